@@ -71,6 +71,7 @@ func (j *jobFlags) register(flags *pflag.FlagSet) {
 		f.Var(escaped(&c.Settings.Format.Separator), "record-separator", `ends a record in place of LF and CRLF, such as '\0'`)
 		f.Var(size(&c.Settings.Format.MaxRecord), "max-record", "refuse longer records (default 64MiB)")
 		f.Int64Var(&c.Settings.SkipBadRecords, "skip-bad-records", 0, "set up to `N` bad records aside, in _rejected.jsonl")
+		f.Int64Var(&c.Settings.SkipBadFiles, "skip-bad-files", 0, "leave up to `N` damaged files out, and list them in _rejected.jsonl")
 	})
 	addGroup(flags, groupResources, func(f *pflag.FlagSet) {
 		registerResources(f, &c.Resources)
@@ -122,8 +123,8 @@ func identity(cmd *cobra.Command, args []string) []string {
 	flags.AddFlagSet(cmd.Flags())
 	// Values are taken as they were typed, since a flag of the program's own need not be able to print itself.
 	err := flags.ParseAll(args, func(f *pflag.Flag, value string) error {
-		// The last two only say what to tolerate, and are what a user adds to get a failed job past its failure.
-		lenient := slices.Contains([]string{"overwrite", "max-record", "skip-bad-records"}, f.Name)
+		// The last three only say what to tolerate, and are what a user adds to get a failed job past its failure.
+		lenient := slices.Contains([]string{"overwrite", "max-record", "skip-bad-records", "skip-bad-files"}, f.Name)
 		if group := groupOf(f); group == "" {
 			own = append(own, fmt.Sprintf("--%s=%s", f.Name, value))
 		} else if group == groupData && !lenient {

@@ -26,15 +26,16 @@ const (
 
 // Config is a job to coordinate.
 type Config struct {
-	Plan        *plan.Plan
-	Job         protocol.Job
-	Policy      sched.Policy
-	Epoch       uint64
-	Restored    []Winner
-	MaxRejected int64
-	History     bool // keep ended attempts, for snapshots
-	Remote      bool // workers come from elsewhere, and some may be waiting for the job to start
-	Logger      *slog.Logger
+	Plan             *plan.Plan
+	Job              protocol.Job
+	Policy           sched.Policy
+	Epoch            uint64
+	Restored         []Winner
+	MaxRejected      int64 // bad records
+	MaxRejectedFiles int64
+	History          bool // keep ended attempts, for snapshots
+	Remote           bool // workers come from elsewhere, and some may be waiting for the job to start
+	Logger           *slog.Logger
 
 	// The rest are optional. Record and DiscardShared must not block.
 
@@ -73,7 +74,8 @@ type Coordinator struct {
 	clues      map[plan.TaskID]protocol.Progress // how far a suspect task was when it last killed a worker
 	results    results
 	history    history
-	end        *protocol.End // once the workers are to exit
+	warned     map[string][]string // by reason: the files that it was printed for
+	end        *protocol.End       // once the workers are to exit
 	silenced   func(worker string)
 	onLoopback map[bool]bool // whether any worker has served map output there, and whether any has elsewhere
 
@@ -92,6 +94,7 @@ func New(config Config) *Coordinator {
 		running:    map[plan.AttemptID]*attempt{},
 		clues:      map[plan.TaskID]protocol.Progress{},
 		onLoopback: map[bool]bool{},
+		warned:     map[string][]string{},
 		results:    newResults(config.Plan),
 		settled:    make(chan struct{}),
 	}
@@ -104,6 +107,7 @@ func New(config Config) *Coordinator {
 	for i, w := range config.Restored {
 		restored[i] = sched.Winner{Task: w.Task, Attempt: w.Attempt, Digest: w.Result.Output.Digest, Redo: w.Redo, Lost: w.Lost}
 		c.results.win(w.Task, w.Result)
+		c.warn(w.Result.Warnings)
 	}
 	c.scheduler = sched.New(stages, config.Policy, config.Epoch, restored)
 	c.limitRejected() // the limit may be lower than it was

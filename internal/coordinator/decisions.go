@@ -103,6 +103,9 @@ func (c *Coordinator) finish(d sched.Ended, report *protocol.Report) {
 	if report != nil && report.Attempt == d.Attempt && (d.How == sched.Errored || d.How == sched.LostInput) {
 		a.Error, a.Detail = report.Failure.Message, report.Failure.Detail
 	}
+	if report != nil && report.Attempt == d.Attempt {
+		c.warn(report.Result.Warnings)
+	}
 	c.config.Logger.Debug("attempt ended", "stage", c.config.Plan.Stages[d.Task.Stage].Name, "task", d.Task.Index,
 		"attempt", d.Attempt, "outcome", a.Outcome, "took", c.now()-a.Start, "error", a.Error)
 	c.history.end(a.Attempt, c.now(), c.config.History)
@@ -125,8 +128,11 @@ func (c *Coordinator) win(d sched.Ended, result plan.Result) {
 }
 
 func (c *Coordinator) limitRejected() {
-	if rejected := c.results.rejected(); rejected > c.config.MaxRejected {
-		c.settle(fmt.Errorf("found %d bad records so far, which is more than --skip-bad-records %d", rejected, c.config.MaxRejected))
+	switch total := c.results.total(); {
+	case total.Rejected > c.config.MaxRejected:
+		c.settle(fmt.Errorf("found %d bad records so far, which is more than --skip-bad-records %d", total.Rejected, c.config.MaxRejected))
+	case total.RejectedFiles > c.config.MaxRejectedFiles:
+		c.settle(fmt.Errorf("found %d damaged files so far, which is more than --skip-bad-files %d", total.RejectedFiles, c.config.MaxRejectedFiles))
 	}
 }
 

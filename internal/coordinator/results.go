@@ -68,10 +68,10 @@ func (r *results) count(task plan.TaskID, sign int64) {
 	}
 }
 
-func (r *results) rejected() int64 {
-	var total int64
+func (r *results) total() plan.Stats {
+	var total plan.Stats
 	for i := range r.stages {
-		total += r.stages[i].stats.Rejected
+		total.Add(r.stages[i].stats)
 	}
 	return total
 }

@@ -69,6 +69,10 @@ type Config struct {
 	// Args is the command line that workers rebuild the Spec from, and Identity the part of it that decides the result.
 	Args, Identity []string
 
+	// Warnings are doubts about the command line. They are printed at the start, by the coordinator alone.
+	Warnings []string
+	// Review, if set, is shown the counters once all tasks are done, and may return a warning about the result.
+	Review func(counters map[string]int64) string
 	// Preflight, if set, can refuse the job before anything is touched.
 	Preflight func(ctx context.Context, fs storage.FS) error
 	// Ship, if set, writes what workers can fetch as the job's shipment. A job cannot be resumed once that differs.
@@ -151,6 +155,8 @@ func (c *Config) Validate() error {
 		return op.Usagef("--split-size must be at least 1 byte")
 	case c.Settings.SkipBadRecords < 0:
 		return op.Usagef("--skip-bad-records must not be negative")
+	case c.Settings.SkipBadFiles < 0:
+		return op.Usagef("--skip-bad-files must not be negative")
 	case storage.IsURL(c.State):
 		return op.Usagef("--state must be a folder, not a bucket")
 	case c.MaxAttempts < 0:

@@ -92,6 +92,9 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.prepare(ctx); err != nil {
 		return err
 	}
+	for _, warning := range j.Warnings {
+		j.Logger.Warn(warning)
+	}
 	// All that can refuse the job comes before stdin is read, since it cannot be read again.
 	if j.Preflight != nil {
 		if err := j.Preflight(ctx, j.fs); err != nil {
@@ -194,6 +197,11 @@ func (j *job) execute(ctx context.Context) (err error) {
 	if err := context.Cause(running); err != nil {
 		return err
 	}
+	if j.Review != nil {
+		if warning := j.Review(j.coordinator.Snapshot().Counters); warning != "" {
+			j.Logger.Warn(warning)
+		}
+	}
 	return j.outputs.commit(ctx, j.coordinator)
 }
 
@@ -247,14 +255,15 @@ func (j *job) coordinatorConfig(ctx context.Context, description protocol.Job) c
 			Backups:       !j.NoBackups,
 			SharedOutput:  j.shared != nil,
 		},
-		Epoch:       j.state.header.Epoch,
-		Restored:    j.restored(ctx),
-		MaxRejected: j.program.Settings.SkipBadRecords,
-		History:     j.History,
-		Remote:      j.Crew != nil && j.Crew.Remote,
-		Logger:      j.Logger,
-		Record:      j.state.record,
-		Receive:     j.receive,
+		Epoch:            j.state.header.Epoch,
+		Restored:         j.restored(ctx),
+		MaxRejected:      j.program.Settings.SkipBadRecords,
+		MaxRejectedFiles: j.program.Settings.SkipBadFiles,
+		History:          j.History,
+		Remote:           j.Crew != nil && j.Crew.Remote,
+		Logger:           j.Logger,
+		Record:           j.state.record,
+		Receive:          j.receive,
 	}
 	if j.Ship != nil {
 		config.Shipment = j.shipmentPage

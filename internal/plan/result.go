@@ -8,6 +8,7 @@ type Result struct {
 	Counters map[string]int64 // the user's
 	HotKeys  []HotKey         // a reduce's few largest groups, largest first
 	Affinity []Affinity       // the few tasks that will read most of Output
+	Warnings []Warning        // also of an attempt that failed, since they may explain why
 }
 
 // MapOutput says where an attempt's records for later stages lie. It is a cache: it may vanish at any time.
@@ -39,6 +40,8 @@ type Stats struct {
 	ShuffledBytes int64 // written as map output
 	SpilledBytes  int64 // written to scratch because it did not fit in memory
 	Rejected      int64 // bad records skipped
+	RejectedFiles int64 // damaged files skipped
+	EmptyRows     int64 // of tables, left out
 }
 
 // Add adds other to s.
@@ -50,12 +53,27 @@ func (s *Stats) Add(other Stats) {
 	s.ShuffledBytes += other.ShuffledBytes
 	s.SpilledBytes += other.SpilledBytes
 	s.Rejected += other.Rejected
+	s.RejectedFiles += other.RejectedFiles
+	s.EmptyRows += other.EmptyRows
 }
 
 // Times is s with every count multiplied.
 func (s Stats) Times(n int64) Stats {
-	return Stats{n * s.RecordsIn, n * s.BytesIn, n * s.RecordsOut, n * s.BytesOut, n * s.ShuffledBytes, n * s.SpilledBytes, n * s.Rejected}
+	return Stats{
+		n * s.RecordsIn, n * s.BytesIn, n * s.RecordsOut, n * s.BytesOut, n * s.ShuffledBytes, n * s.SpilledBytes,
+		n * s.Rejected, n * s.RejectedFiles, n * s.EmptyRows,
+	}
 }
+
+// Warning is a reason to think that the input does not mean what the job takes it to mean.
+type Warning struct {
+	File   string // empty if it is not about a file
+	Place  string // the first record that drew it, or the file
+	Reason string
+}
+
+// WarnedFiles is how many files are named for one reason, so that a folder of like files does not flood the terminal.
+const WarnedFiles = 5
 
 // HotKey is a key with many values.
 type HotKey struct {

@@ -8,6 +8,11 @@ type File struct {
 	Path    string // absolute, or a URL: the same in every process
 	Size    int64
 	Version string // changes when the contents do; empty if it is not to be checked
+
+	// Another local file can take this one's place with the same Version. Then both of these differ, while each alone
+	// also changes for harmless reasons. They are zero in a bucket.
+	Inode      uint64 // mixed with the time of the file's birth; may differ between two hosts' mounts
+	ChangeTime int64  // of the inode; also moves when the file gets a new mode, owner or link
 }
 
 // Range is the part of a file that one task reads: the records that start in [Start, End).

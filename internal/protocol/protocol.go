@@ -116,7 +116,7 @@ const (
 type Report struct {
 	Attempt plan.AttemptID
 	Outcome Outcome
-	Result  plan.Result    // if Finished
+	Result  plan.Result    // if Finished; otherwise only its Warnings
 	Failure Failure        // if Failed or FetchFailed
 	Missing plan.AttemptID // if FetchFailed
 }

@@ -36,15 +36,24 @@ func decodeLayout(l *wire.Layout) plan.Layout {
 }
 
 func encodeFile(f plan.File) *wire.File {
-	return &wire.File{Name: []byte(f.Name), Path: []byte(f.Path), Size: f.Size, Version: []byte(f.Version)}
+	return &wire.File{
+		Name:       []byte(f.Name),
+		Path:       []byte(f.Path),
+		Size:       f.Size,
+		Version:    []byte(f.Version),
+		Inode:      f.Inode,
+		ChangeTime: f.ChangeTime,
+	}
 }
 
 func decodeFile(f *wire.File) plan.File {
 	return plan.File{
-		Name:    string(f.GetName()),
-		Path:    string(f.GetPath()),
-		Size:    f.GetSize(),
-		Version: string(f.GetVersion()),
+		Name:       string(f.GetName()),
+		Path:       string(f.GetPath()),
+		Size:       f.GetSize(),
+		Version:    string(f.GetVersion()),
+		Inode:      f.GetInode(),
+		ChangeTime: f.GetChangeTime(),
 	}
 }
 
@@ -64,6 +73,7 @@ func encodeResult(r plan.Result) *wire.Result {
 		Counters: encodeCounters(r.Counters),
 		HotKeys:  each(r.HotKeys, encodeHotKey),
 		Affinity: each(r.Affinity, encodeAffinity),
+		Warnings: each(r.Warnings, encodeWarning),
 	}
 }
 
@@ -75,6 +85,7 @@ func decodeResult(r *wire.Result) plan.Result {
 		Counters: decodeCounters(r.GetCounters()),
 		HotKeys:  each(r.GetHotKeys(), decodeHotKey),
 		Affinity: each(r.GetAffinity(), decodeAffinity),
+		Warnings: each(r.GetWarnings(), decodeWarning),
 	}
 }
 
@@ -131,6 +142,8 @@ func encodeStats(s plan.Stats) *wire.Stats {
 		ShuffledBytes: s.ShuffledBytes,
 		SpilledBytes:  s.SpilledBytes,
 		Rejected:      s.Rejected,
+		RejectedFiles: s.RejectedFiles,
+		EmptyRows:     s.EmptyRows,
 	}
 }
 
@@ -143,6 +156,8 @@ func decodeStats(s *wire.Stats) plan.Stats {
 		ShuffledBytes: s.GetShuffledBytes(),
 		SpilledBytes:  s.GetSpilledBytes(),
 		Rejected:      s.GetRejected(),
+		RejectedFiles: s.GetRejectedFiles(),
+		EmptyRows:     s.GetEmptyRows(),
 	}
 }
 
@@ -164,6 +179,14 @@ func decodeCounters(list []*wire.Counter) map[string]int64 {
 		counters[string(counter.GetName())] = counter.GetValue()
 	}
 	return counters
+}
+
+func encodeWarning(w plan.Warning) *wire.Warning {
+	return &wire.Warning{File: []byte(w.File), Place: []byte(w.Place), Reason: []byte(w.Reason)}
+}
+
+func decodeWarning(w *wire.Warning) plan.Warning {
+	return plan.Warning{File: string(w.GetFile()), Place: string(w.GetPlace()), Reason: string(w.GetReason())}
 }
 
 func encodeHotKey(k plan.HotKey) *wire.HotKey {

@@ -34,6 +34,8 @@ func summary(job snapshot.Job, colours palette) string {
 	note(int64(job.Retries), count(int64(job.Retries), "retry", "retries"))
 	note(int64(job.Backups), count(int64(job.Backups), "backup", "backups"))
 	note(totals.Rejected, colours.warning(count(totals.Rejected, "bad record", "bad records")+" skipped"))
+	note(totals.RejectedFiles, colours.warning(count(totals.RejectedFiles, "damaged file", "damaged files")+" skipped"))
+	note(totals.EmptyRows, count(totals.EmptyRows, "empty row", "empty rows")+" skipped")
 	if len(events) > 0 {
 		fmt.Fprintf(&out, "  %s\n", list(events...))
 	}

@@ -120,7 +120,7 @@ func userFrames(stack string) string {
 }
 
 func (a *Attempt) report() protocol.Report {
-	report := protocol.Report{Attempt: a.assignment.Attempt}
+	report := protocol.Report{Attempt: a.assignment.Attempt, Result: plan.Result{Warnings: a.result.Warnings}}
 	var fetch *fetchError
 	switch {
 	case a.err == nil:

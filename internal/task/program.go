@@ -32,6 +32,7 @@ type Settings struct {
 	Format         format.Options
 	Compression    output.Compression
 	SkipBadRecords int64
+	SkipBadFiles   int64
 }
 
 // Code is the part of a stage that cannot be sent to a worker. Its lists run parallel to those of the plan.Stage.

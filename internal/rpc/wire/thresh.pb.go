@@ -343,6 +343,8 @@ type File struct {
 	Path          []byte                 `protobuf:"bytes,2,opt,name=path,proto3" json:"path,omitempty"`
 	Size          int64                  `protobuf:"varint,3,opt,name=size,proto3" json:"size,omitempty"`
 	Version       []byte                 `protobuf:"bytes,4,opt,name=version,proto3" json:"version,omitempty"`
+	Inode         uint64                 `protobuf:"fixed64,5,opt,name=inode,proto3" json:"inode,omitempty"`
+	ChangeTime    int64                  `protobuf:"varint,6,opt,name=change_time,json=changeTime,proto3" json:"change_time,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -403,6 +405,20 @@ func (x *File) GetVersion() []byte {
 		return x.Version
 	}
 	return nil
+}
+
+func (x *File) GetInode() uint64 {
+	if x != nil {
+		return x.Inode
+	}
+	return 0
+}
+
+func (x *File) GetChangeTime() int64 {
+	if x != nil {
+		return x.ChangeTime
+	}
+	return 0
 }
 
 type Hello struct {
@@ -853,6 +869,7 @@ type Result struct {
 	Counters      []*Counter             `protobuf:"bytes,4,rep,name=counters,proto3" json:"counters,omitempty"`
 	HotKeys       []*HotKey              `protobuf:"bytes,5,rep,name=hot_keys,json=hotKeys,proto3" json:"hot_keys,omitempty"`
 	Affinity      []*Affinity            `protobuf:"bytes,6,rep,name=affinity,proto3" json:"affinity,omitempty"`
+	Warnings      []*Warning             `protobuf:"bytes,7,rep,name=warnings,proto3" json:"warnings,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -925,6 +942,13 @@ func (x *Result) GetHotKeys() []*HotKey {
 func (x *Result) GetAffinity() []*Affinity {
 	if x != nil {
 		return x.Affinity
+	}
+	return nil
+}
+
+func (x *Result) GetWarnings() []*Warning {
+	if x != nil {
+		return x.Warnings
 	}
 	return nil
 }
@@ -1158,6 +1182,8 @@ type Stats struct {
 	ShuffledBytes int64                  `protobuf:"varint,5,opt,name=shuffled_bytes,json=shuffledBytes,proto3" json:"shuffled_bytes,omitempty"`
 	SpilledBytes  int64                  `protobuf:"varint,6,opt,name=spilled_bytes,json=spilledBytes,proto3" json:"spilled_bytes,omitempty"`
 	Rejected      int64                  `protobuf:"varint,7,opt,name=rejected,proto3" json:"rejected,omitempty"`
+	RejectedFiles int64                  `protobuf:"varint,8,opt,name=rejected_files,json=rejectedFiles,proto3" json:"rejected_files,omitempty"`
+	EmptyRows     int64                  `protobuf:"varint,9,opt,name=empty_rows,json=emptyRows,proto3" json:"empty_rows,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1241,6 +1267,20 @@ func (x *Stats) GetRejected() int64 {
 	return 0
 }
 
+func (x *Stats) GetRejectedFiles() int64 {
+	if x != nil {
+		return x.RejectedFiles
+	}
+	return 0
+}
+
+func (x *Stats) GetEmptyRows() int64 {
+	if x != nil {
+		return x.EmptyRows
+	}
+	return 0
+}
+
 type Counter struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Name          []byte                 `protobuf:"bytes,1,opt,name=name,proto3" json:"name,omitempty"`
@@ -1293,6 +1333,66 @@ func (x *Counter) GetValue() int64 {
 	return 0
 }
 
+type Warning struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          []byte                 `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	Place         []byte                 `protobuf:"bytes,2,opt,name=place,proto3" json:"place,omitempty"`
+	Reason        []byte                 `protobuf:"bytes,3,opt,name=reason,proto3" json:"reason,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Warning) Reset() {
+	*x = Warning{}
+	mi := &file_wire_thresh_proto_msgTypes[17]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Warning) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Warning) ProtoMessage() {}
+
+func (x *Warning) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_thresh_proto_msgTypes[17]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Warning.ProtoReflect.Descriptor instead.
+func (*Warning) Descriptor() ([]byte, []int) {
+	return file_wire_thresh_proto_rawDescGZIP(), []int{17}
+}
+
+func (x *Warning) GetFile() []byte {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+func (x *Warning) GetPlace() []byte {
+	if x != nil {
+		return x.Place
+	}
+	return nil
+}
+
+func (x *Warning) GetReason() []byte {
+	if x != nil {
+		return x.Reason
+	}
+	return nil
+}
+
 type HotKey struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Key           []byte                 `protobuf:"bytes,1,opt,name=key,proto3" json:"key,omitempty"`
@@ -1303,7 +1403,7 @@ type HotKey struct {
 
 func (x *HotKey) Reset() {
 	*x = HotKey{}
-	mi := &file_wire_thresh_proto_msgTypes[17]
+	mi := &file_wire_thresh_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1315,7 +1415,7 @@ func (x *HotKey) String() string {
 func (*HotKey) ProtoMessage() {}
 
 func (x *HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[17]
+	mi := &file_wire_thresh_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1328,7 +1428,7 @@ func (x *HotKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HotKey.ProtoReflect.Descriptor instead.
 func (*HotKey) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{17}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *HotKey) GetKey() []byte {
@@ -1355,7 +1455,7 @@ type Affinity struct {
 
 func (x *Affinity) Reset() {
 	*x = Affinity{}
-	mi := &file_wire_thresh_proto_msgTypes[18]
+	mi := &file_wire_thresh_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1367,7 +1467,7 @@ func (x *Affinity) String() string {
 func (*Affinity) ProtoMessage() {}
 
 func (x *Affinity) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[18]
+	mi := &file_wire_thresh_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1380,7 +1480,7 @@ func (x *Affinity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Affinity.ProtoReflect.Descriptor instead.
 func (*Affinity) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{18}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Affinity) GetTask() *TaskID {
@@ -1411,7 +1511,7 @@ type Assignment struct {
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_wire_thresh_proto_msgTypes[19]
+	mi := &file_wire_thresh_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1423,7 +1523,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[19]
+	mi := &file_wire_thresh_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1436,7 +1536,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{19}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Assignment) GetAttempt() uint64 {
@@ -1492,7 +1592,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_wire_thresh_proto_msgTypes[20]
+	mi := &file_wire_thresh_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1504,7 +1604,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[20]
+	mi := &file_wire_thresh_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1517,7 +1617,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{20}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Range) GetFile() *File {
@@ -1551,7 +1651,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_wire_thresh_proto_msgTypes[21]
+	mi := &file_wire_thresh_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1563,7 +1663,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[21]
+	mi := &file_wire_thresh_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1576,7 +1676,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{21}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Input) GetStage() int64 {
@@ -1603,7 +1703,7 @@ type Beat struct {
 
 func (x *Beat) Reset() {
 	*x = Beat{}
-	mi := &file_wire_thresh_proto_msgTypes[22]
+	mi := &file_wire_thresh_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1615,7 +1715,7 @@ func (x *Beat) String() string {
 func (*Beat) ProtoMessage() {}
 
 func (x *Beat) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[22]
+	mi := &file_wire_thresh_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1628,7 +1728,7 @@ func (x *Beat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Beat.ProtoReflect.Descriptor instead.
 func (*Beat) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{22}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *Beat) GetWorker() uint64 {
@@ -1658,7 +1758,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_wire_thresh_proto_msgTypes[23]
+	mi := &file_wire_thresh_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1670,7 +1770,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[23]
+	mi := &file_wire_thresh_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1683,7 +1783,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{23}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Progress) GetAttempt() uint64 {
@@ -1731,7 +1831,7 @@ type LocateRequest struct {
 
 func (x *LocateRequest) Reset() {
 	*x = LocateRequest{}
-	mi := &file_wire_thresh_proto_msgTypes[24]
+	mi := &file_wire_thresh_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1743,7 +1843,7 @@ func (x *LocateRequest) String() string {
 func (*LocateRequest) ProtoMessage() {}
 
 func (x *LocateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[24]
+	mi := &file_wire_thresh_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1756,7 +1856,7 @@ func (x *LocateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateRequest.ProtoReflect.Descriptor instead.
 func (*LocateRequest) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{24}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *LocateRequest) GetStage() int64 {
@@ -1782,7 +1882,7 @@ type Locations struct {
 
 func (x *Locations) Reset() {
 	*x = Locations{}
-	mi := &file_wire_thresh_proto_msgTypes[25]
+	mi := &file_wire_thresh_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1794,7 +1894,7 @@ func (x *Locations) String() string {
 func (*Locations) ProtoMessage() {}
 
 func (x *Locations) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[25]
+	mi := &file_wire_thresh_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1807,7 +1907,7 @@ func (x *Locations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Locations.ProtoReflect.Descriptor instead.
 func (*Locations) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{25}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Locations) GetOutputs() []*MapOutput {
@@ -1830,7 +1930,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_wire_thresh_proto_msgTypes[26]
+	mi := &file_wire_thresh_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1842,7 +1942,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[26]
+	mi := &file_wire_thresh_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1855,7 +1955,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{26}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Chunk) GetAttempt() uint64 {
@@ -1895,7 +1995,7 @@ type Delivered struct {
 
 func (x *Delivered) Reset() {
 	*x = Delivered{}
-	mi := &file_wire_thresh_proto_msgTypes[27]
+	mi := &file_wire_thresh_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1907,7 +2007,7 @@ func (x *Delivered) String() string {
 func (*Delivered) ProtoMessage() {}
 
 func (x *Delivered) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[27]
+	mi := &file_wire_thresh_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1920,7 +2020,7 @@ func (x *Delivered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivered.ProtoReflect.Descriptor instead.
 func (*Delivered) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{27}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Delivered) GetStaged() []byte {
@@ -1942,7 +2042,7 @@ type FetchRequest struct {
 
 func (x *FetchRequest) Reset() {
 	*x = FetchRequest{}
-	mi := &file_wire_thresh_proto_msgTypes[28]
+	mi := &file_wire_thresh_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1954,7 +2054,7 @@ func (x *FetchRequest) String() string {
 func (*FetchRequest) ProtoMessage() {}
 
 func (x *FetchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[28]
+	mi := &file_wire_thresh_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1967,7 +2067,7 @@ func (x *FetchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchRequest.ProtoReflect.Descriptor instead.
 func (*FetchRequest) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{28}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *FetchRequest) GetAttempt() uint64 {
@@ -2000,7 +2100,7 @@ type ShipmentRequest struct {
 
 func (x *ShipmentRequest) Reset() {
 	*x = ShipmentRequest{}
-	mi := &file_wire_thresh_proto_msgTypes[29]
+	mi := &file_wire_thresh_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2012,7 +2112,7 @@ func (x *ShipmentRequest) String() string {
 func (*ShipmentRequest) ProtoMessage() {}
 
 func (x *ShipmentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[29]
+	mi := &file_wire_thresh_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2025,7 +2125,7 @@ func (x *ShipmentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShipmentRequest.ProtoReflect.Descriptor instead.
 func (*ShipmentRequest) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{29}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *ShipmentRequest) GetOffset() int64 {
@@ -2044,7 +2144,7 @@ type Page struct {
 
 func (x *Page) Reset() {
 	*x = Page{}
-	mi := &file_wire_thresh_proto_msgTypes[30]
+	mi := &file_wire_thresh_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2056,7 +2156,7 @@ func (x *Page) String() string {
 func (*Page) ProtoMessage() {}
 
 func (x *Page) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[30]
+	mi := &file_wire_thresh_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2069,7 +2169,7 @@ func (x *Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Page.ProtoReflect.Descriptor instead.
 func (*Page) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{30}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Page) GetData() []byte {
@@ -2115,12 +2215,15 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\astaging\x18\x03 \x03(\fR\astaging\x12\x16\n" +
 	"\x06shared\x18\x04 \x01(\fR\x06shared\x12\x1d\n" +
 	"\n" +
-	"split_size\x18\x05 \x01(\x03R\tsplitSize\"\\\n" +
+	"split_size\x18\x05 \x01(\x03R\tsplitSize\"\x93\x01\n" +
 	"\x04File\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\x12\x12\n" +
 	"\x04size\x18\x03 \x01(\x03R\x04size\x12\x18\n" +
-	"\aversion\x18\x04 \x01(\fR\aversion\"\xd2\x01\n" +
+	"\aversion\x18\x04 \x01(\fR\aversion\x12\x14\n" +
+	"\x05inode\x18\x05 \x01(\x06R\x05inode\x12\x1f\n" +
+	"\vchange_time\x18\x06 \x01(\x03R\n" +
+	"changeTime\"\xd2\x01\n" +
 	"\x05Hello\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\fR\x05jobId\x12\x1e\n" +
 	"\n" +
@@ -2156,14 +2259,15 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\fR\amessage\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\fR\x06detail\x12\x1c\n" +
-	"\tpermanent\x18\x03 \x01(\bR\tpermanent\"\x94\x02\n" +
+	"\tpermanent\x18\x03 \x01(\bR\tpermanent\"\xc4\x02\n" +
 	"\x06Result\x12,\n" +
 	"\x06output\x18\x01 \x01(\v2\x14.thresh.v1.MapOutputR\x06output\x12%\n" +
 	"\x05parts\x18\x02 \x03(\v2\x0f.thresh.v1.PartR\x05parts\x12&\n" +
 	"\x05stats\x18\x03 \x01(\v2\x10.thresh.v1.StatsR\x05stats\x12.\n" +
 	"\bcounters\x18\x04 \x03(\v2\x12.thresh.v1.CounterR\bcounters\x12,\n" +
 	"\bhot_keys\x18\x05 \x03(\v2\x11.thresh.v1.HotKeyR\ahotKeys\x12/\n" +
-	"\baffinity\x18\x06 \x03(\v2\x13.thresh.v1.AffinityR\baffinity\"4\n" +
+	"\baffinity\x18\x06 \x03(\v2\x13.thresh.v1.AffinityR\baffinity\x12.\n" +
+	"\bwarnings\x18\a \x03(\v2\x12.thresh.v1.WarningR\bwarnings\"4\n" +
 	"\x06TaskID\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\x03R\x05stage\x12\x14\n" +
 	"\x05index\x18\x02 \x01(\x03R\x05index\"\xa8\x01\n" +
@@ -2180,7 +2284,7 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\x06staged\x18\x03 \x01(\fR\x06staged\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x12\x18\n" +
 	"\arecords\x18\x05 \x01(\x03R\arecords\x12\x1a\n" +
-	"\bchecksum\x18\x06 \x01(\fR\bchecksum\"\xe7\x01\n" +
+	"\bchecksum\x18\x06 \x01(\fR\bchecksum\"\xad\x02\n" +
 	"\x05Stats\x12\x1d\n" +
 	"\n" +
 	"records_in\x18\x01 \x01(\x03R\trecordsIn\x12\x19\n" +
@@ -2190,10 +2294,17 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\tbytes_out\x18\x04 \x01(\x03R\bbytesOut\x12%\n" +
 	"\x0eshuffled_bytes\x18\x05 \x01(\x03R\rshuffledBytes\x12#\n" +
 	"\rspilled_bytes\x18\x06 \x01(\x03R\fspilledBytes\x12\x1a\n" +
-	"\brejected\x18\a \x01(\x03R\brejected\"3\n" +
+	"\brejected\x18\a \x01(\x03R\brejected\x12%\n" +
+	"\x0erejected_files\x18\b \x01(\x03R\rrejectedFiles\x12\x1d\n" +
+	"\n" +
+	"empty_rows\x18\t \x01(\x03R\temptyRows\"3\n" +
 	"\aCounter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x14\n" +
-	"\x05value\x18\x02 \x01(\x03R\x05value\"4\n" +
+	"\x05value\x18\x02 \x01(\x03R\x05value\"K\n" +
+	"\aWarning\x12\x12\n" +
+	"\x04file\x18\x01 \x01(\fR\x04file\x12\x14\n" +
+	"\x05place\x18\x02 \x01(\fR\x05place\x12\x16\n" +
+	"\x06reason\x18\x03 \x01(\fR\x06reason\"4\n" +
 	"\x06HotKey\x12\x10\n" +
 	"\x03key\x18\x01 \x01(\fR\x03key\x12\x18\n" +
 	"\arecords\x18\x02 \x01(\x03R\arecords\"G\n" +
@@ -2266,7 +2377,7 @@ func file_wire_thresh_proto_rawDescGZIP() []byte {
 	return file_wire_thresh_proto_rawDescData
 }
 
-var file_wire_thresh_proto_msgTypes = make([]protoimpl.MessageInfo, 31)
+var file_wire_thresh_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
 var file_wire_thresh_proto_goTypes = []any{
 	(*Empty)(nil),           // 0: thresh.v1.Empty
 	(*Error)(nil),           // 1: thresh.v1.Error
@@ -2285,20 +2396,21 @@ var file_wire_thresh_proto_goTypes = []any{
 	(*Part)(nil),            // 14: thresh.v1.Part
 	(*Stats)(nil),           // 15: thresh.v1.Stats
 	(*Counter)(nil),         // 16: thresh.v1.Counter
-	(*HotKey)(nil),          // 17: thresh.v1.HotKey
-	(*Affinity)(nil),        // 18: thresh.v1.Affinity
-	(*Assignment)(nil),      // 19: thresh.v1.Assignment
-	(*Range)(nil),           // 20: thresh.v1.Range
-	(*Input)(nil),           // 21: thresh.v1.Input
-	(*Beat)(nil),            // 22: thresh.v1.Beat
-	(*Progress)(nil),        // 23: thresh.v1.Progress
-	(*LocateRequest)(nil),   // 24: thresh.v1.LocateRequest
-	(*Locations)(nil),       // 25: thresh.v1.Locations
-	(*Chunk)(nil),           // 26: thresh.v1.Chunk
-	(*Delivered)(nil),       // 27: thresh.v1.Delivered
-	(*FetchRequest)(nil),    // 28: thresh.v1.FetchRequest
-	(*ShipmentRequest)(nil), // 29: thresh.v1.ShipmentRequest
-	(*Page)(nil),            // 30: thresh.v1.Page
+	(*Warning)(nil),         // 17: thresh.v1.Warning
+	(*HotKey)(nil),          // 18: thresh.v1.HotKey
+	(*Affinity)(nil),        // 19: thresh.v1.Affinity
+	(*Assignment)(nil),      // 20: thresh.v1.Assignment
+	(*Range)(nil),           // 21: thresh.v1.Range
+	(*Input)(nil),           // 22: thresh.v1.Input
+	(*Beat)(nil),            // 23: thresh.v1.Beat
+	(*Progress)(nil),        // 24: thresh.v1.Progress
+	(*LocateRequest)(nil),   // 25: thresh.v1.LocateRequest
+	(*Locations)(nil),       // 26: thresh.v1.Locations
+	(*Chunk)(nil),           // 27: thresh.v1.Chunk
+	(*Delivered)(nil),       // 28: thresh.v1.Delivered
+	(*FetchRequest)(nil),    // 29: thresh.v1.FetchRequest
+	(*ShipmentRequest)(nil), // 30: thresh.v1.ShipmentRequest
+	(*Page)(nil),            // 31: thresh.v1.Page
 }
 var file_wire_thresh_proto_depIdxs = []int32{
 	3,  // 0: thresh.v1.Job.layout:type_name -> thresh.v1.Layout
@@ -2312,36 +2424,37 @@ var file_wire_thresh_proto_depIdxs = []int32{
 	14, // 8: thresh.v1.Result.parts:type_name -> thresh.v1.Part
 	15, // 9: thresh.v1.Result.stats:type_name -> thresh.v1.Stats
 	16, // 10: thresh.v1.Result.counters:type_name -> thresh.v1.Counter
-	17, // 11: thresh.v1.Result.hot_keys:type_name -> thresh.v1.HotKey
-	18, // 12: thresh.v1.Result.affinity:type_name -> thresh.v1.Affinity
-	12, // 13: thresh.v1.MapOutput.task:type_name -> thresh.v1.TaskID
-	12, // 14: thresh.v1.Affinity.task:type_name -> thresh.v1.TaskID
-	12, // 15: thresh.v1.Assignment.task:type_name -> thresh.v1.TaskID
-	20, // 16: thresh.v1.Assignment.split:type_name -> thresh.v1.Range
-	21, // 17: thresh.v1.Assignment.inputs:type_name -> thresh.v1.Input
-	4,  // 18: thresh.v1.Range.file:type_name -> thresh.v1.File
-	23, // 19: thresh.v1.Beat.attempts:type_name -> thresh.v1.Progress
-	15, // 20: thresh.v1.Progress.stats:type_name -> thresh.v1.Stats
-	13, // 21: thresh.v1.Locations.outputs:type_name -> thresh.v1.MapOutput
-	0,  // 22: thresh.v1.Coordinator.Describe:input_type -> thresh.v1.Empty
-	5,  // 23: thresh.v1.Coordinator.Join:input_type -> thresh.v1.Hello
-	8,  // 24: thresh.v1.Coordinator.Next:input_type -> thresh.v1.Request
-	22, // 25: thresh.v1.Coordinator.Heartbeat:input_type -> thresh.v1.Beat
-	24, // 26: thresh.v1.Coordinator.Locate:input_type -> thresh.v1.LocateRequest
-	26, // 27: thresh.v1.Coordinator.Deliver:input_type -> thresh.v1.Chunk
-	29, // 28: thresh.v1.Coordinator.Shipment:input_type -> thresh.v1.ShipmentRequest
-	2,  // 29: thresh.v1.Coordinator.Describe:output_type -> thresh.v1.Job
-	6,  // 30: thresh.v1.Coordinator.Join:output_type -> thresh.v1.Order
-	19, // 31: thresh.v1.Coordinator.Next:output_type -> thresh.v1.Assignment
-	0,  // 32: thresh.v1.Coordinator.Heartbeat:output_type -> thresh.v1.Empty
-	25, // 33: thresh.v1.Coordinator.Locate:output_type -> thresh.v1.Locations
-	27, // 34: thresh.v1.Coordinator.Deliver:output_type -> thresh.v1.Delivered
-	30, // 35: thresh.v1.Coordinator.Shipment:output_type -> thresh.v1.Page
-	29, // [29:36] is the sub-list for method output_type
-	22, // [22:29] is the sub-list for method input_type
-	22, // [22:22] is the sub-list for extension type_name
-	22, // [22:22] is the sub-list for extension extendee
-	0,  // [0:22] is the sub-list for field type_name
+	18, // 11: thresh.v1.Result.hot_keys:type_name -> thresh.v1.HotKey
+	19, // 12: thresh.v1.Result.affinity:type_name -> thresh.v1.Affinity
+	17, // 13: thresh.v1.Result.warnings:type_name -> thresh.v1.Warning
+	12, // 14: thresh.v1.MapOutput.task:type_name -> thresh.v1.TaskID
+	12, // 15: thresh.v1.Affinity.task:type_name -> thresh.v1.TaskID
+	12, // 16: thresh.v1.Assignment.task:type_name -> thresh.v1.TaskID
+	21, // 17: thresh.v1.Assignment.split:type_name -> thresh.v1.Range
+	22, // 18: thresh.v1.Assignment.inputs:type_name -> thresh.v1.Input
+	4,  // 19: thresh.v1.Range.file:type_name -> thresh.v1.File
+	24, // 20: thresh.v1.Beat.attempts:type_name -> thresh.v1.Progress
+	15, // 21: thresh.v1.Progress.stats:type_name -> thresh.v1.Stats
+	13, // 22: thresh.v1.Locations.outputs:type_name -> thresh.v1.MapOutput
+	0,  // 23: thresh.v1.Coordinator.Describe:input_type -> thresh.v1.Empty
+	5,  // 24: thresh.v1.Coordinator.Join:input_type -> thresh.v1.Hello
+	8,  // 25: thresh.v1.Coordinator.Next:input_type -> thresh.v1.Request
+	23, // 26: thresh.v1.Coordinator.Heartbeat:input_type -> thresh.v1.Beat
+	25, // 27: thresh.v1.Coordinator.Locate:input_type -> thresh.v1.LocateRequest
+	27, // 28: thresh.v1.Coordinator.Deliver:input_type -> thresh.v1.Chunk
+	30, // 29: thresh.v1.Coordinator.Shipment:input_type -> thresh.v1.ShipmentRequest
+	2,  // 30: thresh.v1.Coordinator.Describe:output_type -> thresh.v1.Job
+	6,  // 31: thresh.v1.Coordinator.Join:output_type -> thresh.v1.Order
+	20, // 32: thresh.v1.Coordinator.Next:output_type -> thresh.v1.Assignment
+	0,  // 33: thresh.v1.Coordinator.Heartbeat:output_type -> thresh.v1.Empty
+	26, // 34: thresh.v1.Coordinator.Locate:output_type -> thresh.v1.Locations
+	28, // 35: thresh.v1.Coordinator.Deliver:output_type -> thresh.v1.Delivered
+	31, // 36: thresh.v1.Coordinator.Shipment:output_type -> thresh.v1.Page
+	30, // [30:37] is the sub-list for method output_type
+	23, // [23:30] is the sub-list for method input_type
+	23, // [23:23] is the sub-list for extension type_name
+	23, // [23:23] is the sub-list for extension extendee
+	0,  // [0:23] is the sub-list for field type_name
 }
 
 func init() { file_wire_thresh_proto_init() }
@@ -2355,7 +2468,7 @@ func file_wire_thresh_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_thresh_proto_rawDesc), len(file_wire_thresh_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   31,
+			NumMessages:   32,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

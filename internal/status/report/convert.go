@@ -104,6 +104,7 @@ func newStats(s plan.Stats) Stats {
 	return Stats{
 		RecordsIn: s.RecordsIn, BytesIn: s.BytesIn, RecordsOut: s.RecordsOut, BytesOut: s.BytesOut,
 		ShuffledBytes: s.ShuffledBytes, SpilledBytes: s.SpilledBytes, Rejected: s.Rejected,
+		RejectedFiles: s.RejectedFiles, EmptyRows: s.EmptyRows,
 	}
 }
 

@@ -35,6 +35,8 @@ type Stats struct {
 	ShuffledBytes int64 `json:"shuffled_bytes"`
 	SpilledBytes  int64 `json:"spilled_bytes"`
 	Rejected      int64 `json:"rejected"`
+	RejectedFiles int64 `json:"rejected_files,omitzero"`
+	EmptyRows     int64 `json:"empty_rows,omitzero"`
 }
 
 // Step is a set of tasks that run the same code. It comes after the steps that it reads.

@@ -1,0 +1,26 @@
+package task
+
+import "github.com/thresh/thresh/internal/plan"
+
+// maxWarnings bounds an attempt's report.
+const maxWarnings = 100
+
+// Warn notes a doubt about the current record or file, which the coordinator prints when the attempt ends. It is cheap
+// to call for every record: only the first call for a file and a reason counts, so reason should not quote the record.
+func (a *Attempt) Warn(reason string) {
+	warnings := a.result.Warnings
+	if a.Sampling() || len(warnings) == maxWarnings { // a sampled record is read again
+		return
+	}
+	files := 0
+	for i := len(warnings) - 1; i >= 0; i-- {
+		if warnings[i].Reason != reason {
+			continue
+		}
+		// One file more than the coordinator names tells it that there are more.
+		if files++; warnings[i].File == a.file || files > plan.WarnedFiles {
+			return
+		}
+	}
+	a.result.Warnings = append(warnings, plan.Warning{File: a.file, Place: a.Place(), Reason: reason})
+}
