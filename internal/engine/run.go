@@ -46,6 +46,8 @@ func Run(ctx context.Context, config Config) (snapshot.Job, error) {
 	err := j.run(ctx)
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
+	} else if j.scratch != nil {
+		err = scratch.Explain(err, j.scratch.Path)
 	}
 	j.cleanUp(context.WithoutCancel(ctx), j.worthKeeping(ctx, err))
 

@@ -5,14 +5,14 @@ package scratch
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"syscall"
 
-	"golang.org/x/sys/unix"
+	"github.com/thresh/thresh/internal/lockfile"
 )
 
 const (
@@ -23,16 +23,18 @@ const (
 	ownerFile = "owner"
 )
 
+var folderName = regexp.MustCompile(`^` + prefix + `\d+$`)
+
 // Dir is a locked scratch folder.
 type Dir struct {
 	Path string
-	lock *os.File
+	lock *lockfile.Lock
 }
 
-// Create makes a folder in workdir, or if that is empty in the system's folder for temporary files.
+// Create makes a folder in workdir, or if that is empty in the default one.
 func Create(workdir string) (*Dir, error) {
 	if workdir == "" {
-		workdir = os.TempDir()
+		workdir = defaultWorkdir()
 	}
 	workdir, err := filepath.Abs(workdir)
 	if err == nil {
@@ -48,7 +50,7 @@ func Create(workdir string) (*Dir, error) {
 		if lockErr == nil {
 			return dir, nil
 		}
-		if !errors.Is(lockErr, unix.EWOULDBLOCK) && !errors.Is(lockErr, os.ErrNotExist) {
+		if !errors.Is(lockErr, lockfile.ErrHeld) && !errors.Is(lockErr, os.ErrNotExist) {
 			err = errors.Join(lockErr, os.RemoveAll(path))
 		}
 	}
@@ -56,23 +58,11 @@ func Create(workdir string) (*Dir, error) {
 }
 
 func lock(path string) (*Dir, error) {
-	file, err := os.OpenFile(filepath.Join(path, ownerFile), os.O_RDWR|os.O_CREATE, 0o600)
+	held, err := lockfile.Take(filepath.Join(path, ownerFile), 0o600)
 	if err != nil {
 		return nil, err
 	}
-	if err = unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB); err == nil && !stillNamed(file) {
-		err = os.ErrNotExist // whoever had the lock before has removed it
-	}
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	return &Dir{Path: path, lock: file}, nil
-}
-
-func stillNamed(file *os.File) bool {
-	held, heldErr := file.Stat()
-	named, namedErr := os.Lstat(file.Name())
-	return heldErr == nil && namedErr == nil && os.SameFile(held, named)
+	return &Dir{Path: path, lock: held}, nil
 }
 
 // Owner is the job that a folder is used for.
@@ -89,8 +79,7 @@ func (o Owner) Resumable() bool {
 
 // Claim marks the folder as a job's. Should this process die, the job's next one here takes over its files.
 func (d *Dir) Claim(owner Owner) error {
-	_, err := d.lock.WriteAt([]byte(owner.JobID+"\n"+owner.Journal), 0)
-	return err
+	return Explain(d.lock.SetNote(owner.JobID+"\n"+owner.Journal), d.Path)
 }
 
 // Sweep removes the folders of dead processes, except those of other jobs that can be resumed. From those of the
@@ -100,16 +89,15 @@ func (d *Dir) Sweep(job Owner, adopt func(name string) bool) {
 	workdir := filepath.Dir(d.Path)
 	for _, name := range names(workdir) {
 		path := filepath.Join(workdir, name)
-		if !strings.HasPrefix(name, prefix) || !isOurFolder(path) {
+		if !folderName.MatchString(name) || !isOurFolder(path) {
 			continue
 		}
 		dead, err := lock(path)
 		if err != nil {
 			continue
 		}
-		marker, _ := io.ReadAll(dead.lock)
 		var owner Owner
-		owner.JobID, owner.Journal, _ = strings.Cut(string(marker), "\n")
+		owner.JobID, owner.Journal, _ = strings.Cut(dead.lock.Note(), "\n")
 		replaced := owner.JobID != job.JobID && owner.Journal == job.Journal
 		keep := owner.Resumable() && !replaced
 		if owner.JobID == job.JobID && adopt != nil {
@@ -120,10 +108,15 @@ func (d *Dir) Sweep(job Owner, adopt func(name string) bool) {
 	}
 }
 
-// isOurFolder keeps other users, who may make folders of any name in a shared workdir, from planting map output.
+// isOurFolder reports whether Create made the folder, for this user. Other users may make folders of any name in a
+// shared workdir, and must not be able to plant map output.
 func isOurFolder(path string) bool {
 	info, err := os.Lstat(path)
-	return err == nil && info.IsDir() && int(info.Sys().(*syscall.Stat_t).Uid) == os.Getuid()
+	if err != nil || !info.IsDir() || int(info.Sys().(*syscall.Stat_t).Uid) != os.Getuid() {
+		return false
+	}
+	held := names(path) // the owner's file is the first to come and the last to go
+	return len(held) == 0 || slices.Contains(held, ownerFile)
 }
 
 func (d *Dir) take(dead *Dir, adopt func(name string) bool) {
@@ -151,13 +144,13 @@ func names(dir string) []string {
 // Close unlocks the folder and, unless keep is set, removes it.
 func (d *Dir) Close(keep bool) error {
 	if keep {
-		return d.lock.Close()
+		return d.lock.Unlock()
 	}
 	var errs []error
-	for _, name := range append(d.Names(), ownerFile) {
+	for _, name := range d.Names() {
 		errs = append(errs, os.RemoveAll(filepath.Join(d.Path, name)))
 	}
-	errs = append(errs, d.lock.Close()) // NFS keeps a name for a file that is open
-	_ = os.Remove(d.Path)               // fails if another process has made a new lock, and so has the folder now
+	errs = append(errs, d.lock.Remove())
+	_ = os.Remove(d.Path) // fails if another process has made a new lock, and so has the folder now
 	return errors.Join(errs...)
 }

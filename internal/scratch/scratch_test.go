@@ -79,13 +79,18 @@ func TestSweep(t *testing.T) {
 
 func TestSweepLeavesWhatIsNotScratch(t *testing.T) {
 	workdir := t.TempDir()
-	file, link := filepath.Join(workdir, "data", "file"), filepath.Join(workdir, "_thresh-scratch-link")
+	file, link := filepath.Join(workdir, "data", "file"), filepath.Join(workdir, "_thresh-scratch-2")
 	check(t, os.Mkdir(filepath.Dir(file), 0o777))
 	check(t, os.WriteFile(file, nil, 0o600))
 	check(t, os.Symlink(filepath.Dir(file), link))
+	lookalikes := []string{filepath.Join(workdir, "_thresh-scratch-notes", "owner"), filepath.Join(workdir, "_thresh-scratch-1", "mine")}
+	for _, path := range lookalikes {
+		check(t, os.Mkdir(filepath.Dir(path), 0o700))
+		check(t, os.WriteFile(path, nil, 0o600))
+	}
 	own, err := scratch.Create(workdir)
 	check(t, err)
-	if own.Sweep(scratch.Owner{JobID: "this"}, nil); !exists(file) || !exists(link) || !exists(own.Path) {
+	if own.Sweep(scratch.Owner{JobID: "this"}, nil); !exists(file) || !exists(link) || !exists(own.Path) || !exists(lookalikes[0]) || !exists(lookalikes[1]) {
 		t.Error("something was removed")
 	}
 	check(t, own.Close(false))

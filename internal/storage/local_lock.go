@@ -8,15 +8,17 @@ import (
 	"os"
 	"path/filepath"
 	"syscall"
+
+	"github.com/thresh/thresh/internal/lockfile"
 )
 
-// Lock implements FS with flock, which the kernel frees when the process dies.
+// Lock implements FS.
 func (Local) Lock(_ context.Context, path string) (Lock, error) {
-	lock := &localLock{path: path, top: filepath.Dir(path)}
-	for isMissing(filepath.Dir(lock.top)) {
-		lock.top = filepath.Dir(lock.top)
+	lock := &localLock{path: path}
+	for dir := filepath.Dir(path); isMissing(dir); dir = filepath.Dir(dir) {
+		lock.made = append(lock.made, dir)
 	}
-	// A holder that is just leaving removes the file and its folder, and a lock on that file would guard nothing.
+	// A holder that is just leaving removes the file and its folder.
 	const tries = 100
 	var err error
 	for range tries {
@@ -25,6 +27,7 @@ func (Local) Lock(_ context.Context, path string) (Lock, error) {
 		}
 	}
 	if err != nil {
+		lock.removeFolders()
 		return nil, err
 	}
 	return lock, nil
@@ -37,56 +40,47 @@ func isMissing(path string) bool {
 
 type localLock struct {
 	path string
-	top  string // the highest folder that is there only for the lock
-	file *os.File
+	made []string // the folders that are there only for the lock, innermost first
+	held *lockfile.Lock
 }
 
 func (l *localLock) take() error {
 	err := withParents(l.path, func() (err error) {
-		l.file, err = os.OpenFile(l.path, os.O_RDWR|os.O_CREATE, 0o666)
+		l.held, err = lockfile.Take(l.path, 0o666)
 		return err
 	})
-	if err != nil {
-		return writeError(l.top, err)
-	}
-	err = uninterrupted(func() error { return syscall.Flock(int(l.file.Fd()), syscall.LOCK_EX|syscall.LOCK_NB) })
-	if errors.Is(err, syscall.EWOULDBLOCK) {
-		err = ErrLocked
-	} else if err == nil {
-		err = l.stillNamed()
-	}
-	if err != nil {
-		return errors.Join(&fs.PathError{Op: "lock", Path: l.path, Err: err}, l.file.Close())
-	}
-	return nil
-}
-
-// stillNamed fails unless the path leads to the file that is locked.
-func (l *localLock) stillNamed() error {
-	held, err := l.file.Stat()
-	if err != nil {
+	switch {
+	case errors.Is(err, ErrLocked):
 		return err
-	}
-	if named, err := os.Stat(l.path); err != nil || !os.SameFile(held, named) {
-		return fs.ErrNotExist
+	case errors.Is(err, syscall.ELOOP), errors.Is(err, syscall.EISDIR):
+		return InTheWay(l.path)
+	case err != nil && len(l.made) > 0:
+		return writeError(l.made[len(l.made)-1], err)
+	case err != nil:
+		return writeError(l.path, err)
+	case l.held.Note() != "": // Thresh writes none in such a lock
+		return errors.Join(InTheWay(l.path), l.held.Unlock())
 	}
 	return nil
 }
 
 func (l *localLock) Check(context.Context) error {
-	if l.stillNamed() != nil {
+	if !l.held.StillNamed() {
 		return fmt.Errorf("%s was removed while the job was running", l.path)
 	}
 	return nil
 }
 
 func (l *localLock) Release(context.Context) error {
-	if l.stillNamed() != nil {
-		return l.file.Close()
+	if l.held.StillNamed() {
+		defer l.removeFolders()
 	}
-	err := errors.Join(os.Remove(l.path), l.file.Close())
-	for dir := filepath.Dir(l.path); syscall.Rmdir(dir) == nil && dir != l.top; {
-		dir = filepath.Dir(dir)
+	return l.held.Remove()
+}
+
+// removeFolders removes only those that are empty. The lock's own folder goes even if an earlier holder made it.
+func (l *localLock) removeFolders() {
+	for _, dir := range append([]string{filepath.Dir(l.path)}, l.made...) {
+		_ = syscall.Rmdir(dir)
 	}
-	return err
 }

@@ -5,9 +5,11 @@ package storage
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"strings"
 
+	"github.com/thresh/thresh/internal/lockfile"
 	"github.com/thresh/thresh/internal/plan"
 )
 
@@ -21,8 +23,13 @@ const WriteSize = 256 << 10
 // Errors that callers tell apart.
 var (
 	ErrChanged = errors.New("changed while the job was running")
-	ErrLocked  = errors.New("in use by another job")
+	ErrLocked  = lockfile.ErrHeld
 )
+
+// InTheWay is the error for a file or folder that Thresh did not make, at a path that Thresh needs.
+func InTheWay(path string) error {
+	return fmt.Errorf("%s is in the way: Thresh needs that name, and cannot tell that it made what is there; rename it", path)
+}
 
 // FS is a place that holds files. Paths are separated by slashes. Errors name the path, and a missing file is
 // fs.ErrNotExist.
@@ -44,7 +51,7 @@ type FS interface {
 
 // Committer is the part of FS that makes an output appear all at once.
 type Committer interface {
-	// Lock takes the lock at path, or fails with ErrLocked. The death of the process frees it.
+	// Lock takes the lock at path, or fails with ErrLocked. It can be taken again once its holder is known to be dead.
 	Lock(ctx context.Context, path string) (Lock, error)
 	// WriteNew writes a small durable file, or fails with fs.ErrExist.
 	WriteNew(ctx context.Context, path string, data []byte) error

@@ -11,6 +11,7 @@ import (
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
+	"github.com/thresh/thresh/internal/scratch"
 	"github.com/thresh/thresh/internal/shuffle"
 	"github.com/thresh/thresh/internal/storage"
 )
@@ -148,7 +149,7 @@ func (a *Attempt) report() protocol.Report {
 }
 
 func (a *Attempt) failure() protocol.Failure {
-	failure := protocol.Failure{Message: a.err.Error(), Cause: a.err}
+	failure := protocol.Failure{Message: scratch.Explain(a.err, a.env.Scratch).Error(), Cause: a.err}
 	var given *protocol.Failure
 	if errors.As(a.err, &given) {
 		failure.Message = strings.TrimSuffix(failure.Message, "\n"+given.Detail)

@@ -74,7 +74,7 @@ func Run(ctx context.Context, config Config) (protocol.End, error) {
 	for range config.Hello.Slots {
 		arena, err := shuffle.NewArena(config.SlotMemory)
 		if err != nil {
-			return protocol.End{}, err
+			return protocol.End{}, fmt.Errorf("%w; this process may not have so much, so give a lower --memory", err)
 		}
 		w.arenas = append(w.arenas, make(chan *shuffle.Arena, 1))
 		w.arenas[len(w.arenas)-1] <- arena
