@@ -228,7 +228,10 @@ func TestS3ResumeAfterKillInTheCommit(t *testing.T) {
 	<-ended
 
 	p.thresh("verify", out).fails(1, "no _SUCCESS")
-	p.thresh("sort", out).fails(1, "has not finished")
+	refused := p.thresh("sort", out)
+	if refused.fails(1, "has not finished", "--resume"); strings.Contains(refused.stderr, "_thresh") {
+		t.Errorf("the message points at the only whole copy: %s", refused.stderr)
+	}
 	var inputReads atomic.Int64
 	p.through(func(r *http.Request) minio.Fault {
 		if r.Method == http.MethodGet && strings.HasSuffix(r.URL.Path, "/second") {
@@ -239,6 +242,16 @@ func TestS3ResumeAfterKillInTheCommit(t *testing.T) {
 	p.expectParts(want)
 	if keys, files := p.Keys("shuffle"), names(t, p.tmp); inputReads.Load() > 0 || keys != nil || files != nil {
 		t.Errorf("the resumed job read its input %d times, and left %q and %q", inputReads.Load(), keys, files)
+	}
+}
+
+func TestS3AnothersObjectIsNotTakenForALock(t *testing.T) {
+	p := newS3Place(t)
+	p.write("in.txt", "a\n")
+	p.Put("out/_thresh/lock", []byte("mine"))
+	p.thresh("sort", "in.txt", "-o", minio.URL("out")).fails(1, "lock is in the way")
+	if got := string(p.Get("out/_thresh/lock")); got != "mine" {
+		t.Errorf("the object holds %q", got)
 	}
 }
 

@@ -73,6 +73,10 @@ func (o *Output) assemble(ctx context.Context, parts []plan.Part) (*commit, erro
 
 func (c *commit) add(part plan.Part) entry {
 	c.staged[part.Name] = part.Staged
+	return entryOf(part)
+}
+
+func entryOf(part plan.Part) entry {
 	return entry{Name: part.Name, Bytes: part.Bytes, Records: part.Records, Checksum: part.Checksum}
 }
 
@@ -96,7 +100,7 @@ func (o *Output) joinRejected(ctx context.Context, parts []plan.Part) (plan.Part
 	defer w.Abort()
 	var records int64
 	for _, part := range parts {
-		if _, err := storage.CopyTo(ctx, o.fsys, w, part.Staged); err != nil {
+		if err := CopyPart(ctx, o.fsys, w, part); err != nil {
 			return plan.Part{}, err
 		}
 		records += part.Records

@@ -5,6 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"slices"
+
+	"golang.org/x/text/cases"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/thresh/thresh/internal/storage"
 )
@@ -20,10 +25,9 @@ func (r renameCommitter) prepare(ctx context.Context, c *commit) error {
 	if err := r.fsys.RemoveAll(ctx, next); err != nil {
 		return err
 	}
-	if err := r.copyStaged(ctx, c, next); err != nil {
-		return err
-	}
-	if err := writeManifest(ctx, r.fsys, storage.Join(next, storage.ManifestName), c.manifest); err != nil {
+	if err := r.copyStaged(ctx, c, next); errors.Is(err, fs.ErrExist) {
+		return mergedNames(c.manifest)
+	} else if err != nil {
 		return err
 	}
 	folders := []string{next}
@@ -32,7 +36,44 @@ func (r renameCommitter) prepare(ctx context.Context, c *commit) error {
 			folders = append(folders, storage.Join(next, name))
 		}
 	}
+	if len(folders) > 1 {
+		if made, err := r.countFolders(ctx, next); err != nil {
+			return err
+		} else if made < len(folders) {
+			return mergedNames(c.manifest)
+		}
+	}
+	if err := writeManifest(ctx, r.fsys, storage.Join(next, storage.ManifestName), c.manifest); err != nil {
+		return err
+	}
 	return forEach(ctx, folders, r.fsys.SyncDir)
+}
+
+// countFolders counts dir and the folders below it.
+func (r renameCommitter) countFolders(ctx context.Context, dir string) (int, error) {
+	folders := map[string]bool{}
+	_, err := r.fsys.List(ctx, dir, storage.Filter{Keep: func(name string, isFolder bool) bool {
+		if isFolder {
+			folders[name] = true
+		}
+		return isFolder
+	}})
+	return 1 + len(folders), err
+}
+
+// mergedNames is the error for a file system that takes two of the output's names for one, as macOS's does if they
+// differ only in letter case or in how an accent is encoded.
+func mergedNames(m *manifest) error {
+	which, seen := "two of the output's names", map[string]string{}
+	for _, name := range slices.Sorted(maps.Keys(m.names())) {
+		folded := cases.Fold().String(norm.NFD.String(name))
+		if twin, taken := seen[folded]; taken {
+			which = fmt.Sprintf("%q and %q", twin, name)
+			break
+		}
+		seen[folded] = name
+	}
+	return fmt.Errorf("this file system takes %s for the same name; have the job spell them alike, or write to a case-sensitive volume", which)
 }
 
 func (r renameCommitter) publish(ctx context.Context, c *commit, _ storage.Lock) error {

@@ -13,9 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"maps"
 	"net/url"
-	"slices"
 	"strings"
 
 	"github.com/thresh/thresh/internal/plan"
@@ -24,15 +22,6 @@ import (
 
 // ErrExists means that the output's folder holds something that the job may not replace.
 var ErrExists = errors.New("already exists")
-
-// The names in a state folder.
-const (
-	lockName      = "lock"
-	stagingPrefix = "staging-" // and the job's id
-	probeName     = "probe"    // inside staging
-	nextName      = "next"     // the output that is about to be published
-	earlierName   = "earlier"  // the output that is being replaced
-)
 
 // Options are the choices for one output.
 type Options struct {
@@ -47,16 +36,11 @@ type Output struct {
 	overwrite bool
 	lock      storage.Lock
 	committer committer
+	hadJob    bool
 
 	job       string
 	next      *commit // set by Prepare
 	published bool
-}
-
-// StateDir returns the hidden folder that holds the lock and the staged parts of the output dir. For a local output
-// it lies beside dir, on the same file system.
-func StateDir(dir string) string {
-	return storage.StateDir(resolved(dir))
 }
 
 // Open locks the output dir, and undoes any commit that a killed job left half done.
@@ -77,30 +61,47 @@ func Open(ctx context.Context, fsys storage.FS, dir string, options Options) (*O
 		if err := storage.CheckReplaceable(path); err != nil {
 			return nil, fmt.Errorf("output %w", err)
 		}
+		if err := checkStateDir(o.state); err != nil {
+			return nil, o.wrap(err)
+		}
 	}
 	o.lock, err = fsys.Lock(ctx, o.inState(lockName))
 	if errors.Is(err, storage.ErrLocked) {
-		return nil, fmt.Errorf("output %s is %w", dir, storage.ErrLocked)
+		return nil, fmt.Errorf("output %s is %w", dir, err)
 	} else if err != nil {
 		return nil, o.wrap(err)
 	}
-	if err := o.committer.rollBack(ctx); err != nil {
+	if err := o.recoverState(ctx); err != nil {
 		return nil, o.wrap(errors.Join(err, o.lock.Release(context.WithoutCancel(ctx))))
 	}
 	return o, nil
 }
 
-// Begin claims the output for a job. It keeps what that job staged before, and removes what others did.
+func (o *Output) recoverState(ctx context.Context) error {
+	found, err := o.takeInventory(ctx)
+	if err != nil {
+		return err
+	}
+	if err := o.checkCommitsAreOurs(ctx, found); err != nil {
+		return err
+	}
+	o.hadJob = found.probed
+	return o.committer.rollBack(ctx)
+}
+
+// HadJob reports whether an earlier job had begun in the state folder, and not cleaned up.
+func (o *Output) HadJob() bool { return o.hadJob }
+
+// Begin claims the output for a job. It keeps what that job staged before, and removes what other jobs did.
 func (o *Output) Begin(ctx context.Context, jobID string) error {
 	o.job = jobID
 	if _, err := o.inspect(ctx); err != nil {
 		return err
 	}
-	_, own := storage.Split(o.Staging())
-	err := o.clearState(ctx, func(name string) bool { return name != own && isCommitData(name) })
-	if err != nil {
+	if err := o.clearState(ctx, o.Staging()); err != nil {
 		return o.wrap(err)
 	}
+	storage.Restrict(o.state, o.dir)
 	// A probe that is there stays, since workers that outlived the coordinator are looking at it.
 	if err := o.fsys.WriteNew(ctx, o.Probe().Path, nil); err != nil && !errors.Is(err, fs.ErrExist) {
 		return o.wrap(err)
@@ -125,12 +126,12 @@ func (o *Output) Probe() plan.File {
 	return plan.File{Name: o.name, Path: storage.Join(o.Staging(), probeName)}
 }
 
-// Has reports whether a part that this job staged need not be written again.
+// Has reports whether a part that this job staged in an earlier run need not be written again. It reads all of it.
 func (o *Output) Has(ctx context.Context, part plan.Part) bool {
 	if o.published {
 		return true
 	}
-	return o.checkStaged(ctx, part) == nil
+	return verifyFile(ctx, o.fsys, part.Staged, entryOf(part)) == nil
 }
 
 // Prepare does all of the commit that nobody can see. Parts named RejectedName are joined in the order given.
@@ -176,7 +177,8 @@ func (o *Output) Publish(ctx context.Context) error {
 	return nil
 }
 
-// Close releases the output. Unless keep is set, it removes the state folder with all in it.
+// Close releases the output. Unless keep is set, it removes what it has in the state folder, and the folder if that
+// leaves it empty.
 func (o *Output) Close(ctx context.Context, keep bool) error {
 	ctx = context.WithoutCancel(ctx) // an interrupted job cleans up too
 	var err error
@@ -194,35 +196,7 @@ func (o *Output) removeState(ctx context.Context) error {
 	if err := o.committer.rollBack(ctx); err != nil {
 		return err
 	}
-	// The journal goes last: as long as it is there, a resumed job knows the output for its own.
-	if err := o.clearState(ctx, isCommitData); err != nil {
-		return err
-	}
-	return o.clearState(ctx, func(name string) bool { return name != lockName })
-}
-
-func isCommitData(name string) bool {
-	return name == nextName || name == earlierName || strings.HasPrefix(name, stagingPrefix)
-}
-
-// clearState removes the chosen files and folders of the state folder.
-func (o *Output) clearState(ctx context.Context, chosen func(name string) bool) error {
-	names := map[string]bool{}
-	_, err := o.fsys.List(ctx, o.state, storage.Filter{Keep: func(name string, _ bool) bool {
-		names[name] = true
-		return false
-	}})
-	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
-	}
-	for _, name := range slices.Sorted(maps.Keys(names)) {
-		if chosen(name) {
-			if err := o.fsys.RemoveAll(ctx, o.inState(name)); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return o.clearState(ctx, "")
 }
 
 func (o *Output) wrap(err error) error {

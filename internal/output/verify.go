@@ -10,6 +10,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 )
 
@@ -34,10 +35,15 @@ func Verify(ctx context.Context, fsys storage.FS, dir string) (Summary, error) {
 	} else if m == nil {
 		return Summary{}, fmt.Errorf("%s is not a complete output: it has no %s (of a job with several outputs, name each one)", dir, storage.ManifestName)
 	}
-	faults, err := findFaults(ctx, fsys, path, m)
+	extra, err := findExtra(ctx, fsys, path, m)
 	if err != nil {
 		return Summary{}, err
 	}
+	faults, err := findDamage(ctx, fsys, path, m)
+	if err != nil {
+		return Summary{}, err
+	}
+	faults = append(faults, extra...)
 	if len(faults) == 0 {
 		return m.summary(), nil
 	}
@@ -48,8 +54,22 @@ func Verify(ctx context.Context, fsys storage.FS, dir string) (Summary, error) {
 	return m.summary(), errors.New(strings.Join(faults, "\n"))
 }
 
-// findFaults returns lines that start with a file's name.
-func findFaults(ctx context.Context, fsys storage.FS, dir string, m *manifest) ([]string, error) {
+// Damage returns a line for each part that is missing or damaged, if the output is the one that the given job wrote.
+func (o *Output) Damage(ctx context.Context, jobID string) ([]string, error) {
+	m, _ := readManifest(ctx, o.fsys, o.inOutput(storage.ManifestName)) // Begin reports one that cannot be read
+	if m == nil || m.Job != jobID {
+		return nil, nil
+	}
+	faults, err := findDamage(ctx, o.fsys, o.dir, m)
+	slices.Sort(faults)
+	for i, fault := range faults {
+		faults[i] = storage.Join(o.name, fault)
+	}
+	return faults, err
+}
+
+// findExtra and findDamage return lines that start with a file's name.
+func findExtra(ctx context.Context, fsys storage.FS, dir string, m *manifest) ([]string, error) {
 	var faults []string
 	known := m.names()
 	_, err := fsys.List(ctx, dir, storage.Filter{Keep: func(name string, isFolder bool) bool {
@@ -61,12 +81,14 @@ func findFaults(ctx context.Context, fsys storage.FS, dir string, m *manifest) (
 		}
 		return isFolder
 	}})
-	if err != nil {
-		return nil, err
-	}
+	return faults, err
+}
+
+func findDamage(ctx context.Context, fsys storage.FS, dir string, m *manifest) ([]string, error) {
+	var faults []string
 	var mu sync.Mutex
-	err = forEach(ctx, m.files(), func(ctx context.Context, file entry) error {
-		if err := verifyFile(ctx, fsys, dir, file); err != nil {
+	err := forEach(ctx, m.files(), func(ctx context.Context, file entry) error {
+		if err := verifyFile(ctx, fsys, storage.Join(dir, file.Name), file); err != nil {
 			mu.Lock()
 			defer mu.Unlock()
 			faults = append(faults, file.Name+": "+err.Error())
@@ -76,9 +98,9 @@ func findFaults(ctx context.Context, fsys storage.FS, dir string, m *manifest) (
 	return faults, err
 }
 
-func verifyFile(ctx context.Context, fsys storage.FS, dir string, want entry) error {
+func verifyFile(ctx context.Context, fsys storage.FS, path string, want entry) error {
 	got := &digest{w: untilDone{ctx}}
-	file, err := fsys.Stat(ctx, storage.Join(dir, want.Name))
+	file, err := fsys.Stat(ctx, path)
 	if err == nil && file.Size == want.Bytes {
 		_, err = storage.CopyTo(ctx, fsys, got, file.Path)
 	}
@@ -91,6 +113,18 @@ func verifyFile(ctx context.Context, fsys storage.FS, dir string, want entry) er
 		return fmt.Errorf("damaged: it has %d bytes, not %d", file.Size, want.Bytes)
 	case got.checksum() != want.Checksum:
 		return fmt.Errorf("damaged: its checksum is %s, not %s", got.checksum(), want.Checksum)
+	}
+	return nil
+}
+
+// CopyPart writes a staged part to w, and then fails if that was not what its attempt had written.
+func CopyPart(ctx context.Context, fsys storage.FS, w io.Writer, part plan.Part) error {
+	got := &digest{w: w}
+	if _, err := storage.CopyTo(ctx, fsys, got, part.Staged); err != nil {
+		return err
+	}
+	if got.bytes != part.Bytes || got.checksum() != part.Checksum {
+		return fmt.Errorf("%s was damaged after it was written", part.Staged)
 	}
 	return nil
 }

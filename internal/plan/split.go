@@ -15,6 +15,11 @@ type File struct {
 	ChangeTime int64  // of the inode; also moves when the file gets a new mode, owner or link
 }
 
+// Matches reports whether now, a later look at f's path, still shows the contents that f was listed with.
+func (f File) Matches(now File) bool {
+	return f.Version == "" || f.Version == now.Version && (f.Inode == now.Inode || f.ChangeTime == now.ChangeTime)
+}
+
 // Range is the part of a file that one task reads: the records that start in [Start, End).
 type Range struct {
 	File       File

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
+	"os"
 	"slices"
 	"strings"
 	"syscall"
@@ -142,13 +143,18 @@ func refuseIfStarted(ctx context.Context, fsys FS, input, dir string) error {
 	dir = Resolve(dir)
 	_, err := fsys.List(ctx, StateDir(dir), Filter{Keep: func(string, bool) bool { return false }})
 	switch {
-	case err == nil:
+	case err == nil, errors.Is(err, fs.ErrPermission) && !IsURL(dir) && isLocalFolder(StateDir(dir)): // another user's job
 		return refuseUnfinished(ctx, fsys, input, []string{dir})
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.ENOTDIR),
 		errors.Is(err, syscall.ENAMETOOLONG):
 		return nil
 	}
 	return err
+}
+
+func isLocalFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
 }
 
 // nameFrom turns names relative to a folder into what the user, who called that folder dir, would write.

@@ -28,7 +28,7 @@ func (l Local) Copy(ctx context.Context, from, to string) error {
 	if withParents(to, func() error { return os.Link(from, to) }) == nil {
 		return nil
 	}
-	w, err := l.Create(ctx, to, Durable)
+	w, err := createNew(to, Durable)
 	if err != nil {
 		return err
 	}
@@ -66,6 +66,32 @@ func (Local) Exchange(_ context.Context, a, b string) error {
 func inheritMode(heir, replaced string) {
 	if info, err := os.Stat(replaced); err == nil && info.IsDir() {
 		_ = os.Chmod(heir, info.Mode()|0o700)
+	}
+}
+
+// Restrict closes the folder dir, which holds a job's unfinished data, to users who have no part in the job. Others
+// keep their rights only if they may write there, and so may the group unless the folder above is set up for one. Nobody
+// keeps rights who cannot enter the folder output. It does nothing in a bucket, or where modes cannot be set.
+func Restrict(dir, output string) {
+	const group, others, write, enter = 0o070, 0o007, 0o222, 0o111
+	info, err := os.Lstat(dir)
+	if IsURL(dir) || err != nil || !info.IsDir() {
+		return
+	}
+	mode, working, admitted := info.Mode(), info.Mode()&write, fs.FileMode(enter)
+	if mode&fs.ModeSetgid != 0 { // inherited from a group's folder
+		working |= group
+	}
+	if replaced, err := os.Stat(output); err == nil {
+		admitted &= replaced.Mode()
+	}
+	for _, class := range []fs.FileMode{group, others} {
+		if working&class == 0 || admitted&class == 0 {
+			mode &^= class
+		}
+	}
+	if mode != info.Mode() {
+		_ = os.Chmod(dir, mode)
 	}
 }
 

@@ -120,7 +120,8 @@ func (w *walker) describe(batch []plan.File) error {
 		} else if err != nil {
 			return err
 		}
-		batch[i].Size, batch[i].Version = file.Size, file.Version
+		file.Name = listed.Name
+		batch[i] = file
 	}
 	return nil
 }

@@ -40,18 +40,42 @@ func (Local) Stat(_ context.Context, path string) (plan.File, error) {
 	return statFile(unix.AT_FDCWD, path, path)
 }
 
+// status is what the system says of a file.
+type status struct {
+	size, blocks      int64
+	kind              uint32 // such as unix.S_IFREG
+	modified, changed int64  // in nanoseconds
+	inode             uint64 // see plan.File
+}
+
+func statusOf(stat *unix.Stat_t) status {
+	return status{
+		size: stat.Size, blocks: stat.Blocks, kind: uint32(stat.Mode) & unix.S_IFMT, //nolint:unconvert // macOS has 16 bits
+		modified: stat.Mtim.Nano(), changed: stat.Ctim.Nano(), inode: stat.Ino,
+	}
+}
+
+// describe leaves the inode out of the version, since it can differ between two hosts' mounts of one file system.
+func (s status) describe(path string) plan.File {
+	var buffer [32]byte
+	version := strconv.AppendInt(append(strconv.AppendInt(buffer[:0], s.size, 36), '-'), s.modified, 36)
+	return plan.File{Name: path, Path: path, Size: s.size, Version: string(version), Inode: s.inode, ChangeTime: s.changed}
+}
+
 // statFile describes the file called name in the open folder dir. Its whole path is path.
 func statFile(dir int, name, path string) (plan.File, error) {
-	var stat unix.Stat_t
-	err := uninterrupted(func() error { return unix.Fstatat(dir, name, &stat, 0) })
-	switch kind := stat.Mode & unix.S_IFMT; {
+	if name == "" { // which to statAt is dir itself
+		return plan.File{}, fmt.Errorf("%s: %w", path, unix.ENOENT)
+	}
+	stat, err := statAt(dir, name)
+	switch {
 	case err != nil:
-	case kind == unix.S_IFDIR:
+	case stat.kind == unix.S_IFDIR:
 		err = unix.EISDIR
-	case kind != unix.S_IFREG, stat.Blocks == 0 && misstatesSize(path, stat.Size):
+	case stat.kind != unix.S_IFREG, stat.blocks == 0 && misstatesSize(path, stat.size):
 		err = errStream
 	default:
-		return plan.File{Name: path, Path: path, Size: stat.Size, Version: version(&stat)}, nil
+		return stat.describe(path), nil
 	}
 	return plan.File{}, fmt.Errorf("%s: %w", path, err)
 }
@@ -71,13 +95,6 @@ func misstatesSize(path string, size int64) bool {
 	}
 	var now unix.Stat_t
 	return unix.Fstat(fd, &now) == nil && now.Size == size
-}
-
-// version leaves out the inode, which can differ between two hosts' mounts of one file system.
-func version(stat *unix.Stat_t) string {
-	var buffer [32]byte
-	text := append(strconv.AppendInt(buffer[:0], stat.Size, 36), '-')
-	return string(strconv.AppendInt(text, stat.Mtim.Nano(), 36))
 }
 
 // Open implements FS.
@@ -158,14 +175,14 @@ func (r *localReader) finish() error {
 }
 
 func (r *localReader) checkVersion() (size int64, err error) {
-	var stat unix.Stat_t
-	if err := uninterrupted(func() error { return unix.Fstat(r.fd, &stat) }); err != nil {
+	stat, err := statAt(r.fd, "")
+	if err != nil {
 		return 0, &fs.PathError{Op: "stat", Path: NameOf(r.file), Err: err}
 	}
-	if version(&stat) != r.file.Version {
+	if !r.file.Matches(stat.describe(r.file.Path)) {
 		return 0, fmt.Errorf("%s: %w", NameOf(r.file), ErrChanged)
 	}
-	return stat.Size, nil
+	return stat.size, nil
 }
 
 // openToRead does not wait for a writer, should a pipe have taken the file's place.

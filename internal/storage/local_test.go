@@ -6,6 +6,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -78,6 +79,34 @@ func TestOpenNoticesChange(t *testing.T) {
 	}
 }
 
+func TestOpenTellsAReplacedFileFromOneThatWasOnlyHandled(t *testing.T) {
+	for script, changed := range map[string]bool{
+		"echo b >new; touch -r in new; mv new in":           true,
+		"echo b >new; touch -r in new; rm in; cp -p new in": true, // which may get the same inode
+		"chmod 400 in; ln in link; mv in away; mv away in":  false,
+	} {
+		inTree(t)
+		check(t, os.WriteFile("in", []byte("a\n"), 0o600))
+		listed, err := local.List(t.Context(), ".", storage.Filter{})
+		check(t, err)
+		check(t, exec.Command("sh", "-ec", "sleep 0.02; "+script).Run()) // the kernel's clock for files is coarse
+		r, err := local.Open(t.Context(), listed[0], 0, storage.ToEnd)
+		if err == nil {
+			err = r.Close()
+		}
+		if errors.Is(err, storage.ErrChanged) != changed {
+			t.Errorf("%s: got %v", script, err)
+		}
+	}
+
+	file, err := local.Stat(t.Context(), "in")
+	check(t, err)
+	file.Inode++ // as another host's mount may number it
+	r, err := local.Open(t.Context(), file, 0, storage.ToEnd)
+	check(t, err)
+	check(t, r.Close())
+}
+
 func create(t *testing.T, path, content string) storage.Writer {
 	t.Helper()
 	w, err := local.Create(t.Context(), path, storage.Durable)
@@ -100,9 +129,9 @@ func TestWriter(t *testing.T) {
 	if got, err := os.ReadFile("c/copy"); string(got) != "one two" {
 		t.Errorf("after its source was written anew, the copy holds %q, %v", got, err)
 	}
-	check(t, local.Copy(t.Context(), "a/b/file", "c/copy"))
-	if got, err := os.ReadFile("c/copy"); string(got) != "three" {
-		t.Errorf("a copy over a file holds %q, %v", got, err)
+	err = local.Copy(t.Context(), "a/b/file", "c/copy")
+	if got, _ := os.ReadFile("c/copy"); string(got) != "one two" || !errors.Is(err, fs.ErrExist) {
+		t.Errorf("a copy over a file left %q, %v", got, err)
 	}
 	if err := local.WriteNew(t.Context(), "c/copy", nil); !errors.Is(err, fs.ErrExist) {
 		t.Errorf("WriteNew over a file: %v", err)

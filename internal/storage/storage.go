@@ -55,7 +55,8 @@ type Committer interface {
 	Lock(ctx context.Context, path string) (Lock, error)
 	// WriteNew writes a small durable file, or fails with fs.ErrExist.
 	WriteNew(ctx context.Context, path string, data []byte) error
-	// Copy gives a finished file a second path, replacing what is there. It moves no data if it can help it.
+	// Copy gives a finished file a second path, and moves no data if it can help it. A local file that is there already
+	// is fs.ErrExist; an object is replaced.
 	Copy(ctx context.Context, from, to string) error
 	// Rename moves a folder to a path that is free, or an empty folder. Object stores cannot.
 	Rename(ctx context.Context, from, to string) error

@@ -36,7 +36,8 @@ func OutputOf(path string) (string, bool) {
 	return Join(parent, name), dotted && suffixed && name != ""
 }
 
+// unfinishedError must not suggest removing the state folder, which may hold the only whole copy of an earlier output.
 func unfinishedError(input, output string) error {
-	return fmt.Errorf("%s: the job that writes %s has not finished; let it finish, resume it, or remove %s",
-		input, output, StateDir(output))
+	return fmt.Errorf("%s: the job that writes %s has not finished; wait for it or, if it has stopped, run it again with --resume",
+		input, output)
 }

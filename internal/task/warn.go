@@ -22,5 +22,5 @@ func (a *Attempt) Warn(reason string) {
 			return
 		}
 	}
-	a.result.Warnings = append(warnings, plan.Warning{File: a.file, Place: a.Place(), Reason: reason})
+	a.result.Warnings = append(a.result.Warnings, plan.Warning{File: a.file, Place: a.Place(), Reason: reason})
 }

@@ -76,7 +76,7 @@ func (s *store) Lock(ctx context.Context, path string) (storage.Lock, error) {
 		err = l.takeOver(ctx)
 	}
 	if errors.Is(err, fs.ErrExist) {
-		return nil, explain("lock", path, storage.ErrLocked)
+		return nil, storage.ErrLocked
 	} else if err != nil {
 		return nil, err
 	}
@@ -113,6 +113,8 @@ func (l *lease) takeOver(ctx context.Context) error {
 			return l.write(ctx, nil)
 		case err != nil:
 			return err
+		case head.Metadata[authorKey] == "":
+			return storage.InTheWay(l.object.path)
 		case first == nil:
 			first = etag(version(head.ETag))
 		case version(head.ETag) != version(first):
