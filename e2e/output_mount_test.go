@@ -103,3 +103,43 @@ func TestOutputOnMountPointIsRefused(t *testing.T) {
 		}
 	}
 }
+
+func TestFullScratchFolderNamesTheFlag(t *testing.T) {
+	d := newSmallDisk(t, "size=1m")
+	d.write("large.txt", prose(2, 60_000))
+	for _, script := range []string{`"$0" sort large.txt -o out`, `"$0" sort large.txt -o out --workers 1`, `"$0" sort - <large.txt`} {
+		_, err := d.host.Output(d.command("sh", "-c", script+" --workdir disk", program(t, "cmd/thresh")))
+		if d.expectFull(err, "disk"); strings.Count(err.Error(), "give --workdir") != 1 {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
+func TestScratchAvoidsATmpThatIsInMemory(t *testing.T) {
+	p, host := newPlace(t), netns.New(t).AddHost("host")
+	p.write("large.txt", prose(1, 1000)+strings.Repeat(strings.Repeat("x", 1023)+"\n", 33<<10))
+	// The test's own files may lie in the /tmp that is about to be hidden.
+	host.Shell(`mkdir "$1/disk"; cp "$2" "$1"; mount --bind "$1" /mnt; mount --bind "$1/disk" /var/tmp; mount -t tmpfs small /tmp`,
+		p.dir, program(t, "cmd/thresh"))
+	const job = `cd /mnt; ./thresh stream --memory 32MiB --map 'head -c 9 >/dev/null; ls -d /tmp/_thresh* /var/tmp/_thresh* 2>/dev/null; cat >/dev/null' --reduce uniq large.txt 2>&1`
+	if said := host.Shell("unset TMPDIR; " + job); !strings.HasPrefix(said, "/var/tmp/_thresh-scratch-") || strings.Contains(said, "warning") {
+		t.Errorf("without TMPDIR: %s", said)
+	}
+	if said := host.Shell("export TMPDIR=/tmp; " + job); !strings.Contains(said, "\n/tmp/_thresh-scratch-") || !strings.Contains(said, "/tmp is held in memory") {
+		t.Errorf("with TMPDIR: %s", said)
+	}
+}
+
+func TestOutputThatIsAnInputByAnotherMountIsRefused(t *testing.T) {
+	d := newSmallDisk(t, "size=1m")
+	d.write("in.txt", "a\n")
+	if err := d.sort("in.txt", "-o", "disk/out"); err != nil {
+		t.Fatal(err)
+	}
+	d.host.Shell(`mkdir "$2"; mount --bind "$1" "$2"`, d.path("disk"), d.path("again"))
+	for input, want := range map[string]string{"again/out": "also an input", "again/out/part-00000": "inside the output", "again": "inside the input"} {
+		if err := d.sort(input, "-o", "disk/out", "--overwrite"); !strings.Contains(fmt.Sprint(err), want) {
+			t.Errorf("%s: got %v", input, err)
+		}
+	}
+}

@@ -103,22 +103,11 @@ func (r *rig) wantNoLeftovers() {
 	}
 }
 
-// awaitJournal waits until the journal in a folder has so many finished tasks. It reads a copy, since the job has the lock.
+// awaitJournal waits until the journal in a folder has so many finished tasks.
 func (r *rig) awaitJournal(dir string, winners int) {
 	r.t.Helper()
-	copied := filepath.Join(r.t.TempDir(), journal.Name)
 	r.await("the journal to catch up", func() bool {
-		contents, err := os.ReadFile(filepath.Join(r.path(dir), journal.Name))
-		if err != nil || os.WriteFile(copied, contents, 0o600) != nil {
-			return false
-		}
-		opened, err := journal.Open(copied)
-		if err != nil {
-			_ = os.Remove(copied) // it was copied half written
-			return false
-		}
-		defer opened.Close(false) //nolint:errcheck // only read
-		_, found, _ := opened.Read()
-		return len(found) >= winners
+		contents, _ := journal.Read(filepath.Join(r.path(dir), journal.Name))
+		return len(contents.Winners) >= winners
 	})
 }

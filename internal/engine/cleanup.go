@@ -15,7 +15,7 @@ func (j *job) worthKeeping(ctx context.Context, err error) bool {
 	case err == nil:
 		return false
 	case !j.state.started:
-		return !j.state.begun || !j.state.blank // what is there may be an earlier run's
+		return !j.state.begun || j.state.earlier.Header.JobID != "" // what is there may be an earlier run's
 	case j.state.journal == nil:
 		return false
 	case ctx.Err() != nil && !errors.Is(context.Cause(ctx), ErrSuspended):

@@ -85,6 +85,7 @@ type Config struct {
 	Stdin    io.Reader
 	Stdout   io.Writer
 	Rejected io.Writer // takes the skipped records of a job whose first output is stdout
+	Report   string    // a file that the caller writes afterwards, and that must not be an input
 	History  bool      // snapshots are to list ended attempts
 	// Watch, if set, is given a way to take snapshots once tasks can start.
 	Watch func(take func() snapshot.Job)

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"maps"
@@ -146,18 +147,6 @@ func (in *inputs) removeSpools(ctx context.Context) {
 	}
 }
 
-func (in *inputs) streamDigest() string { return fmt.Sprintf("%016x", in.streams.Sum64()) }
-
-func (in *inputs) storedDigest() string {
-	digest := xxh3.New()
-	for _, name := range slices.Sorted(maps.Keys(in.stored)) {
-		for _, f := range in.stored[name] {
-			fmt.Fprintf(digest, "%s\x00%s\x00%d\x00%s\x00", f.Name, f.Path, f.Size, f.Version)
-		}
-	}
-	return fmt.Sprintf("%016x", digest.Sum64())
-}
-
 // paths lists where the inputs lie: as they were named and, with everyFile, also where each file turned out to be.
 func (in *inputs) paths(everyFile bool) ([]string, error) {
 	var paths []string
@@ -173,6 +162,28 @@ func (in *inputs) paths(everyFile bool) ([]string, error) {
 	}
 	slices.Sort(paths)
 	return slices.Compact(paths), nil
+}
+
+// ErrReportIsInput means that writing the report would destroy an input.
+var ErrReportIsInput = errors.New("--report would overwrite the input")
+
+// refuseAmong fails if the local file report is one of the listed inputs, under whatever name.
+func (in *inputs) refuseAmong(report string) error {
+	target, err := os.Stat(report)
+	if err != nil {
+		return nil //nolint:nilerr // what is not there is no input
+	}
+	for _, files := range in.stored {
+		for _, f := range files {
+			if f.Size != target.Size() {
+				continue
+			}
+			if info, err := os.Stat(f.Path); err == nil && os.SameFile(info, target) {
+				return op.Usagef("%w %s", ErrReportIsInput, f.Name)
+			}
+		}
+	}
+	return nil
 }
 
 // probes is a few files by which a worker can tell that it sees the same input.

@@ -3,10 +3,12 @@ package engine
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/thresh/thresh/internal/coordinator"
+	"github.com/thresh/thresh/internal/journal"
 	"github.com/thresh/thresh/internal/op"
 	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/plan"
@@ -89,6 +91,18 @@ func (o outputs) published() bool {
 	return len(o) > 0 && !slices.ContainsFunc(o, func(f folder) bool { return !f.Published() })
 }
 
+// damage lists what is wrong with those outputs that the given job has published.
+func (o outputs) damage(ctx context.Context, jobID string) (faults []string, _ error) {
+	for _, f := range o {
+		found, err := f.Damage(ctx, jobID)
+		if err != nil {
+			return nil, err
+		}
+		faults = append(faults, found...)
+	}
+	return faults, nil
+}
+
 func (o outputs) probes() []plan.File {
 	var probes []plan.File
 	for _, f := range o {
@@ -121,6 +135,9 @@ func (o outputs) commit(ctx context.Context, c *coordinator.Coordinator) error {
 func (o outputs) close(ctx context.Context, keep bool) error {
 	var errs []error
 	for _, f := range slices.Backward(o) {
+		if !keep && !storage.IsURL(f.path) { // an earlier run may have kept its journal there, though this one did not
+			errs = append(errs, journal.Remove(filepath.Join(output.StateDir(f.path), journal.Name)))
+		}
 		errs = append(errs, f.Close(ctx, keep))
 	}
 	return errors.Join(errs...)

@@ -109,6 +109,9 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.inputs.listStored(ctx, &j.plan.Graph); err != nil {
 		return err
 	}
+	if err := j.inputs.refuseAmong(j.Report); err != nil {
+		return err
+	}
 	if err := j.openOutputs(ctx); err != nil {
 		return err
 	}
@@ -122,7 +125,8 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.layOut(ctx); err != nil {
 		return err
 	}
-	if err := j.state.checkStreams(j.inputs.streamDigest()); err != nil {
+	j.warnOfScratchInMemory()
+	if err := j.state.checkStreams(hex(&j.inputs.streams)); err != nil {
 		return err
 	}
 	if err := j.placeShared(ctx); err != nil {
@@ -146,7 +150,7 @@ func (j *job) execute(ctx context.Context) (err error) {
 	if err := j.scratch.Claim(j.state.owner()); err != nil {
 		return err
 	}
-	if err := j.shared.open(ctx); err != nil {
+	if err := j.shared.open(ctx, j.plan.Sinks[0].Path); err != nil {
 		return err
 	}
 	description, err := j.describe()

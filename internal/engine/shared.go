@@ -41,7 +41,7 @@ func (j *job) placeShared(ctx context.Context) error {
 		j.shared.ctx, j.shared.stop = context.WithCancel(ctx)
 	}
 	j.state.header.Shared = j.plan.Shared
-	stale := j.state.shared
+	stale := j.state.earlier.Header.Shared
 	if _, name := storage.Split(stale); stale != j.plan.Shared && strings.HasPrefix(name, sharedPrefix) {
 		if err := j.fs.RemoveAll(ctx, stale); err != nil {
 			j.Logger.Warn("could not remove an earlier run's map output: " + err.Error())
@@ -50,14 +50,16 @@ func (j *job) placeShared(ctx context.Context) error {
 	return nil
 }
 
-// open makes the folder. The journal must name it first, so that a later run can remove it.
-func (s *sharedShuffle) open(ctx context.Context) error {
+// open makes the folder, no less private than the output. The journal must name it first, so that a later run can
+// remove it.
+func (s *sharedShuffle) open(ctx context.Context, output string) error {
 	if s == nil {
 		return nil
 	}
 	if err := s.exchange.FS.WriteNew(ctx, s.probe.Path, nil); err != nil && !errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("--shuffle %s: %w", s.probe.Name, err)
 	}
+	storage.Restrict(s.exchange.Dir, output)
 	return nil
 }
 

@@ -5,18 +5,17 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/dustin/go-humanize/english"
-	"github.com/zeebo/xxh3"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/thresh/thresh/internal/coordinator"
 	"github.com/thresh/thresh/internal/journal"
+	"github.com/thresh/thresh/internal/lockfile"
 	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/scratch"
@@ -26,38 +25,12 @@ import (
 // state is which job this is, and what an earlier run of it had finished.
 type state struct {
 	header  journal.Header
-	winners []journal.Winner
+	earlier journal.Contents // its winners are dropped unless this run carries on from them
 	path    string           // empty if the job has no journal
-	journal *journal.Journal // likewise nil
-	blank   bool             // there was no journal, or it held no job
-	shared  string           // the folder of shared map output that it named
+	lock    *lockfile.Lock   // nil if the output's lock covers the journal
+	journal *journal.Journal // nil unless it is being written
 	begun   bool             // this run has claimed the outputs
 	started bool             // this run has written its header
-}
-
-var executableDigest = sync.OnceValues(func() (string, error) {
-	path, err := os.Executable()
-	if err != nil {
-		return "", err
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return "", err
-	}
-	defer file.Close() //nolint:errcheck // only read
-	digest := xxh3.New()
-	_, err = io.Copy(digest, file)
-	return fmt.Sprintf("%016x", digest.Sum64()), err
-})
-
-// ReadExecutable takes all that the engine needs from the executable's file, which may then be removed.
-func ReadExecutable() error {
-	_, err := executableDigest()
-	return err
-}
-
-func digestOf(texts ...string) string {
-	return fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintf("%q", texts)))
 }
 
 func (j *job) journalPath() (string, error) {
@@ -76,69 +49,94 @@ func (j *job) journalPath() (string, error) {
 // openState decides whether this run carries on an earlier one. It changes nothing that an earlier one left.
 func (j *job) openState(ctx context.Context) (err error) {
 	s := &j.state
-	s.header, s.blank = journal.Header{JobID: strings.ToLower(rand.Text()[:12]), Epoch: 1}, true
+	s.header = journal.Header{JobID: strings.ToLower(rand.Text()[:12]), Epoch: 1}
 	if s.path, err = j.journalPath(); err != nil || s.path == "" {
 		return err
 	}
-	code, err := executableDigest()
-	if err != nil {
+	if s.header.Identity, err = j.identify(); err != nil {
 		return err
 	}
-	identity := journal.Identity{Code: code, Arguments: digestOf(append(slices.Clip(j.Identity), j.program.Shape(), j.shipment.digest)...), Inputs: j.inputs.storedDigest()}
-	// The manifest holds the id, so the id tells whether a complete output is what this run would write.
-	kind := digestOf(identity.Code, identity.Arguments, identity.Inputs) + "-"
-	s.header.JobID, s.header.Identity = kind+s.header.JobID, identity
+	s.header.JobID = idPrefix(s.header.Identity) + s.header.JobID
+	if err := j.readJournal(); err != nil || !j.Resume {
+		s.earlier.Winners = nil
+		return err
+	}
 
-	earlier, winners, err := s.read()
-	if errors.Is(err, journal.ErrUnreadable) && !j.Resume && os.Remove(s.path) == nil {
-		earlier, winners, err = s.read()
-	}
-	switch s.shared = earlier.Shared; {
-	case errors.Is(err, journal.ErrUnreadable) && j.Resume:
-		return fmt.Errorf("cannot resume: %w; without --resume the job starts afresh", err)
-	case err != nil || !j.Resume:
-		return err
-	case earlier.JobID != "":
-		if err := compare(earlier.Identity, identity); err != nil {
+	resumed := s.header
+	if earlier := s.earlier.Header; earlier.JobID != "" {
+		if err := compare(earlier.Identity, s.header.Identity); err != nil {
 			return err
 		}
-		s.header, s.winners = earlier, winners
-		s.header.Epoch++
-	case !hasStreams(&j.plan.Graph):
+		resumed = earlier
+		resumed.Epoch++
+	} else if !hasStreams(&j.plan.Graph) {
 		// The job may have been killed after it removed its journal, with nothing left to do but exit.
-		if finished := output.WrittenBy(ctx, j.fs, j.outputs[0].path); strings.HasPrefix(finished, kind) {
-			s.header.JobID = finished
+		if finished := output.WrittenBy(ctx, j.fs, j.outputs[0].path); isIDOf(finished, s.header.Identity) {
+			resumed.JobID = finished
 		}
+	}
+	switch faults, err := j.outputs.damage(ctx, resumed.JobID); {
+	case err != nil:
+		return err
+	case len(faults) == 0:
+		s.header = resumed
+	case !j.Overwrite:
+		return fmt.Errorf("the job had finished, but its output is no longer what it wrote; --overwrite writes all of it again\n%s", firstLines(faults))
+	default:
+		j.Logger.Warn("the job had finished, but its output is no longer what it wrote, so it starts afresh\n" + firstLines(faults))
+		s.earlier.Winners = nil
 	}
 	return nil
 }
 
-func (s *state) read() (header journal.Header, winners []journal.Winner, err error) {
-	if s.journal, err = journal.Open(s.path); err != nil {
-		return header, nil, err
+func firstLines(lines []string) string {
+	const most = 5
+	if len(lines) > most {
+		lines = append(lines[:most:most], fmt.Sprintf("and %d more", len(lines)-most))
 	}
-	if header, winners, err = s.journal.Read(); err != nil {
-		err = errors.Join(err, s.journal.Close(true))
-		s.journal = nil
+	return strings.Join(lines, "\n")
+}
+
+// readJournal fails if what is at the journal's path can be neither carried on nor, without --resume, replaced.
+func (j *job) readJournal() (err error) {
+	s := &j.state
+	if j.State != "" { // jobs with other outputs may name the same folder
+		if err := s.takeLock(); err != nil {
+			return fmt.Errorf("--state %s: %w", j.State, err)
+		}
 	}
-	s.blank = header.JobID == ""
-	return header, winners, err
+	s.earlier, err = journal.Read(s.path)
+	if errors.Is(err, journal.ErrForeign) {
+		// Where Thresh chose the place, a job's other traces show that this is a journal after all.
+		if j.State != "" || !j.outputs[0].HadJob() {
+			return storage.InTheWay(s.path)
+		}
+		err = fmt.Errorf("journal %s: %w: it is damaged", s.path, journal.ErrUnreadable)
+	}
+	switch {
+	case !errors.Is(err, journal.ErrUnreadable):
+		return err
+	case j.Resume:
+		return fmt.Errorf("cannot resume: %w; without --resume the job starts afresh", err)
+	}
+	return nil
+}
+
+func (s *state) takeLock() error {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o777); err != nil {
+		return err
+	}
+	path := s.path + ".lock"
+	lock, err := lockfile.Take(path, 0o600)
+	if err == nil && lock.Note() != "" {
+		return errors.Join(storage.InTheWay(path), lock.Unlock())
+	}
+	s.lock = lock
+	return err
 }
 
 func cannotResume(why string) error {
 	return fmt.Errorf("cannot resume: %s since the job began; without --resume it starts afresh", why)
-}
-
-func compare(earlier, now journal.Identity) error {
-	switch {
-	case earlier.Code != now.Code:
-		return cannotResume("the program has changed")
-	case earlier.Arguments != now.Arguments:
-		return cannotResume("the arguments, or a file that they name, have changed")
-	case earlier.Inputs != now.Inputs:
-		return cannotResume("the input files have changed")
-	}
-	return nil
 }
 
 func (s *state) checkStreams(digest string) error {
@@ -149,14 +147,12 @@ func (s *state) checkStreams(digest string) error {
 	return nil
 }
 
-func (s *state) start(failed func(error)) error {
-	if s.journal != nil {
-		if err := s.journal.Start(s.header, failed); err != nil {
-			return err
-		}
+func (s *state) start(failed func(error)) (err error) {
+	if s.path != "" {
+		s.journal, err = journal.Start(s.path, s.earlier, s.header, failed)
 	}
-	s.started = true
-	return nil
+	s.started = err == nil
+	return err
 }
 
 func (s *state) record(task plan.TaskID, attempt plan.AttemptID, result plan.Result) {
@@ -167,25 +163,42 @@ func (s *state) record(task plan.TaskID, attempt plan.AttemptID, result plan.Res
 
 func (s *state) owner() scratch.Owner { return scratch.Owner{JobID: s.header.JobID, Journal: s.path} }
 
+// close removes the journal, unless keep is set.
 func (s *state) close(keep bool) error {
-	if s.journal == nil {
-		return nil
+	var errs []error
+	if s.journal != nil {
+		errs = append(errs, s.journal.Close(keep))
+	} else if s.path != "" && !keep {
+		errs = append(errs, journal.Remove(s.path))
 	}
-	return s.journal.Close(keep && (s.started || !s.blank))
+	if s.lock != nil {
+		errs = append(errs, s.lock.Remove())
+	}
+	return errors.Join(errs...)
 }
 
-// restored is the winners of earlier runs.
+// partsCheckedAtOnce hides the latency of an object store or a network file system.
+const partsCheckedAtOnce = 16
+
+// restored is the winners of earlier runs. Those whose parts are missing or damaged are to run again.
 func (j *job) restored(ctx context.Context) []coordinator.Winner {
-	if len(j.state.winners) == 0 {
+	winners := j.state.earlier.Winners
+	if len(winners) == 0 {
 		return nil
 	}
-	restored := make([]coordinator.Winner, len(j.state.winners))
+	j.Logger.Info("resuming with " + english.Plural(len(winners), "task", "") + " finished")
+	restored := make([]coordinator.Winner, len(winners))
 	shared := j.shared.holdings(ctx)
-	for i, w := range j.state.winners {
-		gone := slices.ContainsFunc(w.Result.Parts, func(part plan.Part) bool { return !j.outputs.of(part.Sink).Has(ctx, part) })
-		restored[i] = coordinator.Winner{Task: w.Task, Attempt: w.Attempt, Result: w.Result, Redo: gone, Lost: !shared[w.Attempt]}
+	var checks errgroup.Group
+	checks.SetLimit(partsCheckedAtOnce)
+	for i, w := range winners {
+		restored[i] = coordinator.Winner{Task: w.Task, Attempt: w.Attempt, Result: w.Result, Lost: !shared[w.Attempt]}
+		checks.Go(func() error {
+			restored[i].Redo = slices.ContainsFunc(w.Result.Parts, func(part plan.Part) bool { return !j.outputs.of(part.Sink).Has(ctx, part) })
+			return nil
+		})
 	}
-	j.Logger.Info("resuming with " + english.Plural(len(restored), "task", "") + " finished")
-	j.state.winners = nil
+	_ = checks.Wait() // none fails
+	j.state.earlier.Winners = nil
 	return restored
 }

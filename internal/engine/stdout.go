@@ -49,11 +49,7 @@ func (j *job) printParts(ctx context.Context, to io.Writer, parts []plan.Part, s
 		if part.Sink != sink || part.Name != name || to == nil {
 			continue
 		}
-		size, err := storage.CopyTo(ctx, j.fs, cancellable{ctx, to}, part.Staged)
-		if err == nil && size != part.Bytes {
-			err = fmt.Errorf("%s has %d bytes, not %d", part.Staged, size, part.Bytes)
-		}
-		if err != nil {
+		if err := output.CopyPart(ctx, j.fs, cancellable{ctx, to}, part); err != nil {
 			return fmt.Errorf("write the result: %w", err)
 		}
 		_ = j.fs.RemoveAll(ctx, part.Staged) // else it goes with the scratch folder

@@ -142,7 +142,7 @@ func (w *workplace) checkStorage(ctx context.Context) error {
 			return fmt.Errorf("it cannot see the copy of input %s, so the coordinator needs a --workdir that all workers share: %w", probe.Name, err)
 		case err != nil:
 			return fmt.Errorf("it cannot see the job's storage, which all workers must share: %w", err)
-		case probe.Version != "" && seen.Version != probe.Version:
+		case !probe.Matches(seen):
 			return fmt.Errorf("its %s is not the file that the coordinator listed: that has changed, or the storage is not shared", probe.Path)
 		}
 	}

@@ -1,24 +1,24 @@
 // Package journal keeps what a coordinator needs to carry on after it was killed: which job this is, and the winning
 // attempt of each finished task.
 //
-// It is a bbolt file. The bucket "job" holds the Header, and "winners" a Winner for each task, in the form that record.go
-// gives. Winners are written behind the job's back, in order. The scheduler can resume from any prefix of them, so a
-// crash loses only the last moments' work.
+// It is a file that only grows: a line that names the format, and then records in the form that record.go gives. Each
+// run of the job adds a Header, and then a Winner for every task that finishes or loses its winner. Winners are written
+// behind the job's back, in order. The scheduler can resume from any prefix of them, so a crash loses only the last
+// moments' work.
 package journal
 
 import (
-	"encoding/binary"
+	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
-	"runtime/debug"
-	"syscall"
-	"time"
-
-	bolt "go.etcd.io/bbolt"
-	bolterrors "go.etcd.io/bbolt/errors"
+	"slices"
+	"strings"
 
 	"github.com/thresh/thresh/internal/plan"
 )
@@ -26,24 +26,20 @@ import (
 // Name is the journal's file within a state folder.
 const Name = "journal.db"
 
-const version = 1
-
-var (
-	jobBucket     = []byte("job")
-	headerKey     = []byte("header")
-	winnersBucket = []byte("winners")
+const (
+	formatName = "thresh-journal "
+	firstLine  = formatName + "2\n"
 )
 
 var (
-	// errInUse means that another process has the journal open.
-	errInUse = errors.New("in use by another job")
-	// ErrUnreadable means that the journal is damaged, or of another version.
+	// ErrUnreadable means that the file is a journal, but damaged or of a later version.
 	ErrUnreadable = errors.New("unreadable")
+	// ErrForeign means that nothing shows the file to be a journal.
+	ErrForeign = errors.New("not a journal of Thresh's")
 )
 
 // Header says which job a journal is of.
 type Header struct {
-	Version   int
 	JobID     string
 	Epoch     uint64 // of the last coordinator
 	Identity  Identity
@@ -54,6 +50,7 @@ type Header struct {
 // Identity is digests of all that decides a job's result.
 type Identity struct {
 	Code, Arguments, Inputs string
+	Inodes, ChangeTimes     string // of the inputs; one was replaced if both differ, as plan.File explains
 	Streams                 string // the contents of stdin and pipes
 }
 
@@ -64,143 +61,159 @@ type Winner struct {
 	Result  plan.Result
 }
 
-// Journal is an open journal.
-type Journal struct {
-	db     *bolt.DB
-	path   string
-	writer *writer // once started
+// Contents is what a journal holds. Its header has no JobID if no job was ever started in it.
+type Contents struct {
+	Header  Header
+	Winners []Winner // in order of task
+	end     int64    // of the last whole record
 }
 
-// Open locks the journal at path, creating it if it is missing.
-func Open(path string) (*Journal, error) {
-	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
-		return nil, err
+// Read returns the contents of the journal at path, which it never changes. A missing file has none.
+func Read(path string) (Contents, error) {
+	contents, err := read(path)
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return Contents{}, fmt.Errorf("journal %s: %w", path, err)
 	}
-	j := &Journal{path: path}
-	err := j.guard(func() (err error) {
-		j.db, err = bolt.Open(path, 0o600, &bolt.Options{Timeout: time.Second})
-		_, fromSystem := errors.AsType[syscall.Errno](err)
-		switch {
-		case errors.Is(err, bolterrors.ErrTimeout):
-			return errInUse
-		case err != nil && !fromSystem:
-			return fmt.Errorf("%w: %w", ErrUnreadable, err)
-		}
-		return err
-	})
+	return contents, nil
+}
+
+func read(path string) (Contents, error) {
+	info, err := os.Stat(path)
 	if err != nil {
-		return nil, err
+		return Contents{}, err
+	} else if !info.Mode().IsRegular() {
+		return Contents{}, ErrForeign
 	}
+	file, err := os.Open(path)
+	if err != nil {
+		return Contents{}, err
+	}
+	defer file.Close() //nolint:errcheck // only read
+	buffered := bufio.NewReader(file)
+	head, err := buffered.Peek(version1HeadSize)
+	switch start := string(head); {
+	case err != nil && !errors.Is(err, io.EOF):
+		return Contents{}, err
+	case strings.HasPrefix(firstLine, start): // the disk was full when it was made
+		return Contents{}, nil
+	case strings.HasPrefix(start, firstLine):
+		_, _ = buffered.Discard(len(firstLine)) // they are in the buffer
+		return replay(&recordReader{from: buffered, offset: int64(len(firstLine)), size: info.Size()})
+	case strings.HasPrefix(start, formatName):
+		version, _, _ := strings.Cut(start[len(formatName):], "\n")
+		return Contents{}, fmt.Errorf("%w: it has format version %q, which this program does not know", ErrUnreadable, version)
+	}
+	return readVersion1(path, head, info.Size())
+}
+
+// replay keeps the last header, and the last word on each task.
+func replay(records *recordReader) (Contents, error) {
+	var contents Contents
+	winners := map[plan.TaskID]Winner{}
+	for {
+		record, err := records.next()
+		switch {
+		case errors.Is(err, io.EOF):
+			contents.end = records.offset
+			contents.Winners = slices.SortedFunc(maps.Values(winners), func(a, b Winner) int {
+				return cmp.Or(a.Task.Stage-b.Task.Stage, a.Task.Index-b.Task.Index)
+			})
+			return contents, nil
+		case err != nil:
+			return Contents{}, err
+		case record.Header != nil:
+			contents.Header = *record.Header
+		case record.Winner == nil:
+			return Contents{}, fmt.Errorf("%w: a record is of no known kind", ErrUnreadable)
+		case record.Winner.Attempt == 0:
+			delete(winners, record.Winner.Task)
+		default:
+			winners[record.Winner.Task] = *record.Winner
+		}
+	}
+}
+
+// Remove removes the journal at path. It leaves a file that is not one.
+func Remove(path string) error {
+	if _, err := read(path); err != nil && !errors.Is(err, ErrUnreadable) {
+		return nil //nolint:nilerr // it is missing, or cannot be shown to be a journal
+	}
+	return os.Remove(path)
+}
+
+// Journal is a journal that is being written. Its caller must keep other processes from writing it too.
+type Journal struct {
+	file   *os.File
+	writer *writer
+}
+
+// Start stores the header of a new epoch, and returns once it is durable. A later epoch carries on from earlier, which
+// Read has returned; the first replaces what is at path. From then on failed is told if Record cannot write.
+func Start(path string, earlier Contents, header Header, failed func(error)) (*Journal, error) {
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	if err != nil {
+		return nil, fmt.Errorf("journal: %w", err)
+	}
+	j := &Journal{file: file}
+	var start []byte
+	if header.Epoch == 1 {
+		earlier.end, start = 0, []byte(firstLine)
+	}
+	err = file.Truncate(earlier.end) // drops a record that a crash cut short
+	if err == nil {
+		err = j.write(start, record{Header: &header})
+	}
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	syncName(path)
+	j.writer = startWriter(j.writeWinners, failed)
 	return j, nil
 }
 
-// guard names the journal in an error. bbolt trusts its file, so damage to it shows as a panic or a memory fault.
-func (j *Journal) guard(use func() error) (err error) {
-	defer debug.SetPanicOnFault(debug.SetPanicOnFault(true))
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = fmt.Errorf("%w: %v", ErrUnreadable, cause)
-		}
-		if err != nil {
-			err = fmt.Errorf("journal %s: %w", j.path, err)
-		}
-	}()
-	return use()
-}
-
-// Read returns what the journal holds. The header has no JobID if no job was ever started in it.
-func (j *Journal) Read() (header Header, winners []Winner, err error) {
-	read := func(tx *bolt.Tx) error {
-		job := tx.Bucket(jobBucket)
-		if job == nil {
-			return nil
-		}
-		if err := decode(job.Get(headerKey), &header); err != nil {
-			return err
-		}
-		if header.Version != version {
-			return fmt.Errorf("%w: it has format version %d, and this program reads version %d", ErrUnreadable, header.Version, version)
-		}
-		return tx.Bucket(winnersBucket).ForEach(func(_, value []byte) error {
-			winners = append(winners, Winner{})
-			return decode(value, &winners[len(winners)-1])
-		})
+// syncName does what it can: not every file system syncs folders, and a journal that is lost costs only time.
+func syncName(path string) {
+	if dir, err := os.Open(filepath.Dir(path)); err == nil {
+		_ = errors.Join(dir.Sync(), dir.Close())
 	}
-	if err := j.guard(func() error { return j.db.View(read) }); err != nil {
-		return Header{}, nil, err
-	}
-	return header, winners, nil
-}
-
-// Start stores the header of a new epoch, and returns once it is durable. The first epoch starts with no winners.
-// From then on Record may be called, and failed is told if it cannot write.
-func (j *Journal) Start(header Header, failed func(error)) error {
-	header.Version = version
-	err := j.update(func(tx *bolt.Tx) error {
-		if header.Epoch == 1 && tx.Bucket(winnersBucket) != nil {
-			if err := tx.DeleteBucket(winnersBucket); err != nil {
-				return err
-			}
-		}
-		if _, err := tx.CreateBucketIfNotExists(winnersBucket); err != nil {
-			return err
-		}
-		job, err := tx.CreateBucketIfNotExists(jobBucket)
-		if err != nil {
-			return err
-		}
-		return put(job, headerKey, header)
-	})
-	if err == nil {
-		j.writer = startWriter(j.apply, failed)
-	}
-	return err
 }
 
 // Record notes a task's new winner or, if the Attempt is zero, that it has none. It does not wait for the disk.
 func (j *Journal) Record(change Winner) { j.writer.add(change) }
 
-func (j *Journal) apply(changes []Winner) error {
-	return j.update(func(tx *bolt.Tx) error {
-		winners := tx.Bucket(winnersBucket)
-		for _, change := range changes {
-			key := binary.BigEndian.AppendUint64(nil, uint64(change.Task.Stage)<<32|uint64(change.Task.Index))
-			var err error
-			if change.Attempt == 0 {
-				err = winners.Delete(key)
-			} else {
-				err = put(winners, key, change)
-			}
-			if err != nil {
-				return err
-			}
-		}
-		return nil
-	})
-}
-
-func put[T any](bucket *bolt.Bucket, key []byte, value T) error {
-	encoded, err := encode(value)
-	if err != nil {
-		return err
+func (j *Journal) writeWinners(changes []Winner) error {
+	records := make([]record, len(changes))
+	for i := range changes {
+		records[i].Winner = &changes[i]
 	}
-	return bucket.Put(key, encoded)
+	return j.write(nil, records...)
 }
 
-func (j *Journal) update(change func(*bolt.Tx) error) error {
-	return j.guard(func() error { return j.db.Update(change) })
+// write appends data and then the records to the file, durably.
+func (j *Journal) write(data []byte, records ...record) (err error) {
+	for i := 0; i < len(records) && err == nil; i++ {
+		data, err = records[i].appendTo(data)
+	}
+	if err == nil {
+		_, err = j.file.Write(data)
+	}
+	if err == nil {
+		err = j.file.Sync()
+	}
+	if err != nil {
+		return fmt.Errorf("journal: %w", err)
+	}
+	return nil
 }
 
 // Close closes the journal. With keep it first writes all that was recorded, and without it removes the file.
 func (j *Journal) Close(keep bool) error {
-	if j.writer != nil {
-		j.writer.stop(keep)
+	j.writer.stop(keep)
+	if err := j.file.Close(); keep {
+		return err
 	}
-	var err error
-	if !keep {
-		if err = os.Remove(j.path); errors.Is(err, fs.ErrNotExist) {
-			err = nil
-		}
+	if err := os.Remove(j.file.Name()); !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return errors.Join(err, j.db.Close())
+	return nil
 }

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"flag"
-	"io/fs"
 	"maps"
 	"math/rand/v2"
 	"os"
@@ -22,12 +21,12 @@ import (
 
 var update = flag.Bool("update", false, "write the golden journal of a new version")
 
-const golden = "testdata/v1.db"
+const golden, goldenVersion1 = "testdata/v2.db", "testdata/v1.db"
 
-// These set every field, so a field that is renamed no longer reads from the golden journal.
+// These set every field of version 1, so a field that is renamed no longer reads from the golden journal.
 var (
 	goldenHeader = Header{
-		Version: 1, JobID: "golden", Epoch: 2, SplitSize: 1 << 20, Shared: "s3://bucket/caf\xe9",
+		JobID: "golden", Epoch: 2, SplitSize: 1 << 20, Shared: "s3://bucket/caf\xe9",
 		Identity: Identity{Code: "c", Arguments: "a", Inputs: "i", Streams: "s"},
 	}
 	goldenWinners = []Winner{
@@ -54,22 +53,14 @@ func check(t *testing.T, err error) {
 
 func write(t *testing.T, path string, header Header, changes ...Winner) {
 	t.Helper()
-	j, err := Open(path)
+	earlier, err := Read(path)
 	check(t, err)
-	check(t, j.Start(header, func(err error) { t.Error(err) }))
+	j, err := Start(path, earlier, header, func(err error) { t.Error(err) })
+	check(t, err)
 	for _, change := range changes {
 		j.Record(change)
 	}
 	check(t, j.Close(true))
-}
-
-func read(path string) (Header, []Winner, error) {
-	j, err := Open(path)
-	if err != nil {
-		return Header{}, nil, err
-	}
-	header, winners, err := j.Read()
-	return header, winners, errors.Join(err, j.Close(true))
 }
 
 // holding is a new journal with the given bytes.
@@ -87,19 +78,31 @@ func contentsOf(t *testing.T, path string) []byte {
 	return contents
 }
 
-func TestGoldenJournal(t *testing.T) {
+func wantContents(t *testing.T, file []byte, header Header, winners []Winner) {
+	t.Helper()
+	path := holding(t, file)
+	got, err := Read(path)
+	check(t, err)
+	if got.Header != header || !reflect.DeepEqual(got.Winners, winners) || !bytes.Equal(contentsOf(t, path), file) {
+		t.Errorf("read %+v, or changed the file", got)
+	}
+}
+
+func TestGoldenJournals(t *testing.T) {
+	wantContents(t, contentsOf(t, goldenVersion1), goldenHeader, goldenWinners)
+
+	header, winners := goldenHeader, slices.Clone(goldenWinners)
+	header.Identity.Inodes, header.Identity.ChangeTimes = "n", "t"
+	winners[1].Result.Stats.RejectedFiles, winners[1].Result.Stats.EmptyRows = 8, 9
+	winners[1].Result.Warnings = []plan.Warning{{File: "f", Place: "f:1", Reason: "r"}}
+	fresh, revoked := filepath.Join(t.TempDir(), Name), plan.TaskID{Index: 1}
+	write(t, fresh, Header{JobID: "golden", Epoch: 1}, winners[0], Winner{Task: revoked, Attempt: 1})
+	write(t, fresh, header, winners[1], Winner{Task: revoked})
 	if *update {
-		write(t, golden, goldenHeader, goldenWinners...)
+		check(t, os.WriteFile(golden, contentsOf(t, fresh), 0o666))
 	}
-	fresh := filepath.Join(t.TempDir(), Name)
-	write(t, fresh, goldenHeader, goldenWinners...)
-	for _, path := range []string{holding(t, contentsOf(t, golden)), fresh} {
-		header, winners, err := read(path)
-		check(t, err)
-		if header != goldenHeader || !reflect.DeepEqual(winners, goldenWinners) {
-			t.Errorf("read %+v\n%+v", header, winners)
-		}
-	}
+	wantContents(t, contentsOf(t, fresh), header, winners)
+	wantContents(t, contentsOf(t, golden), header, winners)
 }
 
 func TestAgreesWithAMapAcrossEpochs(t *testing.T) {
@@ -119,8 +122,9 @@ func TestAgreesWithAMapAcrossEpochs(t *testing.T) {
 		}
 		write(t, path, Header{JobID: "job", Epoch: epoch}, changes...)
 
-		header, winners, err := read(path)
+		contents, err := Read(path)
 		check(t, err)
+		header, winners := contents.Header, contents.Winners
 		got := map[plan.TaskID]plan.AttemptID{}
 		for _, w := range winners {
 			got[w.Task] = w.Attempt
@@ -131,34 +135,84 @@ func TestAgreesWithAMapAcrossEpochs(t *testing.T) {
 	}
 }
 
-func TestOneJobAtATime(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "new", Name)
-	j, err := Open(path)
-	check(t, err)
-	if _, err := Open(path); !errors.Is(err, errInUse) || errors.Is(err, ErrUnreadable) {
-		t.Errorf("a second Open gives %v", err)
-	}
-	check(t, j.Close(false))
-	if _, err := os.Stat(path); !errors.Is(err, fs.ErrNotExist) {
-		t.Errorf("a journal that is not kept is still there: %v", err)
-	}
-}
-
-func TestAnotherVersionIsRefused(t *testing.T) {
-	path := holding(t, contentsOf(t, golden))
-	j, err := Open(path)
-	check(t, err)
-	check(t, j.update(func(tx *bolt.Tx) error { return put(tx.Bucket(jobBucket), headerKey, Header{Version: 2}) }))
-	check(t, j.Close(true))
-	if _, _, err := read(path); !errors.Is(err, ErrUnreadable) || !strings.Contains(err.Error(), "version 2") {
+func TestLaterVersionIsRefused(t *testing.T) {
+	_, err := Read(holding(t, bytes.Replace(contentsOf(t, golden), []byte("journal 2"), []byte("journal 3"), 1)))
+	if !errors.Is(err, ErrUnreadable) || !strings.Contains(err.Error(), `version "3"`) {
 		t.Errorf("got %v", err)
 	}
 }
 
-// A damaged journal may be refused, or read as it was a little earlier. It may not crash the program, or lie.
-func TestDamageIsNeverBelieved(t *testing.T) {
-	const page = 4096
+func boltFile(t *testing.T, buckets ...string) []byte {
+	path := filepath.Join(t.TempDir(), Name)
+	db, err := bolt.Open(path, 0o600, nil)
+	check(t, err)
+	for _, name := range buckets {
+		check(t, db.Update(func(tx *bolt.Tx) error {
+			_, err := tx.CreateBucket([]byte(name))
+			return err
+		}))
+	}
+	check(t, db.Close())
+	return contentsOf(t, path)
+}
+
+func TestOtherProgramsFilesAreToldFromJournals(t *testing.T) {
+	for _, file := range [][]byte{[]byte("x"), []byte("SQLite format 3\x00 and more"), make([]byte, 1<<16), boltFile(t, "job"), boltFile(t, "job", "users", "winners")} {
+		if _, err := Read(holding(t, file)); !errors.Is(err, ErrForeign) {
+			t.Errorf("%.20q: got %v", file, err)
+		}
+	}
+	empty := boltFile(t)
+	for _, file := range [][]byte{nil, empty, empty[:os.Getpagesize()], empty[:3*os.Getpagesize()]} {
+		wantContents(t, file, Header{}, nil)
+	}
+}
+
+// A full disk or a crash can cut a journal at any byte, and a power cut can leave zeros after that.
+func TestJournalThatWasCutShortCanBeCarriedOn(t *testing.T) {
+	path := filepath.Join(t.TempDir(), Name)
+	write(t, path, Header{JobID: "job", Epoch: 1}, goldenWinners...)
+	whole, found := contentsOf(t, path), 0
+	for size := range len(whole) + 1 {
+		for _, zeros := range []int{0, 100} {
+			if size < len(firstLine) && zeros > 0 {
+				continue
+			}
+			check(t, os.WriteFile(path, append(whole[:size:size], make([]byte, zeros)...), 0o600))
+			cut, err := Read(path)
+			check(t, err)
+			if found = max(found, len(cut.Winners)); len(cut.Winners) > 0 && !reflect.DeepEqual(cut.Winners, goldenWinners[:len(cut.Winners)]) {
+				t.Fatalf("%d bytes read as %+v", size, cut)
+			}
+			if size%37 == 0 {
+				next := Header{JobID: "job", Epoch: cut.Header.Epoch + 1}
+				write(t, path, next, goldenWinners[len(cut.Winners):]...)
+				wantContents(t, contentsOf(t, path), next, goldenWinners)
+			}
+		}
+	}
+	if found != len(goldenWinners) {
+		t.Errorf("at most %d winners were read", found)
+	}
+}
+
+func TestEveryChangedByteIsNoticed(t *testing.T) {
 	sound := contentsOf(t, golden)
+	path := holding(t, nil)
+	for at := range sound {
+		damaged := slices.Clone(sound)
+		damaged[at] = ^damaged[at] | 1
+		check(t, os.WriteFile(path, damaged, 0o600))
+		if _, err := Read(path); !errors.Is(err, ErrUnreadable) && !errors.Is(err, ErrForeign) {
+			t.Errorf("byte %d: got %v", at, err)
+		}
+	}
+}
+
+// A damaged journal may be refused, or read as it was a little earlier. It may not crash the program, or lie.
+func TestDamageToVersion1IsNeverBelieved(t *testing.T) {
+	const page = 4096
+	sound := contentsOf(t, goldenVersion1)
 	var damaged [][]byte
 	for at := 0; at < len(sound); at += page {
 		damaged = append(damaged, sound[:at+1], slices.Concat(sound[:at], make([]byte, page), sound[at+page:]))
@@ -169,9 +223,10 @@ func TestDamageIsNeverBelieved(t *testing.T) {
 
 	refused := 0
 	for i, contents := range damaged {
-		header, winners, err := read(holding(t, contents))
+		got, err := Read(holding(t, contents))
+		header, winners := got.Header, got.Winners
 		switch {
-		case errors.Is(err, ErrUnreadable):
+		case errors.Is(err, ErrUnreadable), errors.Is(err, ErrForeign), err == nil && header == Header{}:
 			refused++
 		case err != nil:
 			t.Errorf("damage %d: %v", i, err)

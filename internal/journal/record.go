@@ -1,36 +1,110 @@
 package journal
 
 import (
+	"bytes"
 	"encoding/binary"
 	"fmt"
 	"hash/crc32"
+	"io"
 
 	"github.com/fxamacker/cbor/v2"
 )
 
-// A record is CBOR with named fields, and then its CRC-32, since bbolt checks only its own first pages. Paths need not
-// be UTF-8, so strings are stored as bytes.
+// record has exactly one of its fields. In the file it is its length and then its CBOR, each followed by a CRC-32, so
+// that a damaged length is not taken for a record that a crash cut short. Paths need not be UTF-8, so strings are
+// stored as bytes.
+type record struct {
+	Header *Header `cbor:",omitempty"`
+	Winner *Winner `cbor:",omitempty"`
+}
 
-func encode[T any](value T) ([]byte, error) {
+const lengthSize = 4 + crc32.Size
+
+var errDamaged = fmt.Errorf("%w: a record is damaged", ErrUnreadable)
+
+func (r record) appendTo(data []byte) ([]byte, error) {
 	encoder, err := cbor.EncOptions{String: cbor.StringToByteString}.EncMode()
 	if err != nil {
 		return nil, err
 	}
-	record, err := encoder.Marshal(value)
-	return binary.BigEndian.AppendUint32(record, crc32.ChecksumIEEE(record)), err
+	encoded, err := encoder.Marshal(r)
+	length := binary.BigEndian.AppendUint32(nil, uint32(len(encoded)))
+	return appendChecked(appendChecked(data, length), encoded), err
 }
 
-func decode[T any](record []byte, value *T) error {
-	end := len(record) - crc32.Size
-	if end < 0 || crc32.ChecksumIEEE(record[:end]) != binary.BigEndian.Uint32(record[end:]) {
-		return fmt.Errorf("%w: a record is damaged", ErrUnreadable)
+func appendChecked(data, field []byte) []byte {
+	return binary.BigEndian.AppendUint32(append(data, field...), crc32.ChecksumIEEE(field))
+}
+
+// checked undoes appendChecked.
+func checked(data []byte) (field []byte, ok bool) {
+	end := len(data) - crc32.Size
+	if end < 0 {
+		return nil, false
+	}
+	return data[:end], crc32.ChecksumIEEE(data[:end]) == binary.BigEndian.Uint32(data[end:])
+}
+
+// decode reads CBOR that is followed by its CRC-32.
+func decode[T any](data []byte, value *T) error {
+	encoded, ok := checked(data)
+	if !ok {
+		return errDamaged
 	}
 	decoder, err := cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: 1 << 30}.DecMode()
 	if err != nil {
 		return err
 	}
-	if err := decoder.Unmarshal(record[:end], value); err != nil {
+	if err := decoder.Unmarshal(encoded, value); err != nil {
 		return fmt.Errorf("%w: %w", ErrUnreadable, err)
 	}
 	return nil
+}
+
+// recordReader reads the records of a file of a known size.
+type recordReader struct {
+	from         io.Reader
+	offset, size int64 // offset is the end of the last whole record
+}
+
+// next returns io.EOF at the end of the file, and at a last write that did not finish.
+func (r *recordReader) next() (next record, err error) {
+	left := r.size - r.offset - lengthSize
+	if left < 0 {
+		return next, io.EOF
+	}
+	data := make([]byte, lengthSize)
+	if _, err := io.ReadFull(r.from, data); err != nil {
+		return next, err
+	}
+	length, ok := checked(data)
+	if !ok {
+		return next, r.judge(data)
+	}
+	size := int64(binary.BigEndian.Uint32(length)) + crc32.Size
+	if size > left {
+		return next, io.EOF
+	}
+	data = make([]byte, size)
+	if _, err := io.ReadFull(r.from, data); err != nil {
+		return next, err
+	}
+	if _, ok := checked(data); !ok {
+		return next, r.judge(data)
+	}
+	r.offset += lengthSize + size
+	return next, decode(data, &next)
+}
+
+// judge tells damage from an unfinished write, given bytes that fail their check. After a power cut a file can be
+// longer than what reached the disk, and then ends in zeros.
+func (r *recordReader) judge(bad []byte) error {
+	rest, err := io.ReadAll(r.from)
+	switch {
+	case err != nil:
+		return err
+	case bad[len(bad)-1] == 0 && len(bytes.Trim(rest, "\x00")) == 0:
+		return io.EOF
+	}
+	return errDamaged
 }

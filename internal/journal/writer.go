@@ -5,7 +5,7 @@ import (
 	"time"
 )
 
-// pause lets changes gather between two writes, each of which syncs the disk twice.
+// pause lets changes gather between two writes, each of which syncs the disk.
 const pause = 50 * time.Millisecond
 
 // writer applies changes in order and in batches, on a goroutine of its own.
