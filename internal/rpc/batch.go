@@ -5,6 +5,8 @@ import (
 	"crypto/tls"
 	"net"
 	"sync"
+
+	"github.com/thresh/thresh/internal/connlimit"
 )
 
 // crypto/tls makes a system call for each record of 16 KiB, which for map output costs more than the encryption.
@@ -27,11 +29,20 @@ type batchedConn struct {
 	*tls.Conn
 	under   *gatherConn
 	writing sync.Mutex
+	admit   func() // tells the listener, once, that the peer has the token
 }
 
-func newBatchedConn(raw net.Conn, config *tls.Config) net.Conn {
+func newBatchedConn(raw *connlimit.Conn, config *tls.Config) net.Conn {
 	under := &gatherConn{Conn: raw}
-	return &batchedConn{Conn: tls.Server(under, config), under: under}
+	return &batchedConn{Conn: tls.Server(under, config), under: under, admit: sync.OnceFunc(raw.Admit)}
+}
+
+func (c *batchedConn) Read(p []byte) (int, error) {
+	if err := c.Handshake(); err != nil {
+		return 0, err
+	}
+	c.admit()
+	return c.Conn.Read(p)
 }
 
 func (c *batchedConn) Write(p []byte) (int, error) {

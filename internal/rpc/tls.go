@@ -12,6 +12,8 @@ import (
 	"math/big"
 	"net"
 	"time"
+
+	"github.com/thresh/thresh/internal/connlimit"
 )
 
 // peerName is the name in every certificate. The key alone tells one job from another.
@@ -19,11 +21,11 @@ const peerName = "thresh"
 
 // Secure admits only peers that have the token, and encrypts the traffic with them.
 func Secure(l net.Listener, token Token) net.Listener {
-	return secureListener{l, tlsConfig(token)}
+	return secureListener{connlimit.Listen(l, connlimit.Share()), tlsConfig(token)}
 }
 
 type secureListener struct {
-	net.Listener
+	*connlimit.Listener
 	config *tls.Config
 }
 
@@ -32,7 +34,7 @@ func (l secureListener) Accept() (net.Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newBatchedConn(raw, l.config), nil
+	return newBatchedConn(raw.(*connlimit.Conn), l.config), nil
 }
 
 // tlsConfig serves both ends. Each derives the same key from the token, signs the same certificate with it, and

@@ -2,6 +2,7 @@
 package web
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
@@ -11,6 +12,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/thresh/thresh/internal/connlimit"
 	"github.com/thresh/thresh/internal/snapshot"
 	"github.com/thresh/thresh/internal/status/report"
 )
@@ -27,6 +29,7 @@ type Server struct {
 	url      string
 	take     atomic.Pointer[func() snapshot.Job]
 	finished chan struct{} // closed once take gives the final state
+	seats    chan struct{} // holds a token for each open page, so that pages too cannot take all descriptors
 	pages    sync.RWMutex  // every open page holds it for reading
 }
 
@@ -37,7 +40,7 @@ func Listen(address, secret string) (*Server, error) {
 		return nil, err
 	}
 	door := newDoor(address, listener.Addr().(*net.TCPAddr), secret)
-	s := &Server{url: door.url(), finished: make(chan struct{})}
+	s := &Server{url: door.url(), finished: make(chan struct{}), seats: make(chan struct{}, connlimit.Share())}
 	s.Watch(func() snapshot.Job { return snapshot.Job{State: snapshot.Running} })
 
 	mux := http.NewServeMux()
@@ -48,9 +51,15 @@ func Listen(address, secret string) (*Server, error) {
 	s.http.ReadHeaderTimeout = 10 * time.Second
 	s.http.IdleTimeout = 2 * time.Minute
 	s.http.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError) // a visitor's troubles are not the job's
-	go s.http.Serve(listener)                                                 //nolint:errcheck // Finish ends it, and the job goes on without a page
+	s.http.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
+		return context.WithValue(ctx, connKey{}, conn)
+	}
+	go s.http.Serve(connlimit.Listen(listener, connlimit.Share())) //nolint:errcheck // Finish ends it, and the job goes on without a page
 	return s, nil
 }
+
+// connKey finds a request's connection in its context.
+type connKey struct{}
 
 // URL is the page's address, with its secret if it has one.
 func (s *Server) URL() string { return s.url }
@@ -81,6 +90,16 @@ type update struct {
 
 // serveUpdates streams server-sent events. A page that connects again starts again from nothing.
 func (s *Server) serveUpdates(w http.ResponseWriter, r *http.Request) {
+	select {
+	case s.seats <- struct{}{}:
+		defer func() { <-s.seats }()
+	default:
+		http.Error(w, "Too many pages are open.", http.StatusServiceUnavailable)
+		return
+	}
+	if conn, ok := r.Context().Value(connKey{}).(*connlimit.Conn); ok {
+		conn.Admit() // only a page needs its connection for longer than a moment, and it ends with this call
+	}
 	s.pages.RLock()
 	defer s.pages.RUnlock()
 	w.Header().Set("Content-Type", "text/event-stream")
