@@ -23,7 +23,7 @@ var layers = [][]string{
 	{"sched", "task", "journal", "snapshot"},
 	{"shuffle", "format", "output", "protocol", "sortkey"},
 	{"codec", "storage", "scratch", "heap", "needle", "shell"},
-	{"plan", "lockfile", "connlimit"},
+	{"plan", "lockfile", "connlimit", "printable"},
 }
 
 // unreachable is what a package must not link, even by way of others.

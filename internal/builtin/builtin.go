@@ -13,6 +13,7 @@ import (
 	"github.com/thresh/thresh/internal/cli"
 	"github.com/thresh/thresh/internal/op"
 	"github.com/thresh/thresh/internal/output"
+	"github.com/thresh/thresh/internal/printable"
 )
 
 // Program is the thresh command.
@@ -60,7 +61,7 @@ func verifyCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is intact: %s, %s, %s\n", args[0], english.Plural(summary.Parts, "part", ""),
+			_, err = fmt.Fprintf(cmd.OutOrStdout(), "%s is intact: %s, %s, %s\n", printable.Line(args[0]), english.Plural(summary.Parts, "part", ""),
 				english.Plural(int(summary.Records), "record", ""), humanize.IBytes(uint64(summary.Bytes)))
 			return err
 		},

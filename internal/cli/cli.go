@@ -18,6 +18,7 @@ import (
 	"github.com/thresh/thresh/internal/engine"
 	"github.com/thresh/thresh/internal/launch/kubernetes"
 	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/printable"
 	"github.com/thresh/thresh/internal/storage"
 	"github.com/thresh/thresh/internal/storage/s3"
 )
@@ -88,18 +89,25 @@ func RunJob(args []string, own *flag.FlagSet, build op.Build) int {
 	})
 }
 
-// withCommonFlags returns the program's own flags together with the common ones, unless two have the same name.
+// reservedFlags is the names that a program may not give to a flag of its own. It is the first release's, and never
+// grows: a common flag that is added later gives way to a program that already uses its name.
+var reservedFlags = strings.Fields(`o output overwrite compress reducers encoding record-separator max-record
+	skip-bad-records memory slots workdir split-size resume state max-attempts task-timeout worker-timeout no-backups
+	workers listen token-file shuffle cluster slurm-arg image namespace pod-template dry-run worker-pods
+	explain ui report q quiet verbose h help`)
+
+// withCommonFlags returns the program's own flags together with the common ones.
 func withCommonFlags(own *flag.FlagSet) (all *pflag.FlagSet, err error) {
 	all = pflag.NewFlagSet("", pflag.ContinueOnError)
-	new(jobFlags).register(all)
-	all.BoolP("help", "h", false, "")
 	own.VisitAll(func(f *flag.Flag) {
-		if all.Lookup(f.Name) != nil || len(f.Name) == 1 && all.ShorthandLookup(f.Name) != nil {
+		if slices.Contains(reservedFlags, f.Name) {
 			err = fmt.Errorf("the program defines the flag -%s, which Thresh has already: give it another name", f.Name)
 		} else {
 			all.AddGoFlag(f)
 		}
 	})
+	new(jobFlags).register(all)
+	all.BoolP("help", "h", false, "")
 	return all, err
 }
 
@@ -161,7 +169,7 @@ func Run(args []string, newProgram func() Program) int {
 		code, err = exitUsage, fmt.Errorf("%w\nSee '%s --help'", err, cmd.CommandPath())
 	}
 	if err != nil {
-		fmt.Fprintf(os.Stderr, "%s: %v\n", root.Name(), err)
+		fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), printable.Lines(err.Error()))
 	}
 	for _, job := range program.Jobs {
 		if job.Command == cmd && job.ExitCode != nil && exit == nil {

@@ -27,6 +27,9 @@ const unknownSlots = 8
 // leastTimeToJoin lets a worker start on a busy machine, however short the job's timeouts are.
 const leastTimeToJoin = time.Minute
 
+// uiSecretVariable sets the status page's secret, for a monitor that has to know it before the job starts.
+const uiSecretVariable = "THRESH_UI_SECRET"
+
 // anyAddress is a free port on every interface.
 const anyAddress = ":0"
 
@@ -92,7 +95,11 @@ func (j *jobFlags) newCrew(cmd *cobra.Command, config engine.Config, stderr io.W
 
 // worker is how to start a worker that is supervised from here, but for its token.
 func (p *processFlags) worker(addr string, resources engine.Resources) (launch.Worker, error) {
-	executable, err := os.Executable()
+	_, err := engine.Executable()
+	executable := func() string {
+		path, _ := engine.Executable() // it has not failed above
+		return path
+	}
 	return launch.Worker{Executable: executable, Args: append(p.workerArgs(addr, resources), "--supervised")}, err
 }
 
@@ -117,17 +124,19 @@ func (p *processFlags) workerArgs(addr string, resources engine.Resources) []str
 	return args
 }
 
-// token returns the job's secret, if one was given. It takes it out of the environment, which scripts inherit.
+// takeSecrets moves the secrets out of the environment, which the programs that a job starts would inherit.
+func (p *processFlags) takeSecrets() error {
+	p.tokenText, p.uiSecret = os.Getenv(launch.TokenVariable), os.Getenv(uiSecretVariable)
+	return errors.Join(os.Unsetenv(launch.TokenVariable), os.Unsetenv(uiSecretVariable))
+}
+
+// token returns the job's secret, if one was given.
 func (p *processFlags) token(read func(path string) (rpc.Token, error)) (token rpc.Token, given bool, err error) {
-	text := os.Getenv(launch.TokenVariable)
-	if err := os.Unsetenv(launch.TokenVariable); err != nil {
-		return token, false, err
-	}
 	switch {
 	case p.tokenFile != "":
 		token, err = read(p.tokenFile)
-	case text != "":
-		if token, err = rpc.ParseToken(text); err != nil {
+	case p.tokenText != "":
+		if token, err = rpc.ParseToken(p.tokenText); err != nil {
 			err = op.Usagef("%s: %w", launch.TokenVariable, err)
 		}
 	default:

@@ -39,8 +39,9 @@ type jobFlags struct {
 
 // processFlags is those that a worker has too.
 type processFlags struct {
-	tokenFile      string
-	quiet, verbose bool
+	tokenFile           string
+	quiet, verbose      bool
+	tokenText, uiSecret string // from the environment
 }
 
 func addGroup(flags *pflag.FlagSet, name string, define func(*pflag.FlagSet)) {
@@ -48,6 +49,12 @@ func addGroup(flags *pflag.FlagSet, name string, define func(*pflag.FlagSet)) {
 	group.SortFlags, flags.SortFlags = false, false
 	define(group)
 	group.VisitAll(func(f *pflag.Flag) {
+		if flags.Lookup(f.Name) != nil { // a program's own flag wins
+			return
+		}
+		if flags.ShorthandLookup(f.Shorthand) != nil {
+			f.Shorthand = ""
+		}
 		f.Annotations = map[string][]string{groupAnnotation: {name}}
 		flags.AddFlag(f)
 	})
@@ -104,7 +111,7 @@ func (j *jobFlags) register(flags *pflag.FlagSet) {
 func registerResources(f *pflag.FlagSet, r *engine.Resources) {
 	f.Var(size(&r.Memory), "memory", "budget for each process, such as 256MiB (default: a quarter of the machine's)")
 	f.Var(Positive(&r.Slots), "slots", "tasks at once in each process (default: the usable cores)")
-	f.StringVar(&r.Workdir, "workdir", "", "keep scratch data in this `DIR` (default: $TMPDIR)")
+	f.StringVar(&r.Workdir, "workdir", "", "keep scratch data in this `DIR` (default: $TMPDIR, /tmp or /var/tmp)")
 }
 
 func (p *processFlags) registerToken(f *pflag.FlagSet) {

@@ -14,13 +14,14 @@ import (
 	"github.com/thresh/thresh/internal/heap"
 	"github.com/thresh/thresh/internal/op"
 	"github.com/thresh/thresh/internal/output"
+	"github.com/thresh/thresh/internal/printable"
 	"github.com/thresh/thresh/internal/snapshot"
 	"github.com/thresh/thresh/internal/status"
 )
 
 // runJob is the coordinator's process.
 func runJob(cmd *cobra.Command, flags *jobFlags, config engine.Config) error {
-	if err := config.Validate(); err != nil {
+	if err := cmp.Or(flags.takeSecrets(), config.Validate()); err != nil {
 		return err
 	}
 	if typed := flags.config.Output; cmd.Flags().Changed("output") && (typed == "" || typed == "-") {
@@ -30,7 +31,7 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config engine.Config) error {
 		return op.Usagef("unknown compression %q: use gzip or zstd", output.Deflate)
 	}
 	if input := sameFileAmong(config.Inputs, flags.views.Report); input != "" {
-		return op.Usagef("--report would overwrite the input %s", input)
+		return op.Usagef("%w %s", engine.ErrReportIsInput, input)
 	}
 	switch err := flags.checkCluster(config); {
 	case err != nil:
@@ -44,8 +45,11 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config engine.Config) error {
 	}
 	options := flags.views
 	options.Stderr, options.Quiet, options.StdoutIsResult = os.Stderr, flags.quiet, config.Output == ""
+	options.UISecret, options.Program = flags.uiSecret, cmd.Root().Name()
 	views, err := status.Start(options)
-	if err != nil {
+	if errors.Is(err, status.ErrNotAReport) {
+		return &op.UsageError{Err: err}
+	} else if err != nil {
 		return err
 	}
 	stdout := &results{views: views}
@@ -53,10 +57,12 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config engine.Config) error {
 	config.Storage, config.Journal = Storage, flags.journalLasts(config)
 	config.Stdin, config.Stdout, config.Rejected = os.Stdin, stdout, views.Log()
 	config.Watch, config.History = views.Watch, options.NeedsHistory()
+	config.Report = options.Report
 
 	crew, err := flags.newCrew(cmd, config, views.Log())
 	if err != nil {
-		return cmp.Or(err, views.Finish(snapshot.Job{Name: config.Name, State: snapshot.Failed, Error: err.Error(), Started: time.Now()}))
+		views.Finish(snapshot.Job{Name: config.Name, State: snapshot.Failed, Error: err.Error(), Started: time.Now()})
+		return err
 	}
 	config.Crew = crew.forEngine()
 	heap.Tune(cmp.Or(config.Memory, engine.DefaultMemory()))
@@ -67,7 +73,11 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config engine.Config) error {
 	if errors.Is(err, errReaderLeft) && config.Output == "" {
 		final.State, err = snapshot.Interrupted, nil
 	}
-	return errors.Join(err, views.Finish(final))
+	if errors.Is(err, engine.ErrReportIsInput) {
+		views.DropReport()
+	}
+	views.Finish(final)
+	return err
 }
 
 // sameFileAmong returns the one of paths that is the regular file at path, if any.
@@ -88,7 +98,7 @@ func explainJob(cmd *cobra.Command, config engine.Config) error {
 	config.Storage, config.Stdin = Storage, os.Stdin
 	explanation, err := engine.Explain(cmd.Context(), config)
 	if err == nil {
-		_, err = os.Stdout.WriteString(explanation)
+		_, err = os.Stdout.WriteString(printable.Lines(explanation))
 	}
 	return err
 }

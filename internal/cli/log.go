@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"io"
 	"log/slog"
+
+	"github.com/thresh/thresh/internal/printable"
 )
 
 func (p *processFlags) newLogger(program string, stderr io.Writer) *slog.Logger {
@@ -19,7 +21,7 @@ func (p *processFlags) newLogger(program string, stderr io.Writer) *slog.Logger 
 }
 
 // lineHandler writes "program: warning: message key=value", as people expect of a command. The text handler formats
-// the attributes.
+// the attributes. A message may hold a file's name or a script's words, which must not command the terminal.
 type lineHandler struct {
 	program string
 	stderr  io.Writer
@@ -46,7 +48,7 @@ func (h *lineHandler) Handle(ctx context.Context, record slog.Record) error {
 	} else if record.Level >= slog.LevelWarn {
 		label = "warning: "
 	}
-	line := bytes.TrimSpace(fmt.Appendf(nil, "%s: %s%s %s", h.program, label, record.Message, &attributes))
+	line := bytes.TrimSpace(fmt.Appendf(nil, "%s: %s%s %s", h.program, label, printable.Lines(record.Message), &attributes))
 	_, err := h.stderr.Write(append(line, '\n'))
 	return err
 }

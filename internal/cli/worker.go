@@ -58,6 +58,9 @@ func workerCommand(program string, parse func(args []string) (engine.Spec, error
 }
 
 func (w *workerFlags) run(cmd *cobra.Command, addr string, parse func([]string) (engine.Spec, error)) error {
+	if err := w.takeSecrets(); err != nil {
+		return err
+	}
 	if _, _, err := net.SplitHostPort(addr); err != nil {
 		return op.Usagef("want the coordinator as HOST:PORT: %w", err)
 	}

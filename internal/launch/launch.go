@@ -11,6 +11,7 @@ import (
 	"regexp"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -19,24 +20,28 @@ import (
 const TokenVariable = "THRESH_TOKEN"
 
 const (
-	// falseStarts is how many times each process may exit, with no worker joining meanwhile, before it is given up.
+	// falseStarts is how many times each process may exit, with no worker joining meanwhile, before it is rested.
 	falseStarts = 5
 	retryPause  = 50 * time.Millisecond
+	restPause   = 30 * time.Second
 	stopGrace   = 3 * time.Second
 	tailBytes   = 2 << 10
 )
 
 // Worker says how to start one worker process.
 type Worker struct {
-	Executable string
-	Args       []string // "worker", the coordinator's address, and flags as --name=value
+	Executable func() string // asked at each start, since the program's file may be rebuilt while the job runs
+	Args       []string      // "worker", the coordinator's address, and flags as --name=value
 	Token      string
 }
 
 // Command starts the worker on this machine.
-func (w Worker) Command() *exec.Cmd {
-	cmd := exec.Command(w.Executable, w.Args...)
-	cmd.Env = append(os.Environ(), TokenVariable+"="+w.Token)
+func (w Worker) Command() *exec.Cmd { return Command(w.Executable(), w.Args, w.Token) }
+
+// Command runs a program that is given the job's token.
+func Command(program string, args []string, token string) *exec.Cmd {
+	cmd := exec.Command(program, args...)
+	cmd.Env = append(os.Environ(), TokenVariable+"="+token)
 	return cmd
 }
 
@@ -58,13 +63,14 @@ type Supervisor struct {
 	JoinWithin time.Duration
 	HasJoined  func(pid int) bool
 
+	resting   atomic.Int64 // commands that have had too many false starts
 	mutex     sync.Mutex
 	running   map[int]*os.Process
 	lastDeath string
 }
 
 // Run starts the commands, and replaces each that exits. When ctx ends it interrupts them, kills those that linger,
-// and returns once all are gone. It fails if they keep exiting without joining the job.
+// and returns once all are gone. It fails if all of them keep exiting without joining the job.
 func (s *Supervisor) Run(ctx context.Context) error {
 	s.mutex.Lock()
 	s.running = map[int]*os.Process{}
@@ -89,25 +95,48 @@ func (s *Supervisor) Run(ctx context.Context) error {
 	return failure
 }
 
+// keepOne keeps one command running. If that will not join the job, it fails only when none of the others will either:
+// the job can do without it, and it is tried again now and then.
 func (s *Supervisor) keepOne(ctx context.Context) error {
-	for failures := 0; failures < falseStarts; {
+	for failures := 0; ; {
 		joined := s.Joined()
 		if err := s.runOnce(ctx); err != nil {
-			return fmt.Errorf("start a worker: %w", err)
+			s.noteDeath("cannot start it: " + err.Error())
 		}
 		if failures++; s.Joined() > joined {
 			failures = 0
 		}
+		pause, resting := time.Duration(failures)*retryPause, int64(0)
+		if failures >= falseStarts && !s.isOver(ctx) {
+			if pause, resting = restPause, 1; s.resting.Add(1) == int64(s.Count) {
+				return fmt.Errorf("workers exit without joining the job: %s", s.LastDeath())
+			}
+			if failures == falseStarts && s.Joined() > 0 {
+				why, _, _ := strings.Cut(s.LastDeath(), "\n")
+				s.print(fmt.Appendf(nil, "a worker will not start (%s), so the job goes on with the others\n", why))
+			}
+		}
 		select {
 		case <-ctx.Done():
-			return nil
 		case <-s.Settled:
+		case <-time.After(pause):
+		}
+		if s.resting.Add(-resting); s.isOver(ctx) {
 			return nil
-		default:
-			time.Sleep(time.Duration(failures) * retryPause)
 		}
 	}
-	return fmt.Errorf("workers exit without joining the job: %s", s.LastDeath())
+}
+
+// isOver reports whether commands that exit are no longer to be replaced.
+func (s *Supervisor) isOver(ctx context.Context) bool { return ctx.Err() != nil || s.isSettled() }
+
+func (s *Supervisor) isSettled() bool {
+	select {
+	case <-s.Settled:
+		return true
+	default:
+		return false
+	}
 }
 
 // runOnce returns an error only if the command cannot be started.
@@ -143,26 +172,24 @@ func (s *Supervisor) runOnce(ctx context.Context) error {
 	_ = cmd.Wait() // ProcessState says how it ended
 
 	s.mutex.Lock()
-	defer s.mutex.Unlock()
 	delete(s.running, cmd.Process.Pid)
-	select {
-	case <-s.Settled:
-		if s.lastDeath != "" {
-			return nil
-		}
-	default:
-	}
-	s.lastDeath = strings.TrimSpace(cmd.ProcessState.String() + "\n" + string(output.last))
+	s.mutex.Unlock()
+	s.noteDeath(strings.TrimSpace(cmd.ProcessState.String() + "\n" + string(output.last)))
 	return nil
 }
 
+// noteDeath keeps the death that decided the job, rather than those that follow from its end.
+func (s *Supervisor) noteDeath(how string) {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if s.lastDeath == "" || !s.isSettled() {
+		s.lastDeath = how
+	}
+}
+
 func (s *Supervisor) print(text []byte) {
-	select {
-	case <-s.Settled:
-		if s.Farewells != nil {
-			text = s.Farewells.ReplaceAll(text, nil)
-		}
-	default:
+	if s.Farewells != nil && s.isSettled() {
+		text = s.Farewells.ReplaceAll(text, nil)
 	}
 	_, _ = s.Stderr.Write(text) // a worker must not die because nobody reads its stderr
 }

@@ -1,6 +1,7 @@
 package launch
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"os"
@@ -85,5 +86,26 @@ func TestCommandThatHasJoinedMayRunOn(t *testing.T) {
 	s.HasJoined = func(int) bool { return os.Mkdir(filepath.Join(dir, "asked"), 0o777) == nil }
 	if err := s.Run(t.Context()); err != nil || s.LastDeath() != "exit status 0" {
 		t.Errorf("got %v, and %q", err, s.LastDeath())
+	}
+}
+
+func TestCommandThatWillNotStartFailsTheJobOnlyOnceAllOthersDoToo(t *testing.T) {
+	t.Parallel()
+	s, dir := supervise(t, "if mkdir working; then until [ -d ended ]; do sleep 0.01; done; fi; exit 3")
+	said, says := io.Pipe()
+	s.Count, s.Stderr, s.Joined = 2, says, func() int { return 1 }
+	failed := make(chan error, 1)
+	go func() {
+		failed <- s.Run(t.Context())
+		says.CloseWithError(io.EOF)
+	}()
+	goesOn := false
+	for lines := bufio.NewScanner(said); lines.Scan(); {
+		if strings.Contains(lines.Text(), "goes on with the others") {
+			goesOn = os.Mkdir(filepath.Join(dir, "ended"), 0o777) == nil
+		}
+	}
+	if err := <-failed; !goesOn || err == nil {
+		t.Errorf("it went on: %v, and ended with %v", goesOn, err)
 	}
 }

@@ -43,7 +43,7 @@ func TestLogLinesPassTheBarsWhole(t *testing.T) {
 	}
 	writers.Wait()
 	fmt.Fprint(views.Log(), "unended")
-	finish(t, views, snapshot.Job{State: snapshot.Succeeded})
+	views.Finish(snapshot.Job{State: snapshot.Succeeded})
 	fmt.Fprintln(views.Log(), "after")
 	term.Await(`^first\nsecond\n(many\n){20}unended\nDone in .*\nafter\n$`)
 }
@@ -53,6 +53,6 @@ func TestHideBarsLeavesTheTerminalToResults(t *testing.T) {
 	views.HideBars()
 	fmt.Fprintln(term.File, "result")
 	time.Sleep(2 * barsInterval)
-	finish(t, views, snapshot.Job{State: snapshot.Succeeded})
+	views.Finish(snapshot.Job{State: snapshot.Succeeded})
 	term.Await(`^result\n\nDone in .*\n$`)
 }

@@ -5,23 +5,24 @@
 package status
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"os"
 
+	"github.com/thresh/thresh/internal/printable"
 	"github.com/thresh/thresh/internal/snapshot"
 	"github.com/thresh/thresh/internal/status/web"
 )
 
-// secretVariable sets the page's secret, for a monitor that has to know it before the job starts.
-const secretVariable = "THRESH_UI_SECRET"
-
 // Options chooses the views.
 type Options struct {
+	Program        string // starts a message
 	Stderr         *os.File
 	Quiet          bool   // no progress or summary
 	StdoutIsResult bool   // results are being printed to stdout, perhaps the same terminal
 	UI             string // HOST:PORT of the live page and the metrics
+	UISecret       string // may be empty
 	Report         string // a file
 }
 
@@ -44,7 +45,7 @@ func Start(o Options) (*Views, error) {
 		}
 	}
 	if o.UI != "" {
-		server, err := web.Listen(o.UI, os.Getenv(secretVariable))
+		server, err := web.Listen(o.UI, o.UISecret)
 		if err != nil {
 			return nil, fmt.Errorf("--ui: %w", err)
 		}
@@ -75,9 +76,12 @@ func (v *Views) HideBars() {
 	}
 }
 
+// DropReport has Finish write no report.
+func (v *Views) DropReport() { v.options.Report = "" }
+
 // Finish stops the views, prints the summary of a job that succeeded, and writes the report.
-// A job that failed before it began has no stages.
-func (v *Views) Finish(final snapshot.Job) error {
+// A job that failed before it began has no stages. Its outcome is settled, so a lost report is only worth a warning.
+func (v *Views) Finish(final snapshot.Job) {
 	v.terminal.stop()
 	if !v.options.Quiet && final.State == snapshot.Succeeded && !final.AlreadyDone {
 		if v.options.StdoutIsResult && v.terminal.interactive {
@@ -88,10 +92,13 @@ func (v *Views) Finish(final snapshot.Job) error {
 	if v.server != nil {
 		v.server.Finish(final)
 	}
-	if v.options.Report != "" {
-		if err := writeReport(v.options.Report, final); err != nil {
-			return fmt.Errorf("--report: %w", err)
-		}
+	if v.options.Report == "" {
+		return
 	}
-	return nil
+	switch err := writeReport(v.options.Report, final); {
+	case err != nil && !errors.Is(err, errEarlierKept):
+		fmt.Fprintf(v.terminal, "%s: warning: no report was written: %s\n", v.options.Program, printable.Line(err.Error()))
+	case err != nil && !v.options.Quiet:
+		fmt.Fprintf(v.terminal, "%s: %s\n", v.options.Program, printable.Line(err.Error()))
+	}
 }

@@ -53,13 +53,6 @@ func readFile(t *testing.T, path string) string {
 	return string(text)
 }
 
-func finish(t *testing.T, views *Views, final snapshot.Job) {
-	t.Helper()
-	if err := views.Finish(final); err != nil {
-		t.Fatal(err)
-	}
-}
-
 func TestPlainLines(t *testing.T) {
 	const progress = "[10s] map 10%, 10 MiB of 100 MiB, 1.0 MiB/s, 1m30s left\n" +
 		"[20s] map 20%, 20 MiB of 100 MiB, 1.0 MiB/s, 1m20s left\n"
@@ -79,7 +72,7 @@ func TestPlainLines(t *testing.T) {
 				views.Watch(func() snapshot.Job { return steadyJob(time.Since(start)) })
 				fmt.Fprint(views.Log(), "logged")
 				time.Sleep(25 * time.Second)
-				finish(t, views, snapshot.Job{State: c.state, Elapsed: time.Since(start)})
+				views.Finish(snapshot.Job{State: c.state, Elapsed: time.Since(start)})
 				time.Sleep(time.Hour)
 				if got := stderr(); got != c.want {
 					t.Errorf("got\n%s\nwant\n%s", got, c.want)
@@ -95,7 +88,7 @@ func TestPlainLinesGrowRare(t *testing.T) {
 		start := time.Now()
 		views.Watch(func() snapshot.Job { return snapshot.Job{Elapsed: time.Since(start)} })
 		time.Sleep(time.Hour)
-		finish(t, views, snapshot.Job{State: snapshot.Failed})
+		views.Finish(snapshot.Job{State: snapshot.Failed})
 		if n := strings.Count(stderr(), "no task is running\n"); n < 12 || n > 30 {
 			t.Errorf("%d lines in an hour:\n%s", n, stderr())
 		}
@@ -142,25 +135,31 @@ func TestReportOfAJobThatNeverBegan(t *testing.T) {
 	if _, err := os.Stat(path); err == nil {
 		t.Error("Start left a file behind")
 	}
-	finish(t, views, snapshot.Job{State: snapshot.Failed, Error: "no such input"})
+	views.Finish(snapshot.Job{State: snapshot.Failed, Error: "no such input"})
 	var got report.Report
 	if err := json.Unmarshal([]byte(readFile(t, path)), &got); err != nil || got.State != "failed" || got.Error != "no such input" {
 		t.Errorf("got %+v, %v", got, err)
 	}
 }
 
-func TestEarlierReportStaysUntilFinish(t *testing.T) {
-	path := filepath.Join(t.TempDir(), "REPORT.HTML")
-	if err := os.WriteFile(path, []byte("earlier"), 0o600); err != nil {
-		t.Fatal(err)
-	}
-	views, _ := startInFile(t, Options{Report: path})
-	if got := readFile(t, path); got != "earlier" {
-		t.Errorf("Start changed the file to %q", got)
-	}
-	finish(t, views, steadyJob(time.Second))
-	if got := readFile(t, path); !strings.HasPrefix(got, "<!doctype html>") {
-		t.Errorf("not a page: %.40q", got)
+func TestEarlierReportGivesWayOnlyToOneWithTasks(t *testing.T) {
+	for name, start := range map[string]string{"REPORT.HTML": "<!doctype html>", "report.json": "{"} {
+		path := filepath.Join(t.TempDir(), name)
+		run := func(final snapshot.Job) string {
+			views, _ := startInFile(t, Options{Report: path})
+			views.Finish(final)
+			return readFile(t, path)
+		}
+		first := run(steadyJob(time.Second))
+		if !strings.HasPrefix(first, start) {
+			t.Errorf("%s starts with %.40q", name, first)
+		}
+		if run(snapshot.Job{State: snapshot.Failed, Error: "refused"}) != first || run(snapshot.Job{State: snapshot.Succeeded, AlreadyDone: true}) != first {
+			t.Errorf("%s was replaced by a run without tasks", name)
+		}
+		if run(steadyJob(time.Minute)) == first {
+			t.Errorf("%s was not replaced", name)
+		}
 	}
 }
 
@@ -185,8 +184,6 @@ func BenchmarkPlainRun(b *testing.B) {
 			b.Fatal(err)
 		}
 		views.Watch(func() snapshot.Job { return snapshot.Job{} })
-		if err := views.Finish(snapshot.Job{State: snapshot.Interrupted}); err != nil {
-			b.Fatal(err)
-		}
+		views.Finish(snapshot.Job{State: snapshot.Interrupted})
 	}
 }

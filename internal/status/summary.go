@@ -8,6 +8,7 @@ import (
 
 	"github.com/dustin/go-humanize"
 
+	"github.com/thresh/thresh/internal/printable"
 	"github.com/thresh/thresh/internal/snapshot"
 	"github.com/thresh/thresh/internal/status/report"
 )
@@ -42,7 +43,7 @@ func summary(job snapshot.Job, colours palette) string {
 
 	names := slices.Sorted(maps.Keys(job.Counters))
 	for _, name := range names[:min(len(names), mostCounters)] {
-		fmt.Fprintf(&out, "  %s: %s\n", report.Line(name), humanize.Comma(job.Counters[name]))
+		fmt.Fprintf(&out, "  %s: %s\n", printable.Line(name), humanize.Comma(job.Counters[name]))
 	}
 	if more := int64(len(names) - mostCounters); more > 0 {
 		fmt.Fprintf(&out, "  and %s, which --report lists\n", count(more, "more counter", "more counters"))

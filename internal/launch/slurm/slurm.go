@@ -44,13 +44,13 @@ func Supervisor(ctx context.Context, request Request, worker launch.Worker, stde
 		return nil, 0, err
 	}
 	name := newJobName()
-	srun := launch.Worker{Executable: "srun", Args: request.args(name, within, worker), Token: worker.Token}
-	supervisor := &launch.Supervisor{Count: request.Workers, Command: srun.Command, Stderr: stderr, Farewells: farewells, Patience: startUp}
+	srun := func() *exec.Cmd { return launch.Command("srun", request.args(name, within, worker), worker.Token) }
+	supervisor := &launch.Supervisor{Count: request.Workers, Command: srun, Stderr: stderr, Farewells: farewells, Patience: startUp}
 	if within {
 		return supervisor, request.Each.CPUs, nil
 	}
 	// A job that no node could ever run may be left in the queue for good, but a trial of it fails.
-	trial := exec.CommandContext(ctx, "srun", append([]string{"--test-only"}, srun.Args...)...)
+	trial := exec.CommandContext(ctx, "srun", append([]string{"--test-only"}, request.args(name, within, worker)...)...)
 	if said, err := trial.CombinedOutput(); err != nil {
 		return nil, 0, fmt.Errorf("cannot submit the workers to Slurm: %s", cmp.Or(strings.TrimSpace(string(said)), err.Error()))
 	}
@@ -100,5 +100,5 @@ func (r *Request) args(name string, withinAllocation bool, worker launch.Worker)
 	if r.Each.Memory > 0 {
 		args = append(args, fmt.Sprintf("--mem=%dM", r.Each.Memory>>20))
 	}
-	return slices.Concat(args, r.Args, []string{worker.Executable}, worker.Args)
+	return slices.Concat(args, r.Args, []string{worker.Executable()}, worker.Args)
 }

@@ -96,7 +96,7 @@ func TestDryRunSurvivesAShellAndHidesTheToken(t *testing.T) {
 	var script strings.Builder
 	err := DryRun(t.Context(), &script,
 		Request{Workers: 2, Each: Resources{CPUs: 3, Memory: 1 << 30}, Args: []string{odd}},
-		launch.Worker{Executable: "/my jobs/count", Args: []string{"worker", ":70"}, Token: "hush"})
+		launch.Worker{Executable: func() string { return "/my jobs/count" }, Args: []string{"worker", ":70"}, Token: "hush"})
 	if err != nil || strings.Contains(script.String(), "hush") {
 		t.Fatalf("%v\n%s", err, &script)
 	}

@@ -6,20 +6,21 @@ import (
 	"time"
 
 	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/printable"
 	"github.com/thresh/thresh/internal/snapshot"
 )
 
 // New describes job. Lists are empty rather than null, which spares readers a check.
 func New(job snapshot.Job) Report {
 	r := Report{
-		Version: version, Name: Line(job.Name), State: string(job.State), Error: lines(job.Error),
+		Version: version, Name: printable.Line(job.Name), State: string(job.State), Error: printable.Lines(job.Error),
 		Started: job.Started.UTC(), Elapsed: seconds(job.Elapsed),
 		Totals: newStats(job.Totals), Retries: job.Retries, Backups: job.Backups,
 		Counters: map[string]int64{}, Steps: []Step{}, Workers: []Worker{},
 		Attempts: make([]Attempt, 0, len(job.Ended)+len(job.Running)),
 	}
 	for name, n := range job.Counters {
-		r.Counters[Line(name)] += n
+		r.Counters[printable.Line(name)] += n
 	}
 	for _, stage := range job.Stages {
 		if stage.Tasks > 0 {
@@ -28,8 +29,8 @@ func New(job snapshot.Job) Report {
 	}
 	for _, w := range job.Workers {
 		r.Workers = append(r.Workers, Worker{
-			ID: workerID(w.ID), Name: Line(w.Name), Slots: w.Slots,
-			Joined: seconds(w.Joined), Left: seconds(w.Left), Gone: Line(w.Gone),
+			ID: workerID(w.ID), Name: printable.Line(w.Name), Slots: w.Slots,
+			Joined: seconds(w.Joined), Left: seconds(w.Left), Gone: printable.Line(w.Gone),
 		})
 	}
 	for _, attempt := range job.Ended {
@@ -73,7 +74,7 @@ func newStep(stages []snapshot.Stage, stage snapshot.Stage) Step {
 	if p := stage.Largest; p.Bytes > 0 {
 		step.Largest = &Partition{Index: p.Index, Bytes: p.Bytes, Records: p.Records, Skewed: Skewed(stage), HotKeys: []HotKey{}}
 		for _, hot := range HotKeys(stage) {
-			step.Largest.HotKeys = append(step.Largest.HotKeys, HotKey{Key: Line(hot.Key), Records: hot.Records})
+			step.Largest.HotKeys = append(step.Largest.HotKeys, HotKey{Key: printable.Line(hot.Key), Records: hot.Records})
 		}
 	}
 	return step
@@ -96,7 +97,7 @@ func newAttempt(stages []snapshot.Stage, a snapshot.Attempt) Attempt {
 		ID: a.ID.String(), Step: stages[a.Task.Stage].Name, Task: a.Task.Index,
 		Worker: workerID(a.Worker), Slot: a.Slot, Backup: a.Backup,
 		Start: seconds(a.Start), End: seconds(a.End), Outcome: string(a.Outcome), Stats: newStats(a.Stats),
-		Input: Line(a.Input), Status: Line(a.Status), Error: lines(a.Error), Detail: lines(a.Detail),
+		Input: printable.Line(a.Input), Status: printable.Line(a.Status), Error: printable.Lines(a.Error), Detail: printable.Lines(a.Detail),
 	}
 }
 

@@ -9,7 +9,7 @@ import "time"
 // version rises only with a change that would break a reader.
 const version = 1
 
-// Report describes a job. Times are seconds since Started. Text is valid UTF-8 without control characters: see Line.
+// Report describes a job. Times are seconds since Started. Text is valid UTF-8 without control characters: see package printable.
 type Report struct {
 	Version  int              `json:"version"`
 	Name     string           `json:"name"`

@@ -1,4 +1,5 @@
-package report
+// Package printable keeps users' text from commanding a terminal.
+package printable
 
 import (
 	"strconv"
@@ -10,8 +11,8 @@ import (
 // the text around, are spelled as in a Go string: \xff, \n, \u202e.
 func Line(text string) string { return escape(text, "") }
 
-// lines is Line for text with a layout of its own, such as a stack.
-func lines(text string) string { return escape(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t") }
+// Lines is Line for text with a layout of its own, such as a stack.
+func Lines(text string) string { return escape(strings.ReplaceAll(text, "\r\n", "\n"), "\n\t") }
 
 func escape(text, keep string) string {
 	var out strings.Builder
