@@ -55,7 +55,7 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config engine.Config) error {
 	stdout := &results{views: views}
 	config.Logger = flags.newLogger(cmd.Root().Name(), views.Log())
 	config.Storage, config.Journal = Storage, flags.journalLasts(config)
-	config.Stdin, config.Stdout, config.Rejected = os.Stdin, stdout, views.Log()
+	config.Stdin, config.Stdout, config.Rejected = os.Stdin, stdout, printable.JSON(views.Log())
 	config.Watch, config.History = views.Watch, options.NeedsHistory()
 	config.Report = options.Report
 

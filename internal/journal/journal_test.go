@@ -251,3 +251,17 @@ func TestNothingIsWrittenAfterAFailure(t *testing.T) {
 		}
 	})
 }
+
+func FuzzRead(f *testing.F) {
+	sound, err := os.ReadFile(golden)
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(sound[len(firstLine):])
+	f.Fuzz(func(t *testing.T, records []byte) {
+		contents, err := replay(&recordReader{from: bytes.NewReader(records), size: int64(len(records))})
+		if err != nil && !errors.Is(err, ErrUnreadable) || contents.end > int64(len(records)) {
+			t.Errorf("got %+v, %v", contents, err)
+		}
+	})
+}

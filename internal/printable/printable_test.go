@@ -1,6 +1,8 @@
 package printable
 
 import (
+	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 	"unicode"
@@ -23,6 +25,24 @@ func TestLine(t *testing.T) {
 		got := Line(string(rapid.SliceOf(rapid.Byte()).Draw(t, "bytes")) + rapid.String().Draw(t, "text"))
 		if !utf8.ValidString(got) || strings.ContainsFunc(got, unicode.IsControl) {
 			t.Fatalf("not fit to show: %q", got)
+		}
+	})
+}
+
+func TestJSONKeepsValuesHoweverItIsWritten(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		want := rapid.String().Draw(t, "text") + "\x7f\u009b\u202e"
+		encoded, _ := json.Marshal(want)
+		var shown strings.Builder
+		w := JSON(&shown)
+		for piece := range slices.Chunk(encoded, rapid.IntRange(1, 5).Draw(t, "size")) {
+			if _, err := w.Write(piece); err != nil {
+				t.Fatal(err)
+			}
+		}
+		var got string
+		if err := json.Unmarshal([]byte(shown.String()), &got); err != nil || got != want || strings.ContainsAny(shown.String(), "\x7f\u009b\u202e") {
+			t.Fatalf("%q reads as %q, %v", shown.String(), got, err)
 		}
 	})
 }
