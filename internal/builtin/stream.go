@@ -24,6 +24,7 @@ A mapper runs once for each file in its task, which THRESH_INPUT_FILE names.`,
 	f.StringVar(&stream.Map, "map", "", "the mapper, `CMD`")
 	f.StringVar(&stream.Combine, "combine", "", "run `CMD` on each map task's sorted lines, to make them fewer")
 	f.StringVar(&stream.Reduce, "reduce", "", "the reducer, `CMD`")
+	f.BoolVar(&stream.Header, "header", false, "for CSV and TSV: give every mapper its file's header first, and split only between rows")
 	f.Var(cli.Positive(&stream.KeyFields), "key-fields", "the key ends at the Nth tab (default 1)")
 	f.Var(cli.Positive(&stream.PartitionFields), "partition-fields", "partition by the key's first N fields only, for a secondary sort")
 	f.BoolVar(&stream.TotalOrder, "total-order", false, "make the parts ranges of keys, as on stdout")

@@ -3,7 +3,6 @@ package script
 import (
 	"cmp"
 
-	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/shuffle"
 )
@@ -21,23 +20,25 @@ type record struct {
 
 // bisector runs a mapper under --skip-bad-records. What a run prints is held back until it has succeeded. If it fails,
 // each half of its input is tried, and so on down to single lines. So every good line is mapped by exactly one run
-// that counts, and in order.
+// that counts, and in order. Of a table, every run is given the header, and whole rows.
 type bisector struct {
 	*runner
-	input plan.Range
-	held  *shuffle.Spool
-	emit  func(line []byte)
+	input  plan.Range
+	header string // of the input, once it has been read, if it is a table
+	held   *shuffle.Spool
+	emit   func(line []byte)
 }
 
 func (r *runner) mapSkipping(emit func(line []byte)) error {
 	a := r.attempt
 	b := &bisector{runner: r, held: a.NewSpool(), emit: emit}
 	return a.EachRange(func(input plan.Range) error {
-		b.input = input
-		whole := b.try(func(c *call) { a.Fail(a.ReadLines(input, c.feedCurrent)) })
+		b.input, b.header = input, ""
+		whole := b.try(func(c *call) { a.Fail(c.feedRange(input)) })
 		if whole.fault == "" || a.Failed() {
 			return nil
 		}
+		b.header = whole.header
 		if idle := b.run(func(*call) {}); idle.fault != "" { // so no record is to blame
 			whole.fail(whole.fault, nil)
 			return nil
@@ -52,6 +53,7 @@ func (b *bisector) run(feed func(*call)) *call {
 	c := b.start(mapper, &b.input, func(line []byte) { b.attempt.Fail(b.held.Add(line)) })
 	defer c.close()
 	c.onTrial = true
+	c.feedHeader(b.header)
 	feed(c)
 	c.finish()
 	return c
@@ -81,7 +83,8 @@ func (b *bisector) try(feed func(*call)) *call {
 // searchInput reads the input again, a batch at a time.
 func (b *bisector) searchInput() error {
 	a := b.attempt
-	lines, err := format.OpenLines(a.Context(), a.Env().FS, b.input, a.Settings().Format)
+	b.warnIfTable(b.input.File)
+	lines, err := b.open(b.input)
 	if err != nil {
 		return err
 	}

@@ -25,6 +25,7 @@ type call struct {
 	process *process // nil if the step has no command
 	stdout  lineCutter
 	stderr  stderr
+	header  string // that the mapper has been given, if any
 	ended   bool
 	fault   string // how the program ended, if badly: "exited with status 1"
 }

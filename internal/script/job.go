@@ -4,6 +4,7 @@
 // `thresh stream`, and package hadoop makes another. From there on down:
 //
 //   - runner.go: one attempt, which makes a call for each input file, or for its partition.
+//   - input.go: what a mapper is given: lines, or the header and the rows of a table.
 //   - call.go: one run of one program, from its first line to the verdict on it.
 //   - process.go: the program's pipes and its process group.
 //   - stderr.go, failure.go, replay.go and bisect.go: what happens when it fails.
@@ -25,6 +26,11 @@ type Job struct {
 	Map     Step
 	Combine *Step
 	Reduce  *Step
+
+	// Header says that the files are tables. They are cut between rows, and every mapper gets its file's header first.
+	Header bool
+	// WarnOfCutTables is for a job that could have Header: it warns if a file that is named like a table is cut without.
+	WarnOfCutTables bool
 
 	TotalOrder bool
 	// Partition, if set, routes records in place of the hash.
@@ -48,8 +54,9 @@ type Job struct {
 	// is started without input, since many print a line of nonsense then.
 	MuteIdle bool
 
-	replay      *replay  // nil unless this run is one
-	commandLine []string // from the job's name on: what a replay needs of it
+	survey      op.Survey // of the tables, with Header
+	replay      *replay   // nil unless this run is one
+	commandLine []string  // from the job's name on: what a replay needs of it
 	echoed      atomic.Int64
 	warned      atomic.Bool
 }
@@ -92,7 +99,7 @@ func (j *Job) Configure(config *engine.Config, replaying string) (err error) {
 }
 
 func (j *Job) build(b *op.Builder) error {
-	maps := b.ReadFiles(b.Env().Inputs, plan.CutAnywhere)
+	maps := j.readFiles(b)
 	sink := b.NewSink(b.Env().Output, "")
 	sink.Unordered = j.replay != nil
 	if j.Reduce == nil {

@@ -76,7 +76,7 @@ func (r *runner) mapInput(emit func(line []byte)) error {
 	return a.EachRange(func(input plan.Range) error {
 		c := r.start(mapper, &input, emit)
 		defer c.close()
-		a.Fail(a.ReadLines(input, c.feedCurrent))
+		a.Fail(c.feedRange(input))
 		c.finish()
 		c.stderr.keep()
 		return nil
@@ -101,7 +101,7 @@ func (r *runner) sampleInput(emit func(line []byte)) error {
 			c = r.start(mapper, &input, emit)
 			c.onTrial = true
 		}
-		return a.ReadLines(input, c.feedCurrent)
+		return c.feedRange(input)
 	})
 }
 

@@ -18,7 +18,7 @@ const DefaultReporter = "reporter:"
 type Stream struct {
 	Map, Combine, Reduce       string
 	KeyFields, PartitionFields int
-	TotalOrder                 bool
+	Header, TotalOrder         bool
 	Files, Env                 []string
 	OKExit                     []int
 }
@@ -32,12 +32,14 @@ func (s Stream) Job() (*Job, error) {
 		s.OKExit = []int{0}
 	}
 	job := &Job{
-		Map:        *s.step(s.Map),
-		Combine:    s.step(s.Combine),
-		Reduce:     s.step(s.Reduce),
-		TotalOrder: s.TotalOrder,
-		Reporter:   DefaultReporter,
-		Succeeded:  func(status int) bool { return slices.Contains(s.OKExit, status) },
+		Map:             *s.step(s.Map),
+		Combine:         s.step(s.Combine),
+		Reduce:          s.step(s.Reduce),
+		Header:          s.Header,
+		WarnOfCutTables: !s.Header,
+		TotalOrder:      s.TotalOrder,
+		Reporter:        DefaultReporter,
+		Succeeded:       func(status int) bool { return slices.Contains(s.OKExit, status) },
 		Env: func(_ *task.Attempt, input *plan.Range) []string {
 			if input == nil {
 				return s.Env

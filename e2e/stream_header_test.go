@@ -1,0 +1,144 @@
+package e2e
+
+import (
+	"encoding/csv"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+)
+
+// dictReader prints the id and the note, in hex, of each row. It fails at the note "bad".
+const dictReader = `import csv, os, sys
+name = os.environ["THRESH_INPUT_FILE"]
+for row in csv.DictReader(sys.stdin, delimiter="\t" if name in ("-", "in/c.tsv") else ";" if "semi" in name else ","):
+    assert row["note"] != "bad", row["id"]
+    print(row["id"], row["note"].encode().hex(), sep="\t")
+`
+
+// notesTable returns a table of 12 rows whose ids start with prefix, and what dictReader prints for it.
+func notesTable(t *testing.T, prefix string, delimiter rune) (table, printed string) {
+	t.Helper()
+	notes := []string{"plain", "two\nlines", "", "id,note\n\"\n\n", "a;b\tc,d", "\r\né\""}
+	rows := [][]string{{"id", "note"}}
+	for i := range 12 {
+		rows = append(rows, []string{fmt.Sprintf("%s%02d", prefix, i), notes[i%len(notes)]})
+		printed += fmt.Sprintf("%s\t%x\n", rows[i+1][0], rows[i+1][1])
+	}
+	var text strings.Builder
+	writer := csv.NewWriter(&text)
+	writer.Comma = delimiter
+	if err := writer.WriteAll(rows); err != nil {
+		t.Fatal(err)
+	}
+	return text.String(), printed
+}
+
+func TestStreamHeaderGivesEveryRowOnce(t *testing.T) {
+	t.Parallel()
+	needPrograms(t, "python3", "gzip")
+	p := newPlace(t)
+	p.write("map.py", dictReader)
+	var want string
+	for _, file := range []struct {
+		name, start string
+		delimiter   rune
+	}{{"in/a.csv", "\ufeff", ','}, {"in/b-semi.csv", "\r\n", ';'}, {"in/c.tsv", "", '\t'}, {"in/d.csv", "", ','}, {"piped", "", '\t'}} {
+		table, printed := notesTable(t, file.name, file.delimiter)
+		p.write(file.name, file.start+strings.Replace(table, "\n", "\r\n", 2))
+		want += printed
+	}
+	p.write("in/empty.csv", "")
+	p.write("in/header-only.csv", "id,note")
+	p.inShell("gzip in/d.csv").ok()
+	for _, flags := range []string{"", "--split-size=170 --workers=2 --reduce=cat --reducers=2"} {
+		ended := p.inShell(`"$0" stream --header --map='python3 -IS map.py' in - < piped ` + flags)
+		if ended.prints(want); strings.Contains(ended.stderr, "warning") {
+			t.Errorf("%s:\n%s", flags, ended.stderr)
+		}
+	}
+}
+
+func TestStreamHeaderStartsEveryRun(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	const mapper = `--map=tr '\r\n' '^/'`
+	p.stream("h,i\r\n1,\"\r\n\"\r\n,\r\n\r\n 2,5\"", "--header", mapper, "--split-size=8").prints("h,i/1,\"^/\"/\nh,i/,/\nh,i// 2,5\"/\n")
+	p.stream("h,i", "--header", mapper).prints("h,i/\n")
+	p.stream("", "--header", mapper).prints("")
+
+	// The sample reads several pieces of the file in one run. A second header there would be the least key.
+	p.stream("a\n"+numberedLines(40), "--header", "--map=tee -a seen.$$ | tail -n +2", "--reduce=cat", "--reducers=2", "--split-size=200").
+		prints(numberedLines(40))
+	runs := slices.DeleteFunc(names(t, p.dir), func(name string) bool { return name == "in" })
+	for _, name := range runs {
+		if seen := p.read(name); strings.LastIndex(seen, "a\n") != 0 {
+			t.Errorf("a mapper was given %q", seen)
+		}
+	}
+	if len(runs) < 4 {
+		t.Errorf("%d runs, want one for the sample and one for each of 3 splits", len(runs))
+	}
+}
+
+func TestStreamHeaderWhenAMapperFails(t *testing.T) {
+	t.Parallel()
+	needPrograms(t, "python3")
+	p := newPlace(t)
+	p.write("map.py", dictReader)
+	table, want := notesTable(t, "", ',')
+	table = strings.Replace(table, "10,", "\"9\n9\",bad\n10,", 1)
+	job := []string{"--header", "--map=python3 -IS map.py", "--split-size=100", "--max-attempts=1"}
+
+	failed := p.stream(table, job...)
+	failed.fails(1, "AssertionError: 9")
+	replayed := p.replay(failed)
+	if replayed.fails(1, "AssertionError: 9"); replayed.stdout == "" || !strings.Contains(want, replayed.stdout) {
+		t.Errorf("the replay printed %q", replayed.stdout)
+	}
+
+	skipped := p.stream(table, append(job, "--skip-bad-records=1")...)
+	skipped.prints(want)
+	line := strings.Count(table[:strings.Index(table, `"9`)], "\n") + 1
+	skipped.fails(0, `"record":"\"9\n9\",bad"`, fmt.Sprintf(`"line":%d,`, line))
+
+	// No row is to blame for a header that the mapper cannot take.
+	p.stream("a\n1\n", "--header", "--map=! grep a", "--skip-bad-records=1", "--max-attempts=1").fails(1, "the mapper exited")
+}
+
+func TestStreamHeaderWarnsOfDoubtfulTables(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	for table, warning := range map[string]string{
+		"a,b\n1,\"2\n3,4\n":          "in:2: this row opens a quote that is never closed",
+		"a,b\n1,2\n\ufeffa,b\n3,4\n": "in:3: this row repeats the header",
+		"Sales\na,b\n1,2\n":          "in:2: this row has several cells",
+	} {
+		ended := p.stream(table, "--header", "--map=cat")
+		ended.prints(table)
+		ended.fails(0, warning)
+	}
+}
+
+func TestStreamWarnsOfATableThatIsSplit(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	for _, name := range []string{"a.csv", "a.TSV", "a.txt"} {
+		p.write(name, "h\n1\n2\n3\n4\n5\n")
+	}
+	p.write("utf16.csv", "\xff\xfeh\x00\n\x001\x00\n\x00") // which one task reads whole
+	for flags, warnings := range map[string]int{
+		"a.csv --split-size=4":                     1,
+		"a.csv a.TSV --split-size=4 --workers=2":   2,
+		"a.csv --skip-bad-records=1 --env=FATAL=3": 1,
+		"a.csv --skip-bad-records=1":               0,
+		"a.csv --split-size=4 --header":            0,
+		"a.csv --reduce=cat --reducers=2":          0,
+		"a.txt utf16.csv --split-size=4":           0,
+	} {
+		ended := p.thresh(append([]string{"stream", `--map=! grep -qx "$FATAL"`}, strings.Fields(flags)...)...)
+		if ended.ok(); strings.Count(ended.stderr, "use --header") != warnings {
+			t.Errorf("%s: want %d warnings:\n%s", flags, warnings, ended.stderr)
+		}
+	}
+}
