@@ -95,7 +95,8 @@ type Config struct {
 type Splitter interface {
 	// DefaultSize is the split size for so many stored bytes, unless the user or the journal gives one.
 	DefaultSize(bytes int64) int64
-	Cut(files []plan.File, size int64, splittable func(plan.File) bool) []plan.Split
+	// Cut may read the files, and must give the same splits whenever they and the size are the same.
+	Cut(ctx context.Context, fs storage.FS, files []plan.File, size int64, splittable func(plan.File) bool) ([]plan.Split, error)
 }
 
 // Crew is workers in other processes.

@@ -52,7 +52,7 @@ func (j *job) layOut(ctx context.Context) error {
 	splits := make([][]plan.Split, len(p.Sources))
 	for i, source := range p.Sources {
 		var err error
-		if splits[i], err = j.cut(files[i], source.Cutting, header.SplitSize); err != nil {
+		if splits[i], err = j.cut(ctx, files[i], source.Cutting, header.SplitSize); err != nil {
 			return err
 		}
 	}
@@ -92,7 +92,7 @@ func (j *job) splittable(cutting plan.Cutting, file plan.File) bool {
 	return cutting != plan.CutNever && format.Splittable(file, j.program.Settings.Format)
 }
 
-func (j *job) cut(files []plan.File, cutting plan.Cutting, splitSize int64) ([]plan.Split, error) {
+func (j *job) cut(ctx context.Context, files []plan.File, cutting plan.Cutting, splitSize int64) ([]plan.Split, error) {
 	var pieces, uncut int64
 	var largest plan.File
 	for _, file := range files {
@@ -113,7 +113,7 @@ func (j *job) cut(files []plan.File, cutting plan.Cutting, splitSize int64) ([]p
 	}
 	splittable := func(file plan.File) bool { return j.splittable(cutting, file) }
 	if j.Splitter != nil {
-		return j.Splitter.Cut(files, splitSize, splittable), nil
+		return j.Splitter.Cut(ctx, j.fs, files, splitSize, splittable)
 	}
 	return format.Cut(files, splitSize, splittable), nil
 }

@@ -108,7 +108,7 @@ func (s splitter) DefaultSize(bytes int64) int64 {
 	return max(min(s.least, bytes), min(bytes/max(s.maps, 1), blockSize), 1)
 }
 
-func (splitter) Cut(files []plan.File, size int64, splittable func(plan.File) bool) []plan.Split {
+func (splitter) Cut(_ context.Context, _ storage.FS, files []plan.File, size int64, splittable func(plan.File) bool) ([]plan.Split, error) {
 	var splits []plan.Split
 	for _, file := range files {
 		var start int64
@@ -117,7 +117,7 @@ func (splitter) Cut(files []plan.File, size int64, splittable func(plan.File) bo
 		}
 		splits = append(splits, plan.Split{toRange(file, start, file.Size)})
 	}
-	return splits
+	return splits, nil
 }
 
 // toRange moves a split's edges on by a byte: a line that starts just where two meet is the earlier one's in Hadoop,
