@@ -36,6 +36,7 @@ func TestHadoopRules(t *testing.T) {
 		marked     = `sed 's/.*/<&>/'`
 		dots       = "-D|stream.map.output.field.separator=.|-D|map.output.key.field.separator=.|"
 		comparator = "-D|mapred.output.key.comparator.class=" + hadoopLib + "KeyFieldBasedComparator|"
+		nLines     = "-inputformat|" + hadoopLib + "NLineInputFormat"
 		byFields   = "|-partitioner|" + hadoopLib + "KeyFieldBasedPartitioner"
 	)
 	for _, c := range []struct {
@@ -56,6 +57,13 @@ func TestHadoopRules(t *testing.T) {
 		{"identity mapper", "-mapper|" + hadoopLib + "IdentityMapper|-numReduceTasks|2", "first 1\nsecond\nc\nd\n", []string{"0\tfirst 1\n8\tsecond\n", "15\tc\n17\td\n"}},
 		{"offsets", oneMap + "-D|stream.map.input.ignoreKey=false|-D|stream.map.input.field.separator=@|-mapper|cat|-reducer|NONE", "ab\nc\n", []string{"0@ab\t\n3@c\t\n"}},
 		{"pairs", "-D|key.value.separator.in.input.line==|-inputformat|org.apache.hadoop.mapred.KeyValueTextInputFormat|" + cats, "b=1=2\na\n", []string{"a\t\nb\t1=2\n"}},
+		{"a line for each mapper", nLines + "|-mapper|" + marked + "|-reducer|NONE", "aa\nbb\r\n\rdd", []string{"<0\taa>\n", "<3\tbb>\n", "<7\t>\n", "<8\tdd>\n"}},
+		{"lines for each mapper", "-D|mapred.line.input.format.linespermap=2|-D|textinputformat.record.delimiter=;|-D|stream.map.input.ignoreKey=true|" +
+			"-inputformat|org.apache.hadoop.mapreduce.lib.input.NLineInputFormat|-mapper|cat|-reducer|NONE|--split-size=1", "a;b\nc\nd\n", []string{"a;b\t\nc\t\n", "d\t\n"}},
+		{"no line, no mapper", nLines + "|-mapper|false|-reducer|cat", "", []string{""}},
+		{"no line, no part", nLines + "|-mapper|false|-reducer|NONE", "", nil},
+		{"places of lines", "-D|mapreduce.input.lineinputformat.linespermap=2|" + nLines + "|-mapper|sh -c 'echo $map_input_start+$map_input_length'",
+			"aa\nbb\r\ncc\rdd\nee", []string{"0+6\t\n12+2\t\n6+6\t\n"}},
 		{"no shell", oneMap + `-mapper|printf [%s] $HOME a'b c'd "" * \ ">`, "x", []string{`[$HOME][a][b c][d][*][\][>]` + "\t\n"}},
 		{"a line at a split's end is its own", "-mapper|cat|-reducer|NONE", "aa\nbb\ncc\ndd\n", []string{"aa\t\nbb\t\ncc\t\n", "dd\t\n"}},
 		{"least split", "-D|mapred.min.split.size=11|-mapper|cat|-reducer|NONE", "aa\nbb\ncc\ndd\n", []string{"aa\t\nbb\t\ncc\t\ndd\t\n"}},
@@ -106,6 +114,31 @@ func TestHadoopInputs(t *testing.T) {
 	}
 	for input, complaint := range map[string]string{"tree": "subfolder", "flat/_log": "hidden", "absent": "no such file", "flat/z*": "flat/z*"} {
 		p.hadoop(job+input).fails(5, complaint)
+	}
+}
+
+// mrjob's mapper_raw gives each mapper one line of a list of files, and takes the file's name from its second field.
+func TestHadoopGivesEachMapperALineOfAList(t *testing.T) {
+	t.Parallel()
+	needPrograms(t, "gzip")
+	p := newPlace(t)
+	p.write("lists/1", "a\nb c\n")
+	p.write("lists/2", "absent\n")
+	p.write("a", "first\n")
+	p.write("b c", "second\n")
+	const job = `-inputformat|NLineInputFormat|-mapper|sh -c 'cat "$(cut -f 2)"'|-reducer|NONE|--max-attempts=1|-input|`
+	p.hadoop(job + "lists/1|--workers=2").ok()
+	wantScriptOutput(t, p.parts("out"), []string{"first\t\n", "second\t\n"})
+	p.replay(p.hadoop(job+"lists")).fails(1, "absent")
+
+	p.write("utf16", "\xff\xfea\x00\n\x00a\x00")
+	p.inShell("gzip lists/1").ok()
+	for _, input := range []string{"lists/1.gz", "utf16"} {
+		p.hadoop(job+input).fails(5, input+" is compressed or must be decoded")
+		p.hadoop("-D|mapred.line.input.format.linespermap=2|-inputformat|NLineInputFormat|-reducer|NONE|-input|" + input).ok()
+		if parts := p.parts("out"); len(parts) != 1 || !strings.HasPrefix(parts[0], "0\ta\n2\t") {
+			t.Errorf("%s: %q", input, parts)
+		}
 	}
 }
 
@@ -220,7 +253,8 @@ func TestHadoopExitCodes(t *testing.T) {
 		{"-io|typedbytes", 3, "typedbytes"},
 		{"-fs|hdfs://name", 3, "hdfs://name"},
 		{"-partitioner|com.example.KeyFieldBasedPartitioner", 3, "com.example"},
-		{"-inputformat|" + hadoopLib + "NLineInputFormat", 3, "NLineInputFormat"},
+		{"-inputformat|" + hadoopLib + "CombineTextInputFormat", 3, "CombineTextInputFormat"},
+		{"-D|mapred.line.input.format.linespermap=0|-inputformat|NLineInputFormat", 3, "linespermap=0"},
 		{"-outputformat|SequenceFileOutputFormat", 3, "SequenceFileOutputFormat"},
 		{"-D|mapred.output.compress=true|-D|mapred.output.compression.codec=SnappyCodec", 3, "SnappyCodec"},
 		{"-D|mapreduce.input.pathFilter.class=a.B", 3, "pathFilter"},

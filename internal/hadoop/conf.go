@@ -31,6 +31,7 @@ const (
 	keyCompress           = "mapreduce.output.fileoutputformat.compress"
 	keyCodec              = "mapreduce.output.fileoutputformat.compress.codec"
 	keyMinSplit           = "mapreduce.input.fileinputformat.split.minsize"
+	keyLinesPerMap        = "mapreduce.input.lineinputformat.linespermap"
 	keyRecursive          = "mapreduce.input.fileinputformat.input.dir.recursive"
 	keyTimeout            = "mapreduce.task.timeout"
 	keyFileSystem         = "fs.defaultFS"
@@ -50,6 +51,7 @@ var oldNames = map[string]string{
 	keyCompress:           "mapred.output.compress",
 	keyCodec:              "mapred.output.compression.codec",
 	keyMinSplit:           "mapred.min.split.size",
+	keyLinesPerMap:        "mapred.line.input.format.linespermap",
 	keyRecursive:          "mapred.input.dir.recursive",
 	keyTimeout:            "mapred.task.timeout",
 	keyFileSystem:         "fs.default.name",

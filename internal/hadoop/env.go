@@ -22,9 +22,10 @@ import (
 // environment returns a script.Job's Env, and the Around that makes the folders which it names.
 func (c *conf) environment(cmdenv []string) (func(*task.Attempt, *plan.Range) []string, func(*task.Attempt, func() error) error) {
 	limit := c.number("stream.jobconf.truncate.limit", -1, -1, math.MaxInt32)
+	byLines := c.inputFormat() == nLineInput
 	return func(a *task.Attempt, input *plan.Range) []string {
 		values := maps.Clone(c.values)
-		maps.Copy(values, taskKeys(a, input))
+		maps.Copy(values, taskKeys(a, input, byLines))
 		var env []string
 		for _, key := range slices.Sorted(maps.Keys(values)) {
 			value := values[key]
@@ -56,7 +57,7 @@ func variableName(key string) string {
 }
 
 // taskKeys is the keys that differ from one attempt to the next.
-func taskKeys(a *task.Attempt, input *plan.Range) map[string]string {
+func taskKeys(a *task.Attempt, input *plan.Range, byLines bool) map[string]string {
 	layout := &a.Env().Plan
 	job := fmt.Sprintf("%013d_0001", xxh3.HashString(layout.Staging[0])%1e13) // that folder is named after the job
 	isMap, side := true, "m"
@@ -78,7 +79,7 @@ func taskKeys(a *task.Attempt, input *plan.Range) map[string]string {
 		if !storage.IsURL(uri) {
 			uri = "file:" + uri
 		}
-		start, end := fromRange(*input)
+		start, end := fromRange(*input, byLines)
 		keys["mapreduce.map.input.file"] = uri
 		keys["mapreduce.map.input.start"] = strconv.FormatInt(start, 10)
 		keys["mapreduce.map.input.length"] = strconv.FormatInt(end-start, 10)

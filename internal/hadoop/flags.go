@@ -1,5 +1,5 @@
 // Package hadoop translates the command line of Hadoop Streaming into a script.Job, quirks included: how lines are cut
-// and joined (records.go), partitioned and ordered (keyfield.go), and how files become tasks (input.go).
+// and joined (records.go), partitioned and ordered (keyfield.go), and how files become tasks (input.go, splits.go).
 //
 // What would change a result and is not supported is refused by name.
 package hadoop
@@ -56,7 +56,7 @@ func Register(set *pflag.FlagSet) *Flags {
 	set.StringVar(&f.reduces, "numReduceTasks", "", "`N` reducers (default 1)")
 	set.StringArrayVar(&f.env, "cmdenv", nil, "give the scripts the variable `K=V`")
 	set.StringVar(&f.partitioner, "partitioner", "", "the `CLASS` HashPartitioner or KeyFieldBasedPartitioner")
-	set.StringVar(&f.inputFormat, "inputformat", "", "the `CLASS` TextInputFormat or KeyValueTextInputFormat")
+	set.StringVar(&f.inputFormat, "inputformat", "", "the `CLASS` TextInputFormat, KeyValueTextInputFormat or NLineInputFormat")
 	set.StringVar(&f.outputFormat, "outputformat", "", "the `CLASS` TextOutputFormat")
 	set.StringVar(&f.io, "io", "", "the `FORMAT` that scripts read and print: text or keyonlytext")
 	set.BoolVar(&f.lazy, "lazyOutput", false, "leave out empty parts")

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path"
 	"regexp"
@@ -13,13 +12,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
-)
-
-const (
-	blockSize = 32 << 20 // of Hadoop's local file system
-	splitSlop = 1.1      // a file's last split may be this much larger
 )
 
 var (
@@ -95,44 +88,4 @@ func checkInput(input, name string, recursive bool) error {
 		return fmt.Errorf("%s lies in a subfolder of %s: give a glob, or -D %s=true", name, input, keyRecursive)
 	}
 	return nil
-}
-
-// splitter cuts files as Hadoop does, so that a job without reducers has the same parts.
-type splitter struct{ maps, least int64 }
-
-func (c *conf) splitter() splitter {
-	return splitter{c.number(keyMaps, 1, 0, math.MaxInt32), c.number(keyMinSplit, 0, 0, math.MaxInt64)}
-}
-
-func (s splitter) DefaultSize(bytes int64) int64 {
-	return max(min(s.least, bytes), min(bytes/max(s.maps, 1), blockSize), 1)
-}
-
-func (splitter) Cut(_ context.Context, _ storage.FS, files []plan.File, size int64, splittable func(plan.File) bool) ([]plan.Split, error) {
-	var splits []plan.Split
-	for _, file := range files {
-		var start int64
-		for ; splittable(file) && float64(file.Size-start)/float64(size) > splitSlop; start += size {
-			splits = append(splits, plan.Split{toRange(file, start, start+size)})
-		}
-		splits = append(splits, plan.Split{toRange(file, start, file.Size)})
-	}
-	return splits, nil
-}
-
-// toRange moves a split's edges on by a byte: a line that starts just where two meet is the earlier one's in Hadoop,
-// and the later one's in Thresh.
-func toRange(file plan.File, start, end int64) plan.Range {
-	if start > 0 {
-		start++
-	}
-	return plan.Range{File: file, Start: start, End: min(end+1, file.Size)}
-}
-
-// fromRange undoes toRange.
-func fromRange(r plan.Range) (start, end int64) {
-	if r.End < r.File.Size {
-		r.End--
-	}
-	return max(r.Start-1, 0), r.End
 }

@@ -209,10 +209,13 @@ func (f *Flags) configureEngine(c *conf, config *engine.Config) {
 		config.Inputs = append(config.Inputs, splitPaths(list)...)
 	}
 	config.Output, config.Reducers = localPath(config.Output), c.reduces()
-	config.Preflight, config.Splitter = c.preflight(config), c.splitter()
 
 	text := &config.Settings.Format
-	text.LoneCR, text.Separator = true, cmp.Or(text.Separator, c.text("textinputformat.record.delimiter", ""))
+	text.LoneCR = true
+	if c.inputFormat() != nLineInput { // which Hadoop does not tell of this key
+		text.Separator = cmp.Or(text.Separator, c.text("textinputformat.record.delimiter", ""))
+	}
+	config.Preflight, config.Splitter = c.preflight(config), c.splitter(*text)
 	if config.Settings.Compression == output.Uncompressed && c.flag(keyCompress, false) {
 		config.Settings.Compression = codecs[c.class(keyCodec, "DefaultCodec", "DeflateCodec", "GzipCodec", "ZStandardCodec")]
 	}

@@ -49,15 +49,26 @@ func (p printing) finish(separator string) func(dst, line []byte) []byte {
 	}
 }
 
+// The input formats.
+const (
+	textInput     = "TextInputFormat"
+	keyValueInput = "KeyValueTextInputFormat"
+	nLineInput    = "NLineInputFormat"
+)
+
+func (c *conf) inputFormat() string {
+	return c.class(keyInputFormat, textInput, keyValueInput, nLineInput)
+}
+
 // feedMapper sets what the mapper reads, and returns how to cut what it prints.
 func (c *conf) feedMapper(mapper *script.Step) printing {
-	pairs := c.class(keyInputFormat, "TextInputFormat", "KeyValueTextInputFormat") == "KeyValueTextInputFormat"
+	pairs := c.inputFormat() == keyValueInput
 	pairSeparator := c.separator(keyValueSeparator)
 	pairSeparator = pairSeparator[:min(len(pairSeparator), 1)] // Hadoop reads only its first byte
 
 	separator, printed := c.text("stream.map.input.field.separator", "\t"), c.printing("map")
 	withValue := !c.keyOnly("stream.map.input")
-	withKey := !withValue || !c.flag("stream.map.input.ignoreKey", !pairs)
+	withKey := !withValue || !c.flag("stream.map.input.ignoreKey", c.inputFormat() == textInput)
 	if mapper.Command == nil { // the identity passes on the input's own keys and values
 		if pairs {
 			return printing{separator: pairSeparator, fields: 1}
