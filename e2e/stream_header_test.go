@@ -110,9 +110,10 @@ func TestStreamHeaderWarnsOfDoubtfulTables(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
 	for table, warning := range map[string]string{
-		"a,b\n1,\"2\n3,4\n":          "in:2: this row opens a quote that is never closed",
-		"a,b\n1,2\n\ufeffa,b\n3,4\n": "in:3: this row repeats the header",
-		"Sales\na,b\n1,2\n":          "in:2: this row has several cells",
+		"a,b\n1,\"2\n3,4\n":           "in:2: this row opens a quote that is never closed",
+		"a,b\n1,2\n\ufeffa,b\n3,4\n":  "in:3: this row repeats the header",
+		"Sales,\nMay,\n,\na,b\n1,2\n": "in:4: this row has several cells",
+		"Sales\na,b\n1,2\n":           "in:2: this row has several cells",
 	} {
 		ended := p.stream(table, "--header", "--map=cat")
 		ended.prints(table)

@@ -3,6 +3,7 @@ package format
 import (
 	"context"
 	"errors"
+	"regexp"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -12,6 +13,8 @@ import (
 )
 
 const usualDelimiters = ",;\t|"
+
+var unspacedDelimiter = regexp.MustCompile(`[,;\t|][^ ]`)
 
 // RawRows reads the rows that start in one range of a table, as they were written, for a program that parses them
 // itself. Unlike Rows it finds only where rows end, so it refuses no row and skips no blank one. Call Next until it
@@ -123,15 +126,15 @@ func (r *RawRows) endedInLoneCR() bool {
 }
 
 // delimitersOf returns the bytes that may divide the cells below a header: the usual delimiters that it holds or, if it
-// holds none, all its other punctuation.
+// holds none, all its other punctuation. If a space follows each delimiter, a space counts too.
 //
 // A delimiter matters here only because a quote after it opens a cell. Where quotes stand only in quoted cells, a few
 // too many delimiters find the same row ends as the right one, so there is no need to choose among them.
 func delimitersOf(header string) string {
-	usual := strings.ContainsAny(header, usualDelimiters)
+	usual, spaced := strings.ContainsAny(header, usualDelimiters), !unspacedDelimiter.MatchString(header)
 	return strings.Map(func(c rune) rune {
 		other := c < utf8.RuneSelf && !unicode.IsLetter(c) && !unicode.IsDigit(c) && !strings.ContainsRune("\"\r\n", c)
-		if strings.ContainsRune(usualDelimiters, c) || !usual && other {
+		if strings.ContainsRune(usualDelimiters, c) || !usual && other || spaced && c == ' ' {
 			return c
 		}
 		return -1
@@ -192,10 +195,12 @@ func (r *RawRows) Offset() int64 { return r.last }
 
 // SeemsBelowTitle reports whether row has several cells while the header has one, as a title has.
 func (r *RawRows) SeemsBelowTitle(row string) bool {
-	if strings.ContainsAny(r.Header, usualDelimiters) {
-		return false
-	}
-	for i, part := range strings.Split(row, `"`) {
+	return hasSeveralCells(row) && !hasSeveralCells(r.Header)
+}
+
+// hasSeveralCells does not count the empty cells that a spreadsheet pads a row with.
+func hasSeveralCells(row string) bool {
+	for i, part := range strings.Split(strings.TrimRight(row, usualDelimiters), `"`) {
 		if unquoted := i%2 == 0; unquoted && strings.ContainsAny(part, usualDelimiters) {
 			return true
 		}

@@ -77,6 +77,8 @@ func TestRawRowsOfUnusualTables(t *testing.T) {
 		{"a,b\n5\",x\ry\n1,2,3\n", Options{}, []string{"a,b", "5\",x\ry", "1,2,3"}},
 		{"a\tb\n1\t{\"k\":\"v,\"}\n2\t3\n", Options{}, []string{"a\tb", "1\t{\"k\":\"v,\"}", "2\t3"}},
 		{"a,b\n1,\"open\n2,3\n", Options{}, []string{"a,b", "1,\"open\n2,3"}},
+		{"a, b c\n1, \"x\ny\"\n", Options{}, []string{"a, b c", "1, \"x\ny\""}},
+		{"a,b c\n1,5 \"\n2,3\n", Options{}, []string{"a,b c", `1,5 "`, "2,3"}},
 		{"size (\")\n1\n2\n", Options{}, []string{`size (")`, "1", "2"}},
 		{"a,b\r\r\n1,2\r\r\n", Options{}, []string{"a,b", "1,2"}},
 		{"a,b\r\n1,2\r\n", Options{Separator: "\n"}, []string{"a,b\r", "1,2\r"}},

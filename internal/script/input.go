@@ -11,6 +11,9 @@ import (
 	"github.com/thresh/thresh/internal/task"
 )
 
+// maxTitleRows is how far down a file the real header is sought, for a warning.
+const maxTitleRows = 20
+
 var tableExtensions = []string{".csv", ".tsv", ".tab"}
 
 // readFiles returns the map stage. Tables are surveyed first, since a line break may lie within a quoted cell.
@@ -74,7 +77,7 @@ func (c *call) feedRows(input plan.Range) error {
 	a.Consuming(rows.Consumed)
 	a.CountLines(input.File, a.Settings().Format.ForRows())
 	c.feedHeader(rows.Header)
-	for first := input.Start == 0; ; first = false {
+	for count := 0; ; count++ {
 		row, ok := rows.Next()
 		if !ok || !a.NextRecord(rows.Offset(), row) {
 			return cmp.Or(rows.Err(), rows.Close())
@@ -84,9 +87,9 @@ func (c *call) feedRows(input plan.Range) error {
 			a.Warn("this row opens a quote that is never closed, so the rest of the file is taken for part of it")
 		case strings.TrimPrefix(row, "\uFEFF") == rows.Header:
 			a.Warn("this row repeats the header, and is passed on as data; give files one by one, not end to end")
-		case first && rows.SeemsBelowTitle(row):
-			a.Warn("this row has several cells, but the header above it has one; if that is a title, " +
-				"only the first mapper gets the names of the columns")
+		case input.Start == 0 && count < maxTitleRows && rows.SeemsBelowTitle(row):
+			a.Warn("this row has several cells, but the file's first row has one; if that is a title, " +
+				"it is what every mapper gets as the header")
 		}
 		c.feedCurrent(row)
 	}
