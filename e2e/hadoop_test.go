@@ -105,8 +105,9 @@ func TestHadoopInputs(t *testing.T) {
 	const job = "-D|mapreduce.job.maps=1|-mapper|cat|-reducer|NONE|-input|"
 	for flags, want := range map[string][]string{
 		job + "flat": {"flat/a\t\n", "flat/b\t\n", ""},
-		job + "flat/{a,b},tree/x|-input|file://" + p.path("tree/y/d"): {"flat/a\t\n", "flat/b\t\n", "tree/x/c\t\n", "tree/y/d\t\n"},
-		job + "tree/*": {"tree/x/c\t\n", "tree/y/d\t\n"},
+		job + "flat/{a,b},tree/x|-input|file://" + p.path("tree/y/d"):                 {"flat/a\t\n", "flat/b\t\n", "tree/x/c\t\n", "tree/y/d\t\n"},
+		job + "flat/b|tree/x,flat/a|--workers=1":                                      {"flat/b\t\n", "tree/x/c\t\n", "flat/a\t\n"},
+		job + "tree/*":                                                                {"tree/x/c\t\n", "tree/y/d\t\n"},
 		"-D|mapreduce.input.fileinputformat.input.dir.recursive=true|" + job + "tree": {"tree/x/c\t\n", "tree/y/d\t\n"},
 	} {
 		p.hadoop(flags).ok()
@@ -190,6 +191,8 @@ func TestHadoopShipsFilesAndArchives(t *testing.T) {
 	p.write("code/map.sh", "#!/bin/sh\ncat lookup renamed a.zip/sub/word env/link old\n")
 	p.write("in", "x")
 	p.hadoop("-files|lookup,lookup#renamed|-archives|a.zip,b.tgz#env|-input|in|-file|code/map.sh|-cacheFile|lookup#old|-mapper|code/map.sh|-reducer|NONE").ok()
+	wantScriptOutput(t, p.parts("out"), []string{"plain\t\nplain\t\npacked\t\npacked\t\nplain\t\n"})
+	p.hadoop("-file|lookup|code/map.sh|-cacheFile|lookup#old|lookup#renamed|-cacheArchive|a.zip|b.tgz#env|-input|in|-mapper|map.sh|-reducer|NONE").ok()
 	wantScriptOutput(t, p.parts("out"), []string{"plain\t\nplain\t\npacked\t\npacked\t\nplain\t\n"})
 	p.hadoop("-archives|escaping.tar|-input|in").fails(5, "../outside")
 	p.hadoop("-archives|broken.zip|-input|in").fails(5, "cannot ship broken.zip")

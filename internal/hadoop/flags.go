@@ -5,6 +5,7 @@
 package hadoop
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -39,7 +40,9 @@ var (
 	genericFlags = []string{"define", "conf", "fs", "jt", "libjars", "files", "archives"}
 	// anywhereFlags are not Hadoop's alone, and so may stand before the generic ones.
 	anywhereFlags = []string{"replay"}
-	synonyms      = map[string]string{"info": "help", "debug": "verbose"}
+	// manyValuedFlags take every word up to the next flag.
+	manyValuedFlags = []string{"input", "file", "cacheFile", "cacheArchive"}
+	synonyms        = map[string]string{"info": "help", "debug": "verbose"}
 )
 
 // Register adds the flags to set.
@@ -49,7 +52,7 @@ func Register(set *pflag.FlagSet) *Flags {
 	set.StringArrayVar(&f.confs, "conf", nil, "read keys from the XML `FILE`")
 	set.StringArrayVar(&f.files, "files", nil, "ship the comma `LIST` of files; FILE#NAME renames one")
 	set.StringArrayVar(&f.archives, "archives", nil, "ship and unpack the comma `LIST` of archives")
-	set.StringArrayVar(&f.inputs, "input", nil, "read the comma `LIST` of files, folders and globs; may be repeated")
+	set.StringArrayVar(&f.inputs, "input", nil, "read the comma `LIST` of files, folders and globs; more lists may follow")
 	set.StringVar(&f.mapper, "mapper", "", "the mapper, a `CMD` that no shell reads (default: the identity)")
 	set.StringVar(&f.combiner, "combiner", "", "the combiner, `CMD`")
 	set.StringVar(&f.reducer, "reducer", "", "the reducer: `CMD`, NONE or aggregate (default: the identity)")
@@ -60,7 +63,7 @@ func Register(set *pflag.FlagSet) *Flags {
 	set.StringVar(&f.outputFormat, "outputformat", "", "the `CLASS` TextOutputFormat")
 	set.StringVar(&f.io, "io", "", "the `FORMAT` that scripts read and print: text or keyonlytext")
 	set.BoolVar(&f.lazy, "lazyOutput", false, "leave out empty parts")
-	set.StringArrayVar(&f.file, "file", nil, "ship the `FILE`")
+	set.StringArrayVar(&f.file, "file", nil, "ship the `FILE`; more files may follow")
 
 	hidden := pflag.NewFlagSet("", pflag.ContinueOnError)
 	hidden.StringArrayVar(&f.cacheFiles, "cacheFile", nil, "")
@@ -81,28 +84,37 @@ func Register(set *pflag.FlagSet) *Flags {
 	return f
 }
 
-// Rewrite gives long flags the second dash that Hadoop does without. It leaves their values alone.
+// Rewrite gives long flags the second dash that Hadoop does without, and repeats a flag for each of its many values.
+// It leaves the values alone.
 func (f *Flags) Rewrite(args []string) []string {
-	args = slices.Clone(args)
-	for i := 0; i < len(args) && args[i] != "--"; i++ {
-		if len(args[i]) < 2 || args[i][0] != '-' || strings.HasPrefix(args[i], "-D") && args[i] != "-D" {
+	var rewritten []string
+	for len(args) > 0 && args[0] != "--" {
+		word, flag := f.spell(args[0])
+		rewritten, args = append(rewritten, word), args[1:]
+		if flag == nil || flag.NoOptDefVal != "" || len(args) == 0 {
 			continue
 		}
-		var flag *pflag.Flag
-		if len(args[i]) == 2 {
-			flag = f.set.ShorthandLookup(args[i][1:])
-		} else {
-			name := strings.TrimPrefix(args[i][1:], "-")
-			if synonym, ok := synonyms[name]; ok {
-				name = synonym
-			}
-			args[i], flag = "--"+name, f.set.Lookup(name)
-		}
-		if flag != nil && flag.NoOptDefVal == "" {
-			i++
+		rewritten, args = append(rewritten, args[0]), args[1:]
+		for slices.Contains(manyValuedFlags, flag.Name) && len(args) > 0 && !isFlag(args[0]) {
+			rewritten, args = append(rewritten, word, args[0]), args[1:]
 		}
 	}
-	return args
+	return append(rewritten, args...)
+}
+
+func isFlag(word string) bool { return len(word) > 1 && word[0] == '-' }
+
+// spell returns a word as pflag wants it and, if the word is a flag's name and no more, the flag.
+func (f *Flags) spell(word string) (string, *pflag.Flag) {
+	switch {
+	case !isFlag(word), strings.HasPrefix(word, "-D") && word != "-D":
+		return word, nil
+	case len(word) == 2:
+		return word, f.set.ShorthandLookup(word[1:])
+	}
+	name := strings.TrimPrefix(word[1:], "-")
+	name = cmp.Or(synonyms[name], name)
+	return "--" + name, f.set.Lookup(name)
 }
 
 // checkOrder is given the flags as "--name=value", in the order typed.

@@ -58,6 +58,17 @@ func TestRewriteLeavesValuesAlone(t *testing.T) {
 	}
 }
 
+func TestRewriteRepeatsAFlagForEachValue(t *testing.T) {
+	flags := Register(pflag.NewFlagSet("", pflag.ContinueOnError))
+	const want = "--input a --input - --input b --file -c --file d --cacheFile e --cacheFile f --cacheArchive g --cacheArchive h " +
+		"--files i j --cmdenv k l --mapper -input m -- -file n o"
+	for _, given := range []string{"-input a - b -file -c d -cacheFile e f -cacheArchive g h -files i j -cmdenv k l -mapper -input m -- -file n o", want} {
+		if got := strings.Join(flags.Rewrite(strings.Fields(given)), " "); got != want {
+			t.Errorf("%s became %s", given, got)
+		}
+	}
+}
+
 // FuzzDefine requires that a -D is either refused, or gives a job that has the value and can cut and route a line.
 func FuzzDefine(f *testing.F) {
 	for _, option := range []string{"a=b=c", "=", "mapred.reduce.tasks=-1", "stream.map.output.field.separator=",

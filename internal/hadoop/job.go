@@ -21,7 +21,7 @@ import (
 func (f *Flags) Translate(stray []string, config *engine.Config, configure func(*script.Job, *engine.Config) error) error {
 	switch {
 	case len(stray) > 0:
-		return op.Usagef("unexpected argument %q: quote a command or a glob, and give each input its own -input", stray[0])
+		return op.Usagef("unexpected argument %q: quote a command that has spaces, and put each input after -input", stray[0])
 	case len(f.inputs) == 0 || config.Output == "":
 		return op.Usagef("-input and -output are required")
 	case f.inputReader != "":
