@@ -46,7 +46,7 @@ func (r *runner) start(as role, input *plan.Range, emit func(line []byte)) *call
 	}
 	c.process = &process{stdout: c.takeStdout, stderr: c.stderr.lines.write, moved: a.Pulse, buffer: r.reading}
 	err := c.process.start(a.Context(), launch{
-		args: c.step.Command, dir: r.dir, env: j.Env(a, input),
+		args: c.step.Command, dir: r.dir, baseEnv: r.baseEnv, env: j.Env(a, input),
 		foreground: j.replay.shows(as),
 		// A program that must read its input should not get away with leaving much of it in the pipe.
 		smallStdin: c.step.MayLeaveAfter > 0,

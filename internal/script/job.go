@@ -41,6 +41,9 @@ type Job struct {
 	Files []File
 	// Env lists the variables that a program gets on top of the worker's. A mapper's input is given; else it is nil.
 	Env func(a *task.Attempt, input *plan.Range) []string
+	// BaseEnv, if set, lists variables that count as the worker's own, given the folder that programs run in. Env
+	// overrules them. Unlike one in Env, a PATH among them is where programs are sought.
+	BaseEnv func(a *task.Attempt, dir string) []string
 	// Around, if set, is what an attempt runs. It calls run.
 	Around func(a *task.Attempt, run func() error) error
 
@@ -136,6 +139,9 @@ func (j *Job) stage(first role, work func(*runner) error) func(*task.Attempt) er
 			if r.dir, err = enterFolder(a); err != nil {
 				return err
 			}
+		}
+		if j.BaseEnv != nil {
+			r.baseEnv = j.BaseEnv(a, r.dir)
 		}
 		if j.Around == nil {
 			return work(r)

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -37,10 +38,11 @@ const (
 
 // launch is how to start a program.
 type launch struct {
-	args, env  []string
-	dir        string
-	foreground bool // it has the worker's stdout, stderr and process group
-	smallStdin bool
+	args         []string
+	baseEnv, env []string // see Job
+	dir          string
+	foreground   bool // it has the worker's stdout, stderr and process group
+	smallStdin   bool
 }
 
 // process is a running program. One goroutine serves all its pipes, whichever is ready, so neither side can block the
@@ -87,7 +89,7 @@ func (p *process) start(ctx context.Context, l launch) error {
 		p.guard = guard
 	}
 
-	cmd := p.command(l, theirs, findProgram(l.dir, l.args[0]), l.args[1:])
+	cmd := p.command(l, theirs, l.findProgram(), l.args[1:])
 	err := cmd.Start()
 	if errors.Is(err, syscall.ENOEXEC) { // a script without a #! line, which is the shell's by custom
 		cmd = p.command(l, theirs, posixShell, cmd.Args)
@@ -110,7 +112,7 @@ func (p *process) start(ctx context.Context, l launch) error {
 func (p *process) command(l launch, theirs [pipeCount]*os.File, program string, args []string) *exec.Cmd {
 	cmd := exec.CommandContext(p.ctx, program, args...)
 	cmd.Dir = l.dir
-	cmd.Env = append(cmd.Environ(), l.env...)
+	cmd.Env = slices.Concat(cmd.Environ(), l.baseEnv, l.env)
 	cmd.Stdin, cmd.Stdout, cmd.Stderr = theirs[stdinPipe], os.Stdout, os.Stderr
 	if !l.foreground {
 		cmd.Stdout, cmd.Stderr = theirs[stdoutPipe], theirs[stderrPipe]
@@ -120,9 +122,29 @@ func (p *process) command(l launch, theirs [pipeCount]*os.File, program string, 
 }
 
 // findProgram prefers a program in the folder that it is to run in to one on PATH.
-func findProgram(dir, name string) string {
-	if info, err := os.Stat(filepath.Join(dir, name)); err == nil && info.Mode().IsRegular() && !strings.Contains(name, "/") {
+// A name that it returns as it is, is left for package exec to find on the worker's PATH.
+func (l launch) findProgram() string {
+	name := l.args[0]
+	if strings.Contains(name, "/") {
+		return name
+	}
+	if info, err := os.Stat(filepath.Join(l.dir, name)); err == nil && info.Mode().IsRegular() {
 		return "./" + name
+	}
+	for _, variable := range l.baseEnv {
+		folders, isPath := strings.CutPrefix(variable, "PATH=")
+		if !isPath {
+			continue
+		}
+		for _, folder := range filepath.SplitList(folders) {
+			if !filepath.IsAbs(folder) {
+				folder = filepath.Join(l.dir, folder)
+			}
+			program, _ := filepath.Abs(filepath.Join(folder, name)) // if that fails, so does the look at it
+			if _, err := exec.LookPath(program); err == nil {
+				return program
+			}
+		}
 	}
 	return name
 }

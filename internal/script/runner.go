@@ -15,6 +15,7 @@ type runner struct {
 	job     *Job
 	attempt *task.Attempt
 	dir     string // where programs run; empty for the worker's own folder
+	baseEnv []string
 
 	block   []byte // lines that the current call has still to be sent
 	reading []byte // for what it prints
