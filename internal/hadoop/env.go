@@ -38,10 +38,10 @@ func (c *conf) environment(cmdenv []string) (func(*task.Attempt, *plan.Range) []
 				env = append(env, variableName(old)+"="+value)
 			}
 		}
-		for _, variable := range cmdenv {
-			name, value, _ := strings.Cut(variable, "=")
-			value, _, _ = strings.Cut(value, " ")
-			env = append(env, name+"="+value)
+		for word := range strings.SplitSeq(strings.Join(cmdenv, " "), " ") { // Hadoop keeps them all in one text
+			if strings.IndexByte(word, '=') > 0 {
+				env = append(env, word)
+			}
 		}
 		return append(env, "TMPDIR="+folderOf(a, "tmp"))
 	}, withFolders
@@ -56,13 +56,15 @@ func variableName(key string) string {
 	}, key)
 }
 
+func isMapTask(a *task.Attempt) bool { return a.Env().Plan.Stages[a.Task().Stage].Kind != plan.Reduce }
+
 // taskKeys is the keys that differ from one attempt to the next.
 func taskKeys(a *task.Attempt, input *plan.Range, byLines bool) map[string]string {
 	layout := &a.Env().Plan
 	job := fmt.Sprintf("%013d_0001", xxh3.HashString(layout.Staging[0])%1e13) // that folder is named after the job
-	isMap, side := true, "m"
-	if layout.Stages[a.Task().Stage].Kind == plan.Reduce {
-		isMap, side = false, "r"
+	side := "r"
+	if isMapTask(a) {
+		side = "m"
 	}
 	name := fmt.Sprintf("%s_%s_%06d", job, side, a.Task().Index)
 	keys := map[string]string{
@@ -71,7 +73,7 @@ func taskKeys(a *task.Attempt, input *plan.Range, byLines bool) map[string]strin
 		"mapreduce.task.id":         "task_" + name,
 		"mapreduce.task.attempt.id": fmt.Sprintf("attempt_%s_%d", name, uint64(a.ID())),
 		"mapreduce.task.partition":  strconv.Itoa(a.Task().Index),
-		"mapreduce.task.ismap":      strconv.FormatBool(isMap),
+		"mapreduce.task.ismap":      strconv.FormatBool(isMapTask(a)),
 		"mapreduce.task.output.dir": folderOf(a, "output"),
 	}
 	if input != nil {

@@ -32,7 +32,7 @@ type Flags struct {
 
 	mapper, combiner, reducer, reduces                  string
 	partitioner, inputFormat, outputFormat, inputReader string
-	fileSystem, io                                      string
+	additionalConf, fileSystem, io                      string
 	lazy                                                bool
 }
 
@@ -72,8 +72,9 @@ func Register(set *pflag.FlagSet) *Flags {
 	hidden.StringVar(&f.fileSystem, "fs", "", "")
 	hidden.StringVar(&f.fileSystem, "dfs", "", "")
 	hidden.StringVar(&f.inputReader, "inputreader", "", "")
+	hidden.StringVar(&f.additionalConf, "additionalconfspec", "", "")
 	// These cannot change a result.
-	for _, name := range []string{"jt", "libjars", "mapdebug", "reducedebug", "additionalconfspec"} {
+	for _, name := range []string{"jt", "libjars", "mapdebug", "reducedebug"} {
 		hidden.String(name, "", "")
 	}
 	hidden.Bool("background", false, "")
@@ -134,6 +135,22 @@ func (f *Flags) checkOrder(typed []string) error {
 		}
 	}
 	return nil
+}
+
+// warnOfRepeats names the flags that take one value, but were given two. It takes what checkOrder does.
+func (f *Flags) warnOfRepeats(c *conf, typed []string) {
+	earlier := map[string]string{}
+	for _, word := range typed {
+		name, value, _ := strings.Cut(strings.TrimPrefix(word, "--"), "=")
+		if flag := f.set.Lookup(name); flag == nil || flag.Value.Type() != "string" {
+			continue
+		}
+		if first, ok := earlier[name]; !ok {
+			earlier[name] = value
+		} else if first != value {
+			c.warn("-%s is given more than once: the last counts here, but the first, %q, would in Hadoop", name, first)
+		}
+	}
 }
 
 // Hadoop's exit codes. It defines 4 for an output that exists, but in practice reports that as an I/O error.

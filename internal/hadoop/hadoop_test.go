@@ -72,7 +72,8 @@ func TestRewriteRepeatsAFlagForEachValue(t *testing.T) {
 // FuzzDefine requires that a -D is either refused, or gives a job that has the value and can cut and route a line.
 func FuzzDefine(f *testing.F) {
 	for _, option := range []string{"a=b=c", "=", "mapred.reduce.tasks=-1", "stream.map.output.field.separator=",
-		"stream.num.map.output.key.fields=3", "mapred.text.key.comparator.options=-k2n", "num.key.fields.for.partition=2"} {
+		"stream.num.map.output.key.fields=3", "mapred.text.key.comparator.options=-k2n", "num.key.fields.for.partition=2",
+		"mapred.map.child.env=A=$B,A={{C}}", "mapreduce.map.env.A=${a.b}", "mapred.input.format.class=NLineInputFormat"} {
 		f.Add(option, []byte("a\t1\tc"))
 	}
 	f.Fuzz(func(t *testing.T, option string, line []byte) {
@@ -95,6 +96,11 @@ func FuzzDefine(f *testing.F) {
 		c := newConf()
 		if err := c.define(option); err != nil || c.values[presentName(strings.TrimSpace(key))] != value {
 			t.Fatalf("%q set %q", option, c.values)
+		}
+		for _, variable := range expand(c.variables(keyMapEnv), "") {
+			if strings.IndexByte(variable, '=') < 1 {
+				t.Fatalf("%q set the variable %q", option, variable)
+			}
 		}
 		if job.Reduce != nil {
 			route, key, value := job.Map.NewCut()(line)

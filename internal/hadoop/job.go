@@ -39,11 +39,14 @@ func (f *Flags) Translate(stray []string, config *engine.Config, configure func(
 		return err
 	}
 	f.configureEngine(c, config)
+	f.warnOfRepeats(c, config.Identity)
+	config.Warnings = append(config.Warnings, c.warnings...)
 	job.Env, job.Around = c.environment(f.env)
+	job.BaseEnv = c.taskEnvironment()
 	if err := cmp.Or(c.err, configure(job, config)); err != nil {
 		return err
 	}
-	if len(f.confs) > 0 { // their contents are part of what the job is
+	if len(f.confs) > 0 || f.additionalConf != "" { // their contents are part of what the job is
 		config.Identity = append(slices.Clip(config.Identity), fmt.Sprintf("%q", c.values))
 	}
 	if c.values[keyJobName] != defaults[keyJobName] {
@@ -52,24 +55,31 @@ func (f *Flags) Translate(stray []string, config *engine.Config, configure func(
 	return nil
 }
 
-// conf gathers the keys, and the flags that stand for keys. Later ones win.
+// conf gathers the keys, and the flags that stand for keys. Flags win over -D, and -D over files.
 func (f *Flags) conf(config *engine.Config) (*conf, error) {
 	c := newConf()
 	for _, path := range f.confs {
-		if err := c.read(path); err != nil {
+		if err := c.read("-conf", path); err != nil {
 			return nil, err
 		}
 	}
-	for _, option := range slices.Concat(f.defines, f.jobconfs) {
-		if err := c.define(option); err != nil {
+	if f.additionalConf != "" {
+		if err := c.read("-additionalconfspec", f.additionalConf); err != nil {
 			return nil, err
 		}
+	}
+	if err := c.define(slices.Concat(f.defines, f.jobconfs)...); err != nil {
+		return nil, err
+	}
+	c.warnOfIgnored()
+	if f.inputFormat == "" && c.inputFormat() != textInput {
+		c.warn("%s counts here, but Hadoop Streaming goes only by -inputformat", keyInputFormat)
 	}
 	for key, value := range map[string]string{
 		keyReduces: f.reduces, keyPartitioner: f.partitioner, keyInputFormat: f.inputFormat, keyOutputFormat: f.outputFormat,
 		keyFileSystem:      f.fileSystem,
 		"stream.map.input": f.io, "stream.map.output": f.io, "stream.reduce.input": f.io, "stream.reduce.output": f.io,
-		"mapreduce.input.fileinputformat.inputdir":    strings.Join(f.inputs, ","),
+		keyInputDir: strings.Join(f.inputs, ","),
 		"mapreduce.output.fileoutputformat.outputdir": config.Output,
 	} {
 		if value != "" {
