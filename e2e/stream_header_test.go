@@ -16,6 +16,16 @@ for row in csv.DictReader(sys.stdin, delimiter="\t" if name in ("-", "in/c.tsv")
     print(row["id"], row["note"].encode().hex(), sep="\t")
 `
 
+// dictReaderCommand writes dictReader, and returns a command that runs it. It leaves out the slow wrapper that python3
+// may be, since a test starts it often.
+func (p *place) dictReaderCommand() string {
+	p.t.Helper()
+	needPrograms(p.t, "python3")
+	p.write("map.py", dictReader)
+	python := p.inShell(`python3 -c 'import sys; print(sys.executable, end="")'`).ok()
+	return `"` + python + `" -IS -X utf8 map.py`
+}
+
 // notesTable returns a table of 12 rows whose ids start with prefix, and what dictReader prints for it.
 func notesTable(t *testing.T, prefix string, delimiter rune) (table, printed string) {
 	t.Helper()
@@ -36,9 +46,9 @@ func notesTable(t *testing.T, prefix string, delimiter rune) (table, printed str
 
 func TestStreamHeaderGivesEveryRowOnce(t *testing.T) {
 	t.Parallel()
-	needPrograms(t, "python3", "gzip")
+	needPrograms(t, "gzip")
 	p := newPlace(t)
-	p.write("map.py", dictReader)
+	mapper := p.dictReaderCommand()
 	var want string
 	for _, file := range []struct {
 		name, start string
@@ -52,7 +62,7 @@ func TestStreamHeaderGivesEveryRowOnce(t *testing.T) {
 	p.write("in/header-only.csv", "id,note")
 	p.inShell("gzip in/d.csv").ok()
 	for _, flags := range []string{"", "--split-size=170 --workers=2 --reduce=cat --reducers=2"} {
-		ended := p.inShell(`"$0" stream --header --map='python3 -IS map.py' in - < piped ` + flags)
+		ended := p.inShell(`"$0" stream --header --map='` + mapper + `' in - < piped ` + flags)
 		if ended.prints(want); strings.Contains(ended.stderr, "warning") {
 			t.Errorf("%s:\n%s", flags, ended.stderr)
 		}
@@ -83,12 +93,10 @@ func TestStreamHeaderStartsEveryRun(t *testing.T) {
 
 func TestStreamHeaderWhenAMapperFails(t *testing.T) {
 	t.Parallel()
-	needPrograms(t, "python3")
 	p := newPlace(t)
-	p.write("map.py", dictReader)
 	table, want := notesTable(t, "", ',')
 	table = strings.Replace(table, "10,", "\"9\n9\",bad\n10,", 1)
-	job := []string{"--header", "--map=python3 -IS map.py", "--split-size=100", "--max-attempts=1"}
+	job := []string{"--header", "--map", p.dictReaderCommand(), "--split-size=100", "--max-attempts=1"}
 
 	failed := p.stream(table, job...)
 	failed.fails(1, "AssertionError: 9")

@@ -149,7 +149,10 @@ func (r *RawRows) setGrammar(f plan.File, delimiters string, o Options) (err err
 	if r.grammar, err = newGrammar(f, Dialect{Delimiter: ','}, o); err != nil {
 		return err
 	}
-	for _, s := range []state{atRowStart, atCellStart, inBareCell, afterQuote} {
+	for s := range stateCount {
+		if s == inQuotes {
+			continue
+		}
 		next := &r.grammar.next[s]
 		next[','] = inBareCell
 		for _, c := range []byte(delimiters) {

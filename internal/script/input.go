@@ -92,6 +92,7 @@ func (c *call) feedRows(input plan.Range) error {
 				"it is what every mapper gets as the header")
 		}
 		c.feedCurrent(row)
+		a.SetRecord(rows.Offset(), "") // or a long row would live on while the next is read
 	}
 }
 
