@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -67,6 +68,12 @@ func SurveyRawRows(ctx context.Context, fs storage.FS, r plan.Range, o Options) 
 	rows, dataStart, err := readHeader(ctx, fs, r.File, o)
 	if r.Start = max(r.Start, dataStart); err != nil || r.Start >= r.End {
 		return emptySurvey, err
+	}
+	// As in SurveyRows, the end of a piece with quoted cells mostly settles the state, whatever came before.
+	if tail := (plan.Range{File: r.File, Start: r.End - surveyTail, End: r.End}); tail.Start > r.Start {
+		if found, err := rows.grammar.survey(ctx, fs, tail, o); err != nil || slices.Min(found[:]) == slices.Max(found[:]) {
+			return found, err
+		}
 	}
 	return rows.grammar.survey(ctx, fs, r, o)
 }

@@ -94,6 +94,18 @@ func TestRawRowsOfUnusualTables(t *testing.T) {
 	}
 }
 
+func TestRawRowsInPiecesLongerThanASurveysTail(t *testing.T) {
+	// The long cell fills a piece's tail, which then cannot tell that it is within quotes.
+	want := slices.Concat([]string{"a;b"}, slices.Repeat([]string{"1;\"x\ny\""}, surveyTail/2),
+		[]string{`2;"` + strings.Repeat("z\n", 2*surveyTail) + `"`, "3;4"})
+	fs := newFS("table", strings.Join(want, "\n"))
+	for size := int64(surveyTail + 1); size < 4*surveyTail; size += surveyTail / 3 {
+		if got, err := readRawRows(t, fs, Options{}, size); err != nil || !slices.Equal(got, want) {
+			t.Errorf("in pieces of %d: %d rows, want %d; %v", size, len(got), len(want), err)
+		}
+	}
+}
+
 func TestRawRowsAreBounded(t *testing.T) {
 	for _, data := range []string{"a,\"b\n1,2\n3,4\n", "a,b\n1,\"2\n3,4\n5,6\n"} {
 		fs := newFS("table", data)
