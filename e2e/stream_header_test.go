@@ -107,8 +107,8 @@ func TestStreamHeaderWhenAMapperFails(t *testing.T) {
 
 	skipped := p.stream(table, append(job, "--skip-bad-records=1")...)
 	skipped.prints(want)
-	line := strings.Count(table[:strings.Index(table, `"9`)], "\n") + 1
-	skipped.fails(0, `"record":"\"9\n9\",bad"`, fmt.Sprintf(`"line":%d,`, line))
+	above, _, _ := strings.Cut(table, `"9`)
+	skipped.fails(0, `"record":"\"9\n9\",bad"`, fmt.Sprintf(`"line":%d,`, strings.Count(above, "\n")+1))
 
 	// No row is to blame for a header that the mapper cannot take.
 	p.stream("a\n1\n", "--header", "--map=! grep a", "--skip-bad-records=1", "--max-attempts=1").fails(1, "the mapper exited")

@@ -53,14 +53,19 @@ func OpenRawRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, ea
 	if rows.window, err = openWindow(ctx, fs, r, o, min(max(r.Start, dataStart), r.End)); err != nil {
 		return nil, err
 	}
-	s := atRowStart
-	for _, survey := range earlier {
-		s = survey[s]
-	}
-	if s != atRowStart {
+	if s := stateAfter(earlier); s != atRowStart {
 		rows.skipTo(r.Start, rows.grammar.finder(&s))
 	}
 	return rows, nil
+}
+
+// stateAfter is the parser's state at the end of a file's first pieces.
+func stateAfter(pieces []Survey) state {
+	s := atRowStart
+	for _, survey := range pieces {
+		s = survey[s]
+	}
+	return s
 }
 
 // SurveyRawRows surveys what lies below the header in one piece of a table.
