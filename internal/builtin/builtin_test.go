@@ -6,6 +6,7 @@ import (
 	"log/slog"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -105,4 +106,22 @@ func wantOutput(t *testing.T, want string, config engine.Config, args ...string)
 		}
 		t.Fatalf("%q: line %d is %+.300q, want %+.300q", args, i+1, gotLines[i], wantLines[i])
 	}
+}
+
+func needGNU(t testing.TB, tool string) {
+	if version, _ := exec.Command(tool, "--version").Output(); !strings.Contains(string(version), "(GNU ") {
+		t.Skip("needs GNU " + tool)
+	}
+}
+
+// runGNU runs one of GNU's tools in a locale.
+func runGNU(t *testing.T, locale string, command ...string) (stdout string, exitCode int) {
+	t.Helper()
+	cmd := exec.Command(command[0], command[1:]...)
+	cmd.Env = append(os.Environ(), "LC_ALL="+locale)
+	printed, err := cmd.Output()
+	if cmd.ProcessState == nil {
+		t.Fatal(err)
+	}
+	return string(printed), cmd.ProcessState.ExitCode()
 }

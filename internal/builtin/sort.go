@@ -2,8 +2,10 @@ package builtin
 
 import (
 	"iter"
+	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/cli"
@@ -17,19 +19,26 @@ func sortJob() cli.Job {
 		Short: "Sort lines",
 		Long: `Print what LC_ALL=C sort -s prints: lines in byte order of their keys, and in input order where keys are equal.
 It sorts lines, and knows nothing of quoting in CSV. The parts, one after another, are in order.`,
-		Example: "  thresh sort --memory 256MiB -o sorted huge.txt\n  thresh sort -t '\\t' -k 2,2nr -k 1,1 counts/",
+		Example: "  thresh sort --memory 256MiB -o sorted huge.txt\n  thresh sort -t '\\t' -k 2,2nr -k 1,1 counts/\n  du -h | thresh sort -h -",
+		Args:    cobra.ArbitraryArgs,
 	}
-	separator := cmd.Flags().StringP("field-separator", "t", "", "fields end at the character `C`, not where blanks begin")
-	specs := cmd.Flags().StringArrayP("key", "k", nil, "sort by the fields `F[,F][n][r]`, counted from 1; may be repeated")
-	numeric := cmd.Flags().BoolP("numeric-sort", "n", false, "compare keys as numbers")
-	reverse := cmd.Flags().BoolP("reverse", "r", false, "put the greatest key first")
-	unique := cmd.Flags().BoolP("unique", "u", false, "print only the first line for each key")
-	cmd.Flags().BoolP("stable", "s", false, "changes nothing: the sort is always stable")
+	f := cmd.Flags()
+	separator := f.StringP("field-separator", "t", "", "fields end at the character `C`, not where blanks begin")
+	specs := f.StringArrayP("key", "k", nil, "sort by `F[.C][,F[.C]]`, fields and characters counted from 1, with any of the letters "+keyLetters+"; may be repeated")
+	f.BoolP("numeric-sort", "n", false, "compare keys as numbers")
+	f.BoolP("general-numeric-sort", "g", false, "compare keys as numbers that may have exponents, such as 9e-05")
+	f.BoolP("human-numeric-sort", "h", false, "compare keys as sizes, such as 2K and 1.5G")
+	f.BoolP("ignore-case", "f", false, "compare a to z as A to Z")
+	f.BoolP("ignore-leading-blanks", "b", false, "leave out the blanks that a key starts with")
+	f.BoolP("reverse", "r", false, "put the greatest key first")
+	unique := f.BoolP("unique", "u", false, "print only the first line for each key")
+	f.BoolP("stable", "s", false, "changes nothing: the sort is always stable")
+	cli.ShareHelpShorthand(cmd, func(args []string) bool { return len(args) > 0 })
 	return cli.Job{Command: cmd, Prepare: func(args []string, config *engine.Config) error {
-		if cmd.Flags().Changed("field-separator") && *separator == "" {
+		if f.Changed("field-separator") && *separator == "" {
 			return op.Usagef("-t must not be empty")
 		}
-		order, err := parseOrder(*specs, *separator, *numeric, *reverse)
+		order, err := parseOrder(*specs, *separator, lettersGiven(f))
 		if err != nil {
 			return &op.UsageError{Err: err}
 		}
@@ -43,6 +52,17 @@ It sorts lines, and knows nothing of quoting in CSV. The parts, one after anothe
 		})
 		return nil
 	}}
+}
+
+// lettersGiven is those of a key's letters that are set as flags.
+func lettersGiven(flags *pflag.FlagSet) string {
+	var letters string
+	for _, letter := range strings.Split(keyLetters, "") {
+		if flags.ShorthandLookup(letter).Value.String() == "true" {
+			letters += letter
+		}
+	}
+	return letters
 }
 
 // sortWholeLines shuffles each line once, as its own key.

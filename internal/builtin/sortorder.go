@@ -1,71 +1,67 @@
 package builtin
 
 import (
-	"fmt"
 	"math"
-	"regexp"
-	"strconv"
 	"strings"
 
-	"github.com/thresh/thresh/internal/cli"
 	"github.com/thresh/thresh/internal/sortkey"
 )
 
-// lineOrder is sort's flags.
+// lineOrder says how sort compares lines: by the first key, then by the second, and so on.
 type lineOrder struct {
-	keys      []sortField
+	keys      []sortKey
 	separator string // one byte; empty for blanks
 }
 
-// sortField is one -k: the fields from first to last, counted from 1.
-type sortField struct {
-	first, last      int
-	numeric, reverse bool
+// sortKey is one -k: the text from start to end, both included, and how to compare it.
+type sortKey struct {
+	start, end          keyPosition
+	kind                keyKind
+	ignoreCase, reverse bool
 }
 
-const toLineEnd = math.MaxInt
-
-func parseOrder(specs []string, separator string, numeric, reverse bool) (lineOrder, error) {
-	var order lineOrder
-	if separator != "" {
-		var err error
-		if order.separator, err = cli.Unescape(separator); err != nil || len(order.separator) != 1 {
-			return order, fmt.Errorf(`-t %q: want one byte, such as , or '\t'`, separator)
-		}
-	}
-	if len(specs) == 0 {
-		specs = []string{"1"}
-	}
-	syntax := regexp.MustCompile(`^0*([1-9]\d{0,8})([nr]*)(?:,0*([1-9]\d{0,8})([nr]*))?$`)
-	for _, spec := range specs {
-		parts := syntax.FindStringSubmatch(spec)
-		if parts == nil {
-			return order, fmt.Errorf("-k %q: want F[,F][n][r] with fields counted from 1, such as 2,2nr", spec)
-		}
-		key := sortField{last: toLineEnd, numeric: numeric, reverse: reverse}
-		key.first, _ = strconv.Atoi(parts[1])
-		if parts[3] != "" {
-			key.last, _ = strconv.Atoi(parts[3])
-		}
-		if letters := parts[2] + parts[4]; letters != "" { // a key with letters of its own takes none from the flags
-			key.numeric, key.reverse = strings.Contains(letters, "n"), strings.Contains(letters, "r")
-		}
-		order.keys = append(order.keys, key)
-	}
-	return order, nil
+// keyPosition is a byte of a line. Both numbers count from 1, and char may reach past the end of its field.
+type keyPosition struct {
+	field, char int
+	skipBlanks  bool // char counts from after the blanks that the field starts with
 }
 
+// The field and the char of an end that -k leaves open.
+const (
+	toLineEnd  = math.MaxInt
+	toFieldEnd = 0
+)
+
+// keyKind is what a key's text is read as. Its value is the letter that asks for it.
+type keyKind rune
+
+const (
+	textKey   keyKind = 0
+	numberKey keyKind = 'n'
+	floatKey  keyKind = 'g'
+	sizeKey   keyKind = 'h'
+)
+
+// isPlain reports whether lines compare as their own bytes do.
 func (o lineOrder) isPlain() bool {
-	return len(o.keys) == 1 && o.keys[0] == sortField{first: 1, last: toLineEnd}
+	return len(o.keys) == 1 && o.keys[0] == sortKey{start: keyPosition{field: 1, char: 1}, end: keyPosition{field: toLineEnd}}
 }
 
 // appendKey appends bytes that compare as the line does.
 func (o lineOrder) appendKey(dst []byte, line string) []byte {
-	for _, key := range o.keys {
-		start, text := len(dst), o.fields(line, key.first, key.last)
-		if key.numeric {
-			dst = sortkey.AppendNumber(dst, strings.TrimLeft(text, blanks))
-		} else {
+	for i := range o.keys {
+		key := &o.keys[i]
+		start, text := len(dst), o.keyText(line, key)
+		switch {
+		case key.kind == numberKey:
+			dst = sortkey.AppendNumber(dst, text[skipBlanks(text, 0):])
+		case key.kind == sizeKey:
+			dst = sortkey.AppendSize(dst, text[skipBlanks(text, 0):], key.ignoreCase)
+		case key.kind == floatKey:
+			dst = sortkey.AppendFloat(dst, text)
+		case key.ignoreCase:
+			dst = sortkey.AppendUpper(dst, text)
+		default:
 			dst = sortkey.AppendText(dst, text)
 		}
 		if key.reverse {
@@ -75,24 +71,42 @@ func (o lineOrder) appendKey(dst []byte, line string) []byte {
 	return dst
 }
 
-const blanks = " \t"
+// keyText is the part of the line that the key covers. It is empty if the key ends before it starts.
+func (o lineOrder) keyText(line string, key *sortKey) string {
+	firstField := o.skipFields(line, 0, key.start.field-1)
+	start := min(key.start.origin(line, firstField)+key.start.char-1, len(line))
+	if key.end.field == toLineEnd {
+		return line[start:]
+	}
 
-// fields is the text from the start of one field to the end of another.
-func (o lineOrder) fields(line string, first, last int) string {
-	for field := 1; field < first && line != ""; field++ {
-		line = line[min(o.fieldEnd(line, 0)+len(o.separator), len(line)):]
+	var lastField, end int
+	if key.end.field >= key.start.field {
+		lastField = o.skipFields(line, firstField, key.end.field-key.start.field)
+	} else {
+		lastField = o.skipFields(line, 0, key.end.field-1)
 	}
-	if last == toLineEnd {
-		return line
+	if key.end.char == toFieldEnd {
+		end = o.fieldEnd(line, lastField)
+	} else {
+		end = min(key.end.origin(line, lastField)+key.end.char, len(line))
 	}
-	end := 0
-	for field := first; field <= last && end < len(line); field++ {
-		if field > first {
-			end += len(o.separator)
-		}
-		end = o.fieldEnd(line, end)
+	return line[start:max(start, end)]
+}
+
+// origin is the offset that char counts from, given that of the position's field.
+func (p keyPosition) origin(line string, fieldStart int) int {
+	if p.skipBlanks {
+		return skipBlanks(line, fieldStart)
 	}
-	return line[:end]
+	return fieldStart
+}
+
+// skipFields is the offset of the field that comes count fields after the one at start.
+func (o lineOrder) skipFields(line string, start, count int) int {
+	for ; count > 0 && start < len(line); count-- {
+		start = min(o.fieldEnd(line, start)+len(o.separator), len(line))
+	}
+	return start
 }
 
 // fieldEnd is where the field that starts at start ends. Without a separator, a field begins with its blanks.
@@ -103,9 +117,18 @@ func (o lineOrder) fieldEnd(line string, start int) int {
 		}
 		return len(line)
 	}
-	end := len(line) - len(strings.TrimLeft(line[start:], blanks))
-	for end < len(line) && line[end] != ' ' && line[end] != '\t' {
+	end := skipBlanks(line, start)
+	for end < len(line) && !isBlank(line[end]) {
 		end++
 	}
 	return end
 }
+
+func skipBlanks(line string, start int) int {
+	for start < len(line) && isBlank(line[start]) {
+		start++
+	}
+	return start
+}
+
+func isBlank(char byte) bool { return char == ' ' || char == '\t' }

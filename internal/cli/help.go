@@ -29,6 +29,19 @@ func addHelp(root *cobra.Command) {
 	}
 }
 
+// ShareHelpShorthand is for a command with a flag -h of its own. That still asks for the help if the command is given
+// nothing to work on, which hasInput tells from the arguments. Call it once the command has its flags and its Args.
+func ShareHelpShorthand(cmd *cobra.Command, hasInput func(args []string) bool) {
+	cmd.Flags().Bool("help", false, "help for "+cmd.Name()) // cobra's own would take -h too
+	checkArgs := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		if cmd.Flags().ShorthandLookup("h").Changed && !hasInput(args) {
+			return pflag.ErrHelp
+		}
+		return checkArgs(cmd, args)
+	}
+}
+
 // knownCommand makes help on an unknown command wrong usage. Cobra would exit 0.
 func knownCommand(help *cobra.Command, args []string) error {
 	_, _, err := help.Root().Find(args)

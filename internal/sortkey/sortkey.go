@@ -15,6 +15,23 @@ func AppendText(dst []byte, text string) []byte {
 	return codec.AppendDelimited(dst, unsafe.Slice(unsafe.StringData(text), len(text)))
 }
 
+// AppendUpper is AppendText with the lower-case letters of ASCII taken as upper case.
+func AppendUpper(dst []byte, text string) []byte {
+	start := len(dst)
+	dst = AppendText(dst, text) // which neither adds nor changes a letter
+	for i, char := range dst[start:] {
+		dst[start+i] = upper(char)
+	}
+	return dst
+}
+
+func upper(char byte) byte {
+	if 'a' <= char && char <= 'z' {
+		return char - 'a' + 'A'
+	}
+	return char
+}
+
 const (
 	negative byte = iota + 1
 	zero
@@ -50,6 +67,38 @@ func AppendNumber(dst []byte, text string) []byte {
 		Reverse(dst[start:])
 	}
 	return dst
+}
+
+// sizeUnits is the suffixes of a size, from kilo upwards.
+const sizeUnits = "KMGTPEZYRQ"
+
+// AppendSize appends the size that text starts with: a number as for AppendNumber, and perhaps a unit, as in 1.5G.
+// Sizes compare by sign, then by unit and then by number, so 2000K is less than 1M. Without anyCase, k is the only unit
+// that may be in lower case.
+func AppendSize(dst []byte, text string, anyCase bool) []byte {
+	unsigned, minus := strings.CutPrefix(text, "-")
+	whole, fraction, rest := cutMantissa(unsigned, cutDigits)
+	rank := 0
+	if isZero := strings.Trim(whole, "0") == "" && strings.Trim(fraction, "0") == ""; !isZero && rest != "" {
+		unit := rest[0]
+		if anyCase || unit == 'k' {
+			unit = upper(unit)
+		}
+		rank = strings.IndexByte(sizeUnits, unit) + 1
+	}
+	if minus {
+		rank = -rank
+	}
+	return AppendNumber(append(dst, byte(len(sizeUnits)+rank)), text)
+}
+
+// cutMantissa cuts off the digits that text starts with, and a point and more digits if they follow.
+func cutMantissa(text string, cutDigits func(string) (digits, rest string)) (whole, fraction, rest string) {
+	whole, rest = cutDigits(text)
+	if afterPoint, point := strings.CutPrefix(rest, "."); point {
+		fraction, rest = cutDigits(afterPoint)
+	}
+	return whole, fraction, rest
 }
 
 func cutDigits(text string) (digits, rest string) {
