@@ -1,6 +1,7 @@
 package needle
 
 import (
+	"slices"
 	"strings"
 	"testing"
 
@@ -29,6 +30,31 @@ func TestFindsWhatContainsDoes(t *testing.T) {
 					t.Fatalf("the probe of %q is at %d in %q, not %d", text, want, line, got)
 				}
 			}
+		}
+	})
+}
+
+func TestSetOffersEveryPlace(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		texts := make([]string, rapid.IntRange(1, 40).Draw(t, "count"))
+		for i := range texts {
+			texts[i] = few(t, "text", 1, 5)
+		}
+		line := few(t, "before", 0, 20) + texts[0] + few(t, "after", 0, 20)
+		var got, want [][2]int
+		for start := range len(line) {
+			for end := start; end <= len(line); end++ {
+				if slices.Contains(texts, line[start:end]) {
+					want = append(want, [2]int{start, end})
+				}
+			}
+		}
+		found := NewSet(texts).In(line, func(_ string, start, end int) bool {
+			got = append(got, [2]int{start, end})
+			return false
+		})
+		if found || !slices.Equal(got, want) {
+			t.Fatalf("%q in %q: %v at %v, want %v", texts, line, found, got, want)
 		}
 	})
 }
