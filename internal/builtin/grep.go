@@ -1,48 +1,144 @@
 package builtin
 
 import (
+	"slices"
+	"strconv"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/cli"
 	"github.com/thresh/thresh/internal/engine"
 	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/storage"
+)
+
+// grep is the command's flags.
+type grep struct {
+	matchOptions
+	patterns, patternFiles []string
+	invert, count          bool
+	names                  fileNames
+}
+
+// fileNames says whether grep starts each line with its file's name.
+type fileNames int
+
+const (
+	usualNames fileNames = iota // only for the counts of several files
+	withNames
+	withoutNames
 )
 
 func grepJob() cli.Job {
+	var g grep
 	cmd := &cobra.Command{
 		Use:   "grep [flags] PATTERN INPUT...",
 		Short: "Print the lines that match a pattern",
 		Long: `Print the lines that match PATTERN, in input order. The syntax is RE2, as in Go.
-It exits 0 even if no line matches.`,
-		Example: "  thresh grep -i 'timeout after \\d+' logs/\n  thresh grep -F -H -o hits -- '--force' 'history/*.gz'",
-		Args:    cli.NeedArgs("PATTERN", "INPUT..."),
+With -e or -f, which give the patterns, every argument is an INPUT. It exits 0 even if no line matches.`,
+		Example: `  thresh grep -i 'timeout after \d+' logs/
+  thresh grep -F -H -o hits -- '--force' 'history/*.gz'
+  thresh grep -c -w -F -f ids.txt logs/`,
+		Args: func(cmd *cobra.Command, args []string) error { return cli.NeedArgs(g.argNames()...)(cmd, args) },
 	}
-	ignoreCase := cmd.Flags().BoolP("ignore-case", "i", false, "match without regard to case")
-	fixed := cmd.Flags().BoolP("fixed-strings", "F", false, "take PATTERN as plain text")
-	invert := cmd.Flags().BoolP("invert-match", "v", false, "print the lines that do not match")
-	withName := cmd.Flags().BoolP("with-filename", "H", false, "start each line with its file's name and a colon")
-	cmd.Flags().BoolP("extended-regexp", "E", false, "changes nothing: RE2 has the extended syntax")
-	return cli.Job{Command: cmd, Prepare: func(args []string, config *engine.Config) error {
-		matches, err := newMatcher(args[0], *fixed, *ignoreCase)
-		if err != nil {
-			return &op.UsageError{Err: err}
-		}
-		config.Inputs, config.Build = args[1:], typed(func(job *thresh.Job) { grep(job, matches, *invert, *withName) })
-		return nil
-	}}
+	f := cmd.Flags()
+	f.StringArrayVarP(&g.patterns, "regexp", "e", nil, "match `PATTERN`; may be repeated")
+	f.StringArrayVarP(&g.patternFiles, "file", "f", nil, "match the patterns in `FILE`, one on each line; may be repeated")
+	f.BoolVarP(&g.ignoreCase, "ignore-case", "i", false, "match without regard to case")
+	f.BoolVarP(&g.fixed, "fixed-strings", "F", false, "take PATTERN as plain text")
+	f.BoolVarP(&g.extended, "extended-regexp", "E", false, `do not warn of \| and the like: the syntax is the extended one anyway`)
+	f.BoolVarP(&g.wholeWord, "word-regexp", "w", false, "match only whole words")
+	f.BoolVarP(&g.wholeLine, "line-regexp", "x", false, "match only whole lines")
+	f.BoolVarP(&g.invert, "invert-match", "v", false, "print the lines that do not match")
+	f.BoolVarP(&g.count, "count", "c", false, "print the number of lines for each file, not the lines")
+	f.BoolFuncP("with-filename", "H", "start each line with its file's name and a colon", g.chooseNames(withNames))
+	f.BoolFuncP("no-filename", "h", "print no names of files", g.chooseNames(withoutNames))
+	cli.ShareHelpShorthand(cmd, func(args []string) bool { return len(args) >= len(g.argNames()) })
+	return cli.Job{Command: cmd, Prepare: g.prepare}
 }
 
-func grep(job *thresh.Job, matches func(string) bool, invert, withName bool) {
-	found := thresh.FlatMap(thresh.ReadLines(job, job.Inputs()...), func(t *thresh.Task, line string, emit func(string)) error {
-		if matches(line) == invert {
-			return nil
+// argNames is the arguments that must follow the flags.
+func (g *grep) argNames() []string {
+	if len(g.patterns)+len(g.patternFiles) > 0 {
+		return []string{"INPUT..."}
+	}
+	return []string{"PATTERN", "INPUT..."}
+}
+
+// chooseNames sets -H or -h, of which the last counts.
+func (g *grep) chooseNames(choice fileNames) func(value string) error {
+	return func(value string) error {
+		chosen, err := strconv.ParseBool(value)
+		if g.names = usualNames; chosen {
+			g.names = choice
 		}
-		if withName {
-			line = t.File() + ":" + line
+		return err
+	}
+}
+
+func (g *grep) prepare(args []string, config *engine.Config) error {
+	given, inputs := g.patterns, args
+	if g.argNames()[0] == "PATTERN" {
+		given, inputs = args[:1], args[1:]
+	}
+	var patterns []string
+	for _, lines := range given {
+		patterns = append(patterns, strings.Split(lines, "\n")...)
+	}
+	matches, err := g.newMatcher(patterns)
+	if err != nil {
+		return &op.UsageError{Err: err}
+	}
+	for _, file := range g.patternFiles {
+		if slices.Contains(inputs, file) && storage.IsStream(file) {
+			return op.Usagef("%s cannot give both the patterns and the input", file)
 		}
-		emit(line)
-		return nil
+	}
+	for _, operator := range g.misreadOperators(patterns...) {
+		config.Warnings = append(config.Warnings, operator.warning())
+	}
+	config.Review = warnOfCountedOperators
+	config.Inputs = slices.Concat(inputs, g.patternFiles) // so that the checks of the inputs cover both
+	config.Build = typed(func(job *thresh.Job) {
+		lines := thresh.ReadLines(job, inputs...)
+		if len(g.patternFiles) == 0 {
+			lines = thresh.FlatMap(lines, g.selectBy(matches))
+		} else {
+			lines = g.selectByLoaded(lines, loadPatterns(job, g.matchOptions, patterns, g.patternFiles))
+		}
+		if g.count {
+			lines = countByFile(job, lines, inputs, g.names)
+		}
+		thresh.WriteText(lines, job.Output())
 	})
-	thresh.WriteText(found, job.Output())
+	return nil
+}
+
+func (g *grep) selectBy(matches matcher) func(*thresh.Task, string, func(string)) error {
+	return func(t *thresh.Task, line string, emit func(string)) error {
+		if matches(line) != g.invert {
+			emit(g.label(t, line))
+		}
+		return nil
+	}
+}
+
+func (g *grep) selectByLoaded(lines thresh.Data[string], side thresh.Side[compiledPatterns]) thresh.Data[string] {
+	return thresh.FlatMap(lines, func(t *thresh.Task, line string, emit func(string)) error {
+		patterns := side.Get(t)
+		if patterns.err == nil && patterns.matches(line) != g.invert {
+			emit(g.label(t, line))
+		}
+		return patterns.err
+	}, thresh.Using(side))
+}
+
+// label puts the file's name before a line that is to be printed with it.
+func (g *grep) label(t *thresh.Task, line string) string {
+	if g.names == withNames && !g.count {
+		return t.File() + ":" + line
+	}
+	return line
 }

@@ -3,6 +3,7 @@ package builtin_test
 import (
 	"errors"
 	"math/rand/v2"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -80,6 +81,15 @@ func TestGrepPatterns(t *testing.T) {
 		{[]string{"(?i)ONE\ntwo"}, "one\n"},
 		{[]string{"\\Qa.c\nlast"}, "a.c\nlast\n"},
 		{[]string{"-F", "a.c\none"}, "one\na.c\n"},
+		{[]string{"-F", "-e", "\xe9", "-e", "one"}, "one\ncaf\xe9\n"},
+		{[]string{"-w", "c"}, "a.c\n"},
+		{[]string{"-w", "caf"}, "caf\xe9\n"},
+		{[]string{"-w", ""}, "caf\xe9\n\n"},
+		{[]string{"-x", "a|one|ab"}, "one\n"},
+		{[]string{"-c", "a"}, "4\n"},
+		{[]string{"-c", "nowhere"}, "0\n"},
+		{[]string{"-f", writeInputs(t, "\ufeffone\r\nlast\r\n")[0]}, "one\nlast\n"},
+		{[]string{"-cv", "-f", writeInputs(t, "")[0]}, "7\n"},
 	} {
 		wantOutput(t, test.want, engine.Config{}, slices.Concat([]string{"grep"}, test.args, []string{input})...)
 	}
@@ -88,4 +98,61 @@ func TestGrepPatterns(t *testing.T) {
 			t.Errorf("pattern %q: got %v, want a usage error", pattern, err)
 		}
 	}
+}
+
+// Plain texts and expressions are matched by different code, and so are few texts and many.
+func TestGrepMatchesManyTextsAsItDoesExpressions(t *testing.T) {
+	pieces := append([]string{"_", "\u0301", "\u0663", "\u00b2", "\u03c2", "\u03a3"}, grepPieces...)
+	valid := slices.DeleteFunc(slices.Clone(pieces), func(piece string) bool { return strings.ContainsRune(piece, '\ufffd') })
+	forSeeds(t, func(t *testing.T, random *rand.Rand) {
+		input := writeInputs(t, randomLines(random, 300, 6, pieces))[0]
+		var texts, expressions []string
+		for range pick(random, 1, 3, 30) {
+			text := pick(random, valid...) + pick(random, "", pick(random, valid...), pick(random, valid...))
+			texts, expressions = append(texts, text), append(expressions, "("+regexp.QuoteMeta(text)+")")
+		}
+		flags := pick(random, "-h", "-i", "-w", "-iw", "-x", "-ix")
+		want, _, err := runCommand(t, engine.Config{}, "grep", flags, strings.Join(expressions, "|"), input)
+		if err != nil {
+			t.Fatal(err)
+		}
+		wantOutput(t, want, engine.Config{}, "grep", flags, "-F", strings.Join(texts, "\n"), input)
+	})
+}
+
+func TestGrepCountNamesTheFilesOfAFolder(t *testing.T) {
+	file := writeInputs(t, "a\nb\na\n")[0]
+	wantOutput(t, file+":2\n", engine.Config{}, "grep", "-c", "a", filepath.Dir(file))
+}
+
+func TestGrepWarnsOfOperatorsThatRE2TakesForText(t *testing.T) {
+	input := writeInputs(t, "a|b\n")[0]
+	warned := regexp.MustCompile(`([^" ]+) in a pattern matches`)
+	for _, test := range []struct{ flag, pattern, want string }{
+		{"-i", `a\|b\|c`, `\|`},
+		{"-i", `\(a\)\{2\}b\+c\?`, `\( \{ \+ \?`},
+		{"-i", "\\`\\<a\\>\\'", "\\< \\> \\` \\'"},
+		{"-i", `[a]\|[b]`, `\|`},
+		{"-i", `\\\|`, `\|`},
+		{"-i", `a\\|b\.\*\[\b\d+`, ""},
+		{"-i", `[\|][]\(][^]\+][[:alpha:]\?][\]\<]`, ""},
+		{"-i", `\Qa\|b\E`, ""},
+		{"-i", `a{,2}`, ""},
+		{"-E", `a{,2}`, `{,`},
+		{"-E", `\(a\|b\)\+\?\{,`, ""},
+		{"-E", `\<a\>`, `\< \>`},
+		{"-F", `\<a\|b`, ""},
+	} {
+		for _, pattern := range [][]string{{"-e", test.pattern}, {"-f", writeInputs(t, "x\n"+test.pattern)[0]}} {
+			_, log, err := runCommand(t, engine.Config{}, slices.Concat([]string{"grep", test.flag}, pattern, []string{input})...)
+			var got []string
+			for _, found := range warned.FindAllStringSubmatch(strings.ReplaceAll(log, `\\`, `\`), -1) { // the log is quoted
+				got = append(got, found[1])
+			}
+			if err != nil || strings.Join(got, " ") != test.want {
+				t.Errorf("%s %s %s: warned of %s, want %s (%v)", test.flag, pattern[0], test.pattern, got, test.want, err)
+			}
+		}
+	}
+	wantOutput(t, "a|b\n", engine.Config{}, "grep", `a\|b`, input)
 }
