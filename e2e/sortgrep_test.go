@@ -27,7 +27,7 @@ func TestGrepGivesWorkersItsPatterns(t *testing.T) {
 	p.write("patterns", "c\na\\|b\n")
 	for _, patterns := range []string{"-f patterns", "-f - <patterns", "-f <(cat patterns)", `-e c -e 'a\|b'`} {
 		o := p.bash("thresh grep -c --workers 2 --split-size 1K in empty " + patterns)
-		if o.prints("in:1000\nempty:0\n"); strings.Count(o.stderr, `\| in a pattern matches the text | here`) != 1 {
+		if o.prints("in:1000\nempty:0\n"); strings.Count(o.stderr, `\| in a pattern is plain text here`) != 1 {
 			t.Errorf("%s: want one warning:\n%s", patterns, o.stderr)
 		}
 	}

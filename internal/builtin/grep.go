@@ -104,9 +104,9 @@ func (g *grep) prepare(args []string, config *engine.Config) error {
 	config.Build = typed(func(job *thresh.Job) {
 		lines := thresh.ReadLines(job, inputs...)
 		if len(g.patternFiles) == 0 {
-			lines = thresh.FlatMap(lines, g.selectBy(matches))
+			lines = thresh.FlatMap(lines, g.newFilter(matches))
 		} else {
-			lines = g.selectByLoaded(lines, loadPatterns(job, g.matchOptions, patterns, g.patternFiles))
+			lines = g.filterByPatternFiles(job, lines, patterns)
 		}
 		if g.count {
 			lines = countByFile(job, lines, inputs, g.names)
@@ -116,29 +116,19 @@ func (g *grep) prepare(args []string, config *engine.Config) error {
 	return nil
 }
 
-func (g *grep) selectBy(matches matcher) func(*thresh.Task, string, func(string)) error {
+// lineFilter emits a line if it is to be printed or counted.
+type lineFilter = func(t *thresh.Task, line string, emit func(string)) error
+
+func (g *grep) newFilter(matches matcher) lineFilter {
+	invert, withName := g.invert, g.names == withNames && !g.count
 	return func(t *thresh.Task, line string, emit func(string)) error {
-		if matches(line) != g.invert {
-			emit(g.label(t, line))
+		if matches(line) == invert {
+			return nil
 		}
+		if withName {
+			line = t.File() + ":" + line
+		}
+		emit(line)
 		return nil
 	}
-}
-
-func (g *grep) selectByLoaded(lines thresh.Data[string], side thresh.Side[compiledPatterns]) thresh.Data[string] {
-	return thresh.FlatMap(lines, func(t *thresh.Task, line string, emit func(string)) error {
-		patterns := side.Get(t)
-		if patterns.err == nil && patterns.matches(line) != g.invert {
-			emit(g.label(t, line))
-		}
-		return patterns.err
-	}, thresh.Using(side))
-}
-
-// label puts the file's name before a line that is to be printed with it.
-func (g *grep) label(t *thresh.Task, line string) string {
-	if g.names == withNames && !g.count {
-		return t.File() + ":" + line
-	}
-	return line
 }

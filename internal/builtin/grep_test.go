@@ -127,7 +127,7 @@ func TestGrepCountNamesTheFilesOfAFolder(t *testing.T) {
 
 func TestGrepWarnsOfOperatorsThatRE2TakesForText(t *testing.T) {
 	input := writeInputs(t, "a|b\n")[0]
-	warned := regexp.MustCompile(`([^" ]+) in a pattern matches`)
+	warned := regexp.MustCompile(`([^" ]+) in a pattern is plain text`)
 	for _, test := range []struct{ flag, pattern, want string }{
 		{"-i", `a\|b\|c`, `\|`},
 		{"-i", `\(a\)\{2\}b\+c\?`, `\( \{ \+ \?`},

@@ -47,9 +47,8 @@ func (o matchOptions) misreadOperators(patterns ...string) []grepOperator {
 }
 
 func (g grepOperator) warning() string {
-	plain := strings.TrimPrefix(g.text, `\`)
-	return fmt.Sprintf("%s in a pattern matches the text %s here, though to grep it is %s: write %s for that, or [%s]%s for the text",
-		g.text, plain, g.meaning, g.inRE2, plain[:1], plain[1:])
+	return fmt.Sprintf("%s in a pattern is plain text here, but %s to grep: write %s for that, or [%c] for the character",
+		g.text, g.meaning, g.inRE2, strings.TrimPrefix(g.text, `\`)[0])
 }
 
 // counter is the name under which a task counts the patterns that have the operator.

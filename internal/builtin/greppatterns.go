@@ -13,21 +13,22 @@ import (
 	"github.com/thresh/thresh"
 )
 
-// compiledPatterns is what newMatcher returned.
-type compiledPatterns struct {
-	matches matcher
-	err     error
-}
-
-// loadPatterns joins the patterns in grep's -f files to those of the command line.
+// filterByPatternFiles filters lines by the patterns in the -f files, together with those of the command line.
 //
 // The files are inputs of the job, and are read once. So all workers match with the same patterns, also ones from a
 // pipe, and --resume notices a change.
-func loadPatterns(job *thresh.Job, options matchOptions, given, files []string) thresh.Side[compiledPatterns] {
-	return thresh.SideInput(thresh.Read(job, patternFile{options}, files...), func(read iter.Seq[string]) compiledPatterns {
-		matches, err := options.newMatcher(slices.AppendSeq(slices.Clone(given), read))
-		return compiledPatterns{matches, err}
+func (g *grep) filterByPatternFiles(job *thresh.Job, lines thresh.Data[string], given []string) thresh.Data[string] {
+	patterns := thresh.Read(job, patternFile{g.matchOptions}, g.patternFiles...)
+	filter := thresh.SideInput(patterns, func(read iter.Seq[string]) lineFilter {
+		matches, err := g.newMatcher(slices.AppendSeq(slices.Clone(given), read))
+		if err != nil { // each pattern is valid, but together they are too large
+			return func(*thresh.Task, string, func(string)) error { return err }
+		}
+		return g.newFilter(matches)
 	})
+	return thresh.FlatMap(lines, func(t *thresh.Task, line string, emit func(string)) error {
+		return filter.Get(t)(t, line, emit)
+	}, thresh.Using(filter))
 }
 
 // patternFile is the format of a -f file: a pattern on each line. ReadLines would apply --encoding and
