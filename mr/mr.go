@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/thresh/thresh/internal/lab"
+	"github.com/thresh/thresh/internal/printable"
 )
 
 // KeyValue is a pair that a map function emits. Both may be any bytes. It will never have a third field.
@@ -29,7 +30,7 @@ func Worker(mapf func(filename, contents string) []KeyValue, reducef func(key st
 // WorkerAt is [Worker] for the job at the given socket.
 func WorkerAt(socket string, mapf func(filename, contents string) []KeyValue, reducef func(key string, values []string) string) {
 	if err := lab.Work(socket, mapf, reducef); err != nil {
-		fmt.Fprintln(os.Stderr, "mr: worker:", err)
+		fmt.Fprintln(os.Stderr, "mr: worker:", printable.Lines(err.Error()))
 	}
 }
 
@@ -64,7 +65,7 @@ func MakeCoordinatorAt(socket string, files []string, nReduce int) *Coordinator 
 
 func (c *Coordinator) finish(err error) {
 	if c.err = err; err != nil {
-		fmt.Fprintln(os.Stderr, "mr: coordinator:", err) // lab programs never call Err
+		fmt.Fprintln(os.Stderr, "mr: coordinator:", printable.Lines(err.Error())) // lab programs never call Err
 	}
 	close(c.done)
 }

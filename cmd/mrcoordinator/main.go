@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"github.com/thresh/thresh/internal/lab"
+	"github.com/thresh/thresh/internal/printable"
 )
 
 func main() {
@@ -24,7 +25,7 @@ func main() {
 		err = wait()
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "mrcoordinator:", err)
+		fmt.Fprintln(os.Stderr, "mrcoordinator:", printable.Lines(err.Error()))
 		os.Exit(1)
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"github.com/thresh/thresh/internal/labplugin"
+	"github.com/thresh/thresh/internal/printable"
 )
 
 type keyValue struct{ Key, Value string }
@@ -20,7 +21,7 @@ func main() {
 		os.Exit(2)
 	}
 	if err := run(os.Args[1], os.Args[2:]); err != nil {
-		fmt.Fprintln(os.Stderr, "mrsequential:", err)
+		fmt.Fprintln(os.Stderr, "mrsequential:", printable.Lines(err.Error()))
 		os.Exit(1)
 	}
 }

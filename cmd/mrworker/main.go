@@ -8,6 +8,7 @@ import (
 
 	"github.com/thresh/thresh/internal/lab"
 	"github.com/thresh/thresh/internal/labplugin"
+	"github.com/thresh/thresh/internal/printable"
 	"github.com/thresh/thresh/mr"
 )
 
@@ -21,7 +22,7 @@ func main() {
 		err = lab.Work(lab.DefaultSocket(), app.Map, app.Reduce)
 	}
 	if err != nil {
-		fmt.Fprintln(os.Stderr, "mrworker:", err)
+		fmt.Fprintln(os.Stderr, "mrworker:", printable.Lines(err.Error()))
 		if !errors.Is(err, lab.ErrNoJob) {
 			os.Exit(1)
 		}

@@ -1,6 +1,7 @@
 package lab
 
 import (
+	"crypto/rand"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -124,7 +125,11 @@ func TestOnlyNewerInputReplacesAReduce(t *testing.T) {
 }
 
 func TestEarlierJobIsShutOut(t *testing.T) {
-	old := newFolder(t)
+	t.Chdir(t.TempDir())
+	const notOurs = ".thresh-mr-notes"
+	check(t, os.Mkdir(notOurs, 0o700))
+	defer func() { check(t, os.Remove(notOurs)) }()
+	old := prepared(t, rand.Text())
 	first, late := mapped(t, old, 1, 9), reduced(t, old, 2, 10)
 	wantWinner(t, old, mapTask, first, 1)
 

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -20,6 +21,9 @@ const (
 	privatePrefix = ".thresh-mr-"
 	outputPrefix  = "mr-out-"
 )
+
+// privateName matches a private folder, whose id is always from rand.Text.
+var privateName = regexp.MustCompile(`^` + regexp.QuoteMeta(privatePrefix) + `[A-Z2-7]{26,}$`)
 
 // folder is the workers' shared directory, as one job uses it:
 //
@@ -86,7 +90,7 @@ func (f *folder) prepare() error {
 		return err
 	}
 	for _, entry := range entries {
-		if path := filepath.Join(f.path, entry.Name()); strings.HasPrefix(entry.Name(), privatePrefix) && path != f.private {
+		if path := filepath.Join(f.path, entry.Name()); privateName.MatchString(entry.Name()) && path != f.private {
 			f.retire(path)
 		}
 	}

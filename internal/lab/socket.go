@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"github.com/thresh/thresh/internal/lockfile"
 	"github.com/thresh/thresh/internal/protocol"
 )
 
@@ -26,7 +27,7 @@ func listen(path string) (net.Listener, error) {
 		return nil, err
 	}
 	defer folder.Close() //nolint:errcheck // only locked
-	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil {
+	if err := syscall.Flock(int(folder.Fd()), syscall.LOCK_EX); err != nil && !lockfile.IsUnsupported(err) {
 		return nil, err
 	}
 	if err := removeStale(path); err != nil {
