@@ -44,7 +44,22 @@ func TestHadoopKeysOverruleEachOther(t *testing.T) {
 	if parts := p.parts("out"); len(parts) != 2 {
 		t.Errorf("%d parts, want 2", len(parts))
 	}
-	p.hadoop("-input|in|-additionalconfspec|absent.xml").fails(2, "-additionalconfspec", "absent.xml")
+	p.hadoop("-input|in|-additionalconfspec|absent.xml").fails(0, "warning: -additionalconfspec", "absent.xml")
+}
+
+func TestHadoopRefusesAWorkerThatReadsOtherKeys(t *testing.T) {
+	t.Parallel()
+	p, thresh := newPlace(t), program(t, "cmd/thresh")
+	p.write("in", "x")
+	p.write("a.xml", confXML("<name>a</name><value>1</value>"))
+	job := p.start(p.command(thresh, strings.Fields("hadoop-streaming -input in -output out -additionalconfspec a.xml --listen=127.0.0.1:0 --token-file=token")...))
+	job.awaitSaying(`waiting for workers at \S+\n`)
+	worker := []string{"worker", loopbackAddress.FindString(job.stderr.String()), "--token-file=token"}
+	p.bash("mv a.xml hidden.xml").ok()
+	p.thresh(worker...).fails(1, "refused")
+	p.bash("mv hidden.xml a.xml").ok()
+	p.thresh(worker...).ok()
+	job.wait().ok()
 }
 
 func TestHadoopResumesOnlyWithTheSameAdditionalConf(t *testing.T) {

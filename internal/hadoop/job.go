@@ -2,7 +2,10 @@ package hadoop
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"hash/crc32"
+	"io/fs"
 	"math"
 	"regexp"
 	"slices"
@@ -48,6 +51,7 @@ func (f *Flags) Translate(stray []string, config *engine.Config, configure func(
 	}
 	if len(f.confs) > 0 || f.additionalConf != "" { // their contents are part of what the job is
 		config.Identity = append(slices.Clip(config.Identity), fmt.Sprintf("%q", c.values))
+		job.Note = fmt.Sprintf("with keys from files (digest %08x)", crc32.ChecksumIEEE(fmt.Appendf(nil, "%q", c.values)))
 	}
 	if c.values[keyJobName] != defaults[keyJobName] {
 		config.Name = c.values[keyJobName]
@@ -64,7 +68,9 @@ func (f *Flags) conf(config *engine.Config) (*conf, error) {
 		}
 	}
 	if f.additionalConf != "" {
-		if err := c.read("-additionalconfspec", f.additionalConf); err != nil {
+		if err := c.read("-additionalconfspec", f.additionalConf); errors.Is(err, fs.ErrNotExist) {
+			c.warn("%v, so it sets no keys", err)
+		} else if err != nil {
 			return nil, err
 		}
 	}

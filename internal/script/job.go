@@ -39,6 +39,8 @@ type Job struct {
 	Lazy bool
 
 	Files []File
+	// Note, if set, is shown in the plan. It is part of the job's shape, so a worker whose note differs is refused.
+	Note string
 	// Env lists the variables that a program gets on top of the worker's. A mapper's input is given; else it is nil.
 	Env func(a *task.Attempt, input *plan.Range) []string
 	// BaseEnv, if set, lists variables that count as the worker's own, given the folder that programs run in. Env
@@ -103,6 +105,9 @@ func (j *Job) Configure(config *engine.Config, replaying string) (err error) {
 
 func (j *Job) build(b *op.Builder) error {
 	maps := j.readFiles(b)
+	if j.Note != "" {
+		maps.Note(j.Note)
+	}
 	sink := b.NewSink(b.Env().Output, "")
 	sink.Unordered = j.replay != nil
 	if j.Reduce == nil {
