@@ -33,9 +33,7 @@ func (j *job) layOut(ctx context.Context) error {
 		if files[i], err = j.inputs.list(ctx, source.Inputs); err != nil {
 			return err
 		}
-		if source.Cutting != plan.CutNever { // whole files may be anything
-			j.warnOfPacked(ctx, files[i])
-		}
+		j.warnOfBookkeeping(files[i])
 		for _, file := range files[i] {
 			stored += file.Size
 			text += task.TextSize(plan.Whole(file))

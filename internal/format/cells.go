@@ -27,11 +27,12 @@ func (p *rowParser) parse(row *Row, text string, from int, whole bool) bool {
 		p.closers.text = "" // it may be a long row, and the next quote far off
 	}
 	cells := row.Cells[:0]
-	row.Misquoted = 0
+	row.Misquoted, row.quoted = 0, false
 	for start, width := from, 1; ; width++ {
 		var cell string
 		var end int
 		if start < len(text) && text[start] == '"' && p.quotes {
+			row.quoted = true
 			closed, doubled := p.closeQuote(text, start)
 			if cell = text[start+1 : max(closed-1, start+1)]; doubled && (width > len(p.unread) || !p.unread[width-1]) {
 				cell = p.unescape(cell)

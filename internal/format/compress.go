@@ -22,34 +22,70 @@ const maxZstdWindow = 128 << 20
 //
 //nolint:unparam // all have one signature
 var decompressors = map[string]func(io.Reader) (io.Reader, error){
-	".gz":      func(r io.Reader) (io.Reader, error) { return gzip.NewReader(r) },
+	".gz":      func(r io.Reader) (io.Reader, error) { return newMembers(r, gzipOpener()) },
 	".bz2":     func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil },
-	".deflate": func(r io.Reader) (io.Reader, error) { return &zlibStreams{from: bufio.NewReader(r)}, nil },
+	".deflate": func(r io.Reader) (io.Reader, error) { return newMembers(r, openZlib) },
 	".zst": func(r io.Reader) (io.Reader, error) {
 		// At this concurrency the decoder starts no goroutine, and so needs no closing.
 		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
 	},
 }
 
-// zlibStreams reads one zlib stream after another, as package gzip does of itself.
-type zlibStreams struct {
-	from    *bufio.Reader // which package zlib reads no further than it must
-	current io.Reader
+// An opener starts to read one member of a file. Given a bufio.Reader, gzip and zlib read no further than its end.
+type opener func(*bufio.Reader) (io.Reader, error)
+
+// gzipOpener uses one reader for all of a file's members, since there may be one for each record.
+func gzipOpener() opener {
+	var member gzip.Reader
+	return func(from *bufio.Reader) (io.Reader, error) {
+		err := member.Reset(from)
+		member.Multistream(false)
+		return &member, err
+	}
 }
 
-func (z *zlibStreams) Read(p []byte) (n int, err error) {
-	if z.current == nil {
-		if _, err := z.from.Peek(1); err != nil {
+func openZlib(from *bufio.Reader) (io.Reader, error) { return zlib.NewReader(from) }
+
+// members reads one compressed member after another. Zeros may follow the last, as tapes and block devices pad a file.
+type members struct {
+	from    *bufio.Reader
+	open    opener
+	current io.Reader // nil between two members
+}
+
+func newMembers(r io.Reader, open opener) (m *members, err error) {
+	m = &members{from: bufio.NewReader(r), open: open}
+	m.current, err = open(m.from)
+	return m, err
+}
+
+func (m *members) Read(p []byte) (n int, err error) {
+	if m.current == nil {
+		if err := m.skipPadding(); err != nil {
 			return 0, err
 		}
-		if z.current, err = zlib.NewReader(z.from); err != nil {
+		if m.current, err = m.open(m.from); err != nil {
 			return 0, err
 		}
 	}
-	if n, err = z.current.Read(p); errors.Is(err, io.EOF) {
-		z.current, err = nil, nil
+	if n, err = m.current.Read(p); errors.Is(err, io.EOF) {
+		m.current, err = nil, nil
 	}
 	return n, err
+}
+
+// skipPadding returns io.EOF if only zeros are left. Zeros with more after them may stand where a member was lost.
+func (m *members) skipPadding() error {
+	for padded := false; ; padded = true {
+		switch c, err := m.from.ReadByte(); {
+		case err != nil:
+			return err
+		case c != 0 && padded:
+			return errors.New("data follows a gap of zeros")
+		case c != 0:
+			return m.from.UnreadByte()
+		}
+	}
 }
 
 func extension(name string) string { return strings.ToLower(path.Ext(name)) }
@@ -75,11 +111,13 @@ func (d *decompressor) Read(p []byte) (n int, err error) {
 		return n, nil
 	case d.from.err != nil:
 		return n, d.from.err
-	case errors.Is(err, io.EOF), d.from.offset.Load() == 0:
+	case d.from.offset.Load() == 0: // even no text at all takes a few bytes
+		return n, damagef(name, "the compressed file has 0 bytes, as a failed download or copy leaves")
+	case errors.Is(err, io.EOF):
 		return n, io.EOF
 	case errors.Is(err, io.ErrUnexpectedEOF):
-		return n, dataErrorf("%s: the compressed file is truncated", name)
+		return n, damagef(name, "the compressed file is truncated")
 	default:
-		return n, dataErrorf("%s: cannot decompress: %w", name, err)
+		return n, damagef(name, "cannot decompress: %v", err)
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/klauspost/compress/gzip"
+	"github.com/klauspost/compress/zlib"
 	"github.com/klauspost/compress/zstd"
 
 	"github.com/thresh/thresh/internal/plan"
@@ -28,10 +29,15 @@ func gzipped(text string) string {
 
 func compressedSamples() map[string]string {
 	encoder, _ := zstd.NewWriter(nil)
+	var deflated strings.Builder
+	w := zlib.NewWriter(&deflated)
+	_, _ = io.WriteString(w, "one\ntwo\n")
+	_ = w.Close()
 	return map[string]string{
-		"in.GZ":  gzipped("one\ntwo\n"),
-		"in.zst": string(encoder.EncodeAll([]byte("one\ntwo\n"), nil)),
-		"in.bz2": twoLinesBzip2,
+		"in.deflate": deflated.String(),
+		"in.GZ":      gzipped("one\ntwo\n"),
+		"in.zst":     string(encoder.EncodeAll([]byte("one\ntwo\n"), nil)),
+		"in.bz2":     twoLinesBzip2,
 	}
 }
 
@@ -44,8 +50,67 @@ func TestEveryMemberIsRead(t *testing.T) {
 				t.Errorf("%s: got %v, %v", name, got, err)
 			}
 		}
-		if got, err := readLines(t, newFS(name, ""), Options{}, 1000); err != nil || got != nil {
-			t.Errorf("an empty %s gave %v, %v", name, got, err)
+	}
+}
+
+func TestCompressedFileOfNoBytesIsDamaged(t *testing.T) {
+	for name := range compressedSamples() {
+		if _, err := readLines(t, newFS(name, ""), Options{}, 1000); !IsDamage(err) || !strings.Contains(err.Error(), "0 bytes") {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+	if got, err := readLines(t, newFS("in.gz", gzipped("")), Options{}, 1000); err != nil || got != nil {
+		t.Errorf("no text, compressed, gave %v, %v", got, err)
+	}
+}
+
+func TestZerosMayFollowOnlyTheLastMember(t *testing.T) {
+	for _, name := range []string{"in.GZ", "in.deflate"} {
+		member := compressedSamples()[name]
+		for _, zeros := range []int{1, 9, 10_240} {
+			padding := strings.Repeat("\x00", zeros)
+			if got, err := readLines(t, newFS(name, member+member+padding), Options{}, 1<<20); err != nil || len(got) != 4 {
+				t.Errorf("%s with %d zeros: %v, %v", name, zeros, got, err)
+			}
+			for _, data := range []string{padding, member + padding + member, member + padding + "x"} {
+				if _, err := readLines(t, newFS(name, data), Options{}, 1<<20); !IsDamage(err) {
+					t.Errorf("%s as %.80q: %v", name, data, err)
+				}
+			}
+		}
+	}
+}
+
+func TestCheckFindsDamageAnywhere(t *testing.T) {
+	text := strings.Repeat("a line\n", 100_000)
+	whole, utf16 := gzipped(text), "\xff\xfe"+strings.Repeat("a\x00\n\x00", 100_000)
+	badSum := whole[:len(whole)-6] + "\x55" + whole[len(whole)-5:]
+	for i, c := range []struct {
+		fs      *memFS
+		check   Check
+		damaged bool
+	}{
+		{newFS("in.gz", whole), Check{}, false},
+		{newFS("in.gz", badSum), Check{}, true},
+		{newFS("in.gz", badSum), Check{Binary: true}, true},
+		{newFS("in.gz", badSum), Check{Limit: maxBlock}, false},
+		{newFS("in", utf16), Check{}, false},
+		{newFS("in", utf16+"a"), Check{}, true},
+		{newFS("in", utf16+"a"), Check{Binary: true}, false},
+		{newFS("in", text+"\xff"), Check{Options: Options{Encoding: "utf-8"}}, true},
+	} {
+		if _, err := c.check.Run(t.Context(), c.fs, plan.Whole(c.fs.file())); IsDamage(err) != c.damaged || !c.damaged && err != nil || c.fs.open != 0 {
+			t.Errorf("%d: %v, with %d files open", i, err, c.fs.open)
+		}
+	}
+
+	plain := newFS("in", text)
+	if _, err := (Check{}).Run(t.Context(), plain, plan.Whole(plain.file())); err != nil || plain.read > longestMark {
+		t.Errorf("a plain file: %v, after %d bytes", err, plain.read)
+	}
+	for _, fs := range []*memFS{{name: "in.gz", data: whole, failAt: 100}, {name: "in.gz", data: badSum, closeErr: errDisk}} {
+		if _, err := (Check{}).Run(t.Context(), fs, plan.Whole(fs.file())); !errors.Is(err, errDisk) || IsDamage(err) {
+			t.Errorf("a failure of storage gave %v", err)
 		}
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"path"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/thresh/thresh/internal/plan"
@@ -11,6 +12,7 @@ import (
 
 // Dialect says how a table is written. Its rows end at LF, CRLF or CR, unless Options.Separator names another byte.
 // A cell that starts with a quote runs to the closing one, and holds a quote as two; any other quote is data.
+// A byte-order mark at the start of a row is not part of it.
 type Dialect struct {
 	Delimiter byte // for reading, zero leaves it to each file's name
 	NoQuotes  bool // every quote is data
@@ -54,6 +56,8 @@ const (
 	inBareCell
 	inQuotes
 	afterQuote // which closed the cell, unless another follows
+	inMark1    // the row so far is the first byte of a byte-order mark
+	inMark2    // or its first two
 	stateCount
 )
 
@@ -81,6 +85,9 @@ func newGrammar(f plan.File, d Dialect, o Options) (*grammar, error) {
 	bare[d.Delimiter], bare[lf], bare[cr] = atCellStart, atRowStart, atRowStart
 	for s := range g.next {
 		g.next[s] = bare
+	}
+	if strings.IndexByte(utf8Mark, lf) < 0 { // a quote opens a cell after a mark as it does without one
+		g.next[atRowStart][utf8Mark[0]], g.next[inMark1][utf8Mark[1]], g.next[inMark2][utf8Mark[2]] = inMark1, inMark2, atCellStart
 	}
 	if g.quotes {
 		g.next[inQuotes] = everyByteTo(inQuotes)

@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"io"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/charmap"
 	"golang.org/x/text/encoding/htmlindex"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/encoding/unicode/utf32"
@@ -52,7 +54,35 @@ func byteOrderMark(head string, named encoding.Encoding) (int, encoding.Encoding
 // decode turns r into UTF-8, and fails where it is not text in that encoding.
 func decode(r io.Reader, enc encoding.Encoding, name string) io.Reader {
 	spelling, _ := enc.NewEncoder().Bytes([]byte(replacement)) // most encodings have none
-	return transform.NewReader(r, &strictDecoder{Transformer: enc.NewDecoder(), enc: enc, name: name, spelling: spelling})
+	var decoder transform.Transformer = enc.NewDecoder()
+	if table, ok := enc.(*charmap.Charmap); ok {
+		decoder = byteDecoder{table: table}
+	}
+	return transform.NewReader(r, &strictDecoder{Transformer: decoder, enc: enc, name: name, spelling: spelling})
+}
+
+// byteDecoder decodes an encoding of one byte a character. A byte from 0x80 to 0x9F that has no other meaning is the
+// control character of that number, as in ISO 8859 and the WHATWG Encoding Standard; x/text leaves those undefined.
+type byteDecoder struct {
+	transform.NopResetter
+	table *charmap.Charmap
+}
+
+func (d byteDecoder) Transform(dst, src []byte, _ bool) (nDst, nSrc int, err error) {
+	const lastControl = 0x9f
+	for i, c := range src {
+		if len(dst)-nDst < utf8.UTFMax {
+			return nDst, i, transform.ErrShortDst
+		}
+		char := rune(c)
+		if c >= utf8.RuneSelf {
+			if decoded := d.table.DecodeByte(c); decoded != utf8.RuneError || c > lastControl {
+				char = decoded
+			}
+		}
+		nDst += utf8.EncodeRune(dst[nDst:], char)
+	}
+	return nDst, len(src), nil
 }
 
 // strictDecoder fails where x/text would quietly put U+FFFD for what it cannot decode.
@@ -68,8 +98,8 @@ func (d *strictDecoder) Transform(dst, src []byte, atEOF bool) (nDst, nSrc int, 
 	nDst, nSrc, err = d.Transformer.Transform(dst, src, atEOF)
 	replaced := bytes.Count(dst[:nDst], []byte(replacement))
 	if replaced > 0 && (len(d.spelling) == 0 || replaced > bytes.Count(src[:nSrc], d.spelling)) {
-		return 0, 0, dataErrorf("%s: the text between offsets %d and %d is not valid %v; check --encoding",
-			d.name, d.offset, d.offset+int64(nSrc), encodingName(d.enc))
+		return 0, 0, damagef(d.name, "the text between offsets %d and %d is not valid %v; check --encoding",
+			d.offset, d.offset+int64(nSrc), encodingName(d.enc))
 	}
 	d.offset += int64(nSrc)
 	return nDst, nSrc, err

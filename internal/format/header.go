@@ -98,6 +98,8 @@ func (r *Rows) advice(err error) string {
 		return ""
 	case strings.HasPrefix(raw, "{"):
 		return "; if the file is JSON Lines, use --format jsonl"
+	case raw == "[" || strings.HasPrefix(raw, "[{"):
+		return "; " + adviceForArray
 	case other != "":
 		return "; " + other
 	case r.dialect.NoHeader:
@@ -138,40 +140,4 @@ func (r *Rows) checkFirst() error {
 		}
 	}
 	return nil
-}
-
-// RepeatsHeader reports whether the last row is the header over again, as it is where files were put end to end.
-func (r *Rows) RepeatsHeader() bool {
-	return r.Raw == r.first.Raw && r.Width > 1 && !r.dialect.NoHeader
-}
-
-// Check reports what is wrong with the last row, if anything. It concerns that row alone.
-func (r *Rows) Check() error {
-	if r.Width == r.first.Width && r.Misquoted == 0 {
-		return nil
-	}
-	return r.fault()
-}
-
-func (r *Rows) fault() error {
-	width, model := r.first.Width, "the header has"
-	if r.dialect.NoHeader {
-		model = "the first row has"
-	}
-	switch {
-	case r.Misquoted > 0 && r.Misquoted <= width:
-		cell, fault := r.Cells[r.Misquoted-1], "text after its closing"
-		if cell[0] == ' ' {
-			fault = "a space before its opening"
-		}
-		return fmt.Errorf("column %q: %.60q has %s quote; if quotes are data, use --no-quotes", r.Columns()[r.Misquoted-1], cell, fault)
-	case r.Width > width:
-		advice := "a cell that holds the delimiter must be quoted"
-		if width == 1 {
-			advice = "if a title is above the table, use --skip-rows N"
-		}
-		return fmt.Errorf("column %d: %.60q is past the last column: %.200q has %d cells and %s %d; %s",
-			width+1, r.Cells[width], r.Raw, r.Width, model, width, advice)
-	}
-	return fmt.Errorf("column %q is missing: %.200q has %d of the %d cells that %s", r.Columns()[r.Width], r.Raw, r.Width, width, model)
 }

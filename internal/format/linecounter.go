@@ -7,8 +7,12 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 )
 
-// maxCountedOffset bounds the reading that one error message may cost.
-const maxCountedOffset = 1 << 30
+const (
+	// maxCountedOffset bounds the reading that one error message may cost.
+	maxCountedOffset = 1 << 30
+	// indexStride is how far apart the lines are that a counter adds to the index on its way.
+	indexStride = 1 << 20
+)
 
 // LineCounter turns offsets into line numbers, for messages. A task that starts in the middle of a file does not
 // know them, so they are counted only when asked for.
@@ -16,41 +20,40 @@ type LineCounter struct {
 	fs      storage.FS
 	file    plan.File
 	options Options
-	w       *window // nil until asked
-	line    int64   // of the window's offset
-	asked   int64   // the last offset
+	index   *LineIndex
+	w       *window   // nil until asked
+	current lineStart // of the line that the window is in
+	indexed int64     // the offset of the last line that was taken from the index, or added to it
+	asked   int64     // the last offset
 }
 
-// NewLineCounter returns a counter for f, which it does not open yet.
-func NewLineCounter(fs storage.FS, f plan.File, o Options) *LineCounter {
-	return &LineCounter{fs: fs, file: f, options: o}
+// NewCounter returns a counter for f, which it does not open yet.
+func (x *LineIndex) NewCounter(fs storage.FS, f plan.File, o Options) *LineCounter {
+	return &LineCounter{fs: fs, file: f, options: o, index: x}
 }
 
-// LineAt returns the number, from 1, of the line that holds offset. Rising offsets cost one pass in all. It reports
-// false if the offset is past 1 GiB or the file cannot be read.
+// LineAt returns the number, from 1, of the line that holds offset. Rising offsets cost one pass in all, even if they
+// are put to different counters of one index. It reports false if the offset is past 1 GiB or the file cannot be read.
 func (c *LineCounter) LineAt(ctx context.Context, offset int64) (line int64, ok bool) {
 	if offset > maxCountedOffset {
 		return 0, false
 	}
-	if c.w == nil || offset < c.asked {
-		c.Close()
-		w, err := openWindow(ctx, c.fs, plan.Whole(c.file), c.options, 0)
-		if err != nil {
-			return 0, false
-		}
-		c.w, c.line = w, 1
+	if (c.w == nil || offset < c.asked) && !c.openBefore(ctx, offset) {
+		return 0, false
 	}
 	c.asked = offset
 	for w, find := c.w, c.options.finder(); ; {
 		end, next := find(w.text[w.at:], w.final())
 		switch {
 		case w.offset()+int64(end) >= offset, w.offset()+int64(next) > offset:
-			return c.line, true
+			return c.current.line, true
 		case next >= 0:
 			w.at += next
-			c.line++
+			if c.current = (lineStart{w.offset(), c.current.line + 1}); c.current.offset-c.indexed >= indexStride {
+				c.remember()
+			}
 		case w.final():
-			return c.line, true
+			return c.current.line, true
 		default:
 			if w.at += end; !w.fill() {
 				c.Close()
@@ -60,10 +63,32 @@ func (c *LineCounter) LineAt(ctx context.Context, offset int64) (line int64, ok 
 	}
 }
 
+// openBefore opens the file at the last known line that starts at offset or earlier.
+func (c *LineCounter) openBefore(ctx context.Context, offset int64) bool {
+	c.Close()
+	start := c.index.before(countedFile{c.file.Path, c.options}, offset)
+	w, err := openWindow(ctx, c.fs, plan.Range{File: c.file, Start: start.offset, End: c.file.Size}, c.options, start.offset)
+	if err == nil {
+		c.w, c.current, c.indexed = w, start, start.offset
+	}
+	return err == nil
+}
+
+// remember adds the current line to the index, unless the file can only be read from its start.
+func (c *LineCounter) remember() {
+	if c.indexed = c.current.offset; c.w.isAsStored() {
+		c.index.add(countedFile{c.file.Path, c.options}, c.current)
+	}
+}
+
 // Close releases the file.
 func (c *LineCounter) Close() {
-	if c.w != nil {
-		_ = c.w.Close() // the task's own reader reports a file that changed
-		c.w = nil
+	if c.w == nil {
+		return
 	}
+	if c.current.offset-c.indexed >= maxBlock { // less is read anyway, and small files would only fill the index
+		c.remember()
+	}
+	_ = c.w.Close() // the task's own reader reports a file that changed
+	c.w = nil
 }

@@ -3,6 +3,7 @@ package format
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 
 	"github.com/thresh/thresh/internal/plan"
@@ -15,6 +16,8 @@ type Lines struct {
 	find  finder
 	usual bool  // lines end in LF or CRLF
 	last  int64 // the offset of the last record
+	// OnlyCR says that the file has been read as one record, because it has CRs and no LF.
+	OnlyCR bool
 }
 
 // OpenLines starts to read r.
@@ -64,8 +67,25 @@ func (l *Lines) nextSlowly(offset int64) (string, bool) {
 		return "", false
 	}
 	l.last = offset
+	unended := l.offset() == offset+int64(len(line))
+	l.OnlyCR = l.usual && offset == l.first && unended && strings.Contains(line, "\r")
 	return line, true
 }
+
+// AdviceForCR is what to do about a file whose lines end in CR alone.
+const AdviceForCR = `if its lines end in CR alone, use --record-separator '\r'`
+
+// Err is the failure that ended the reading, if any.
+func (l *Lines) Err() error {
+	if errors.Is(l.err, errTooLong) && l.usual && strings.Contains(l.text, "\r") && !strings.Contains(l.text, "\n") {
+		return fmt.Errorf("%w; %s", l.err, AdviceForCR)
+	}
+	return l.err
+}
+
+// CutMark drops a byte-order mark from the start of a record, and reports whether there was one. The mark that starts
+// a file is in no record, so this is the trace of files that were put end to end.
+func CutMark(record string) (string, bool) { return strings.CutPrefix(record, utf8Mark) }
 
 // Offset is where the last record starts: in the stored file, or in its text if that is decompressed or decoded.
 func (l *Lines) Offset() int64 { return l.last }

@@ -8,6 +8,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/internal/plan"
 )
 
 type record struct {
@@ -105,6 +107,8 @@ func TestLinesAtEverySplitSize(t *testing.T) {
 		{"xaaay", Options{Separator: "aa"}, []string{"x", "ay"}},
 		{"caf\xe9\ncaf\xe8\n", Options{}, []string{"caf\xe9", "caf\xe8"}},
 		{"caf\xe9\nb", Options{Encoding: "Latin1"}, []string{"café", "b"}},
+		{"\x80\x81\x8d\x8f\x90\x9d", Options{Encoding: "latin1"}, []string{"€\u0081\u008d\u008f\u0090\u009d"}},
+		{"\xb1\x85", Options{Encoding: "latin2"}, []string{"ą\u0085"}},
 		{"\xef\xbb\xbfé\nb", Options{}, []string{"é", "b"}},
 		{"\xef\xbb\xbfé\nb", Options{Encoding: "latin1"}, []string{"é", "b"}},
 		{"\xef\xbb\xbf", Options{}, nil},
@@ -279,7 +283,7 @@ func TestStorageFailuresAreReported(t *testing.T) {
 
 func TestUndecodableTextIsRefused(t *testing.T) {
 	for data, encoding := range map[string]string{
-		"\xff\xfea\x00b": "", "\xff\xfe\x00\xd8a\x00": "", "caf\xe9 \uFFFD": "utf-8", "a\x81": "shift_jis",
+		"\xff\xfea\x00b": "", "\xff\xfe\x00\xd8a\x00": "", "caf\xe9 \uFFFD": "utf-8", "a\x81": "shift_jis", "a\xa5": "iso-8859-3",
 	} {
 		if _, err := readLines(t, newFS("in.txt", data), Options{Encoding: encoding}, 100); !isDataError(err) || !strings.HasPrefix(err.Error(), "in.txt: ") {
 			t.Errorf("%q as %q: %v", data, encoding, err)
@@ -294,7 +298,7 @@ func TestLineCounter(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
 	for _, o := range lineOptions {
 		fs := newFS("in", utf8Mark+randomText(rng, "aaab\r\n", 2*maxBlock))
-		counter := NewLineCounter(fs, fs.file(), o)
+		counter := new(LineIndex).NewCounter(fs, fs.file(), o)
 		records := naiveLines(fs.data, o)
 		check := func(offset int64, want int) {
 			if got, ok := counter.LineAt(t.Context(), offset); !ok || got != int64(want) {
@@ -315,6 +319,48 @@ func TestLineCounter(t *testing.T) {
 		if counter.Close(); fs.open != 0 {
 			t.Error("the file is left open")
 		}
+	}
+}
+
+func TestCountersOfOneIndexReadAFileOnce(t *testing.T) {
+	const line, pieceSize = "a line of sixteen\r\n", 4 * maxBlock
+	fs := newFS("in", utf8Mark+strings.Repeat(line, 400_000))
+	pieces := fs.pieces(pieceSize)
+	var index LineIndex
+	count := func(r plan.Range) {
+		counter := index.NewCounter(fs, r.File, Options{})
+		defer counter.Close()
+		for _, offset := range []int64{r.Start + 5, r.End - 1} {
+			if got, ok := counter.LineAt(t.Context(), offset); !ok || got != 1+(offset-int64(len(utf8Mark)))/int64(len(line)) {
+				t.Fatalf("offset %d is not on line %d", offset, got)
+			}
+		}
+	}
+	for _, r := range pieces {
+		count(r)
+	}
+	if fs.read > fs.file().Size*3/2 {
+		t.Errorf("%d pieces in order read %d bytes of %d", len(pieces), fs.read, fs.file().Size)
+	}
+
+	index, fs.read = LineIndex{}, 0
+	for _, r := range slices.Backward(pieces) {
+		count(r)
+	}
+	if fs.read > fs.file().Size+int64(len(pieces))*(indexStride+pieceSize) {
+		t.Errorf("%d pieces in reverse read %d bytes of %d", len(pieces), fs.read, fs.file().Size)
+	}
+}
+
+func TestIndexIsNotUsedForDecodedText(t *testing.T) {
+	fs := newFS("in", "\xff\xfe"+strings.Repeat("a\x00\n\x00", indexStride))
+	var index LineIndex
+	for range 2 {
+		counter := index.NewCounter(fs, fs.file(), Options{})
+		if got, ok := counter.LineAt(t.Context(), 2*indexStride-2); !ok || got != indexStride {
+			t.Errorf("the last line is %d", got)
+		}
+		counter.Close()
 	}
 }
 

@@ -13,7 +13,7 @@ func (d Dialect) AppendRow(dst []byte, cells []string) ([]byte, error) {
 		dst = append(append(dst, cell...), d.Delimiter)
 	}
 	// Most rows need no quotes, and a few scans of the whole row are quicker than a look at each cell.
-	if row := dst[start:]; len(row) > 1 && bytes.Count(row, []byte{d.Delimiter}) == len(cells) &&
+	if row := dst[start:]; len(row) > 0 && !startsOddly(cells) && bytes.Count(row, []byte{d.Delimiter}) == len(cells) &&
 		bytes.IndexByte(row, '"') < 0 && bytes.IndexByte(row, '\n') < 0 && bytes.IndexByte(row, '\r') < 0 {
 		dst[len(dst)-1] = '\n'
 		return dst, nil
@@ -28,13 +28,19 @@ func (d Dialect) AppendRow(dst []byte, cells []string) ([]byte, error) {
 		switch endsEarly := cellEnds.index(cell, 0) < len(cell); {
 		case d.NoQuotes && endsEarly:
 			return dst[:start], fmt.Errorf("the cell %.60q cannot be written without quotes", cell)
-		case !d.NoQuotes && (endsEarly || strings.Contains(cell, `"`) || len(cells) == 1 && cell == ""):
+		case !d.NoQuotes && (endsEarly || strings.Contains(cell, `"`) || i == 0 && startsOddly(cells)):
 			dst = appendQuoted(dst, cell)
 		default:
 			dst = append(dst, cell...)
 		}
 	}
 	return append(dst, '\n'), nil
+}
+
+// startsOddly reports whether a reader would lose a row's first cell, or some of it, if that had no quotes: it would
+// leave out a blank row, and drop a byte-order mark.
+func startsOddly(cells []string) bool {
+	return len(cells) == 1 && strings.TrimLeft(cells[0], " \t") == "" || strings.HasPrefix(cells[0], utf8Mark)
 }
 
 func appendQuoted(dst []byte, cell string) []byte {

@@ -20,13 +20,15 @@ const maxColumns = 1 << 16
 type Rows struct {
 	*window
 	Row         // the last one read
-	parser      rowParser
-	dialect     Dialect
-	first       Row // the header, or without one the first row, whatever the range
-	firstIsNext bool
-	place       func(offset int64) string
-	checkedTo   int64 // the end of the last block that IsUTF8 has looked at
-	validTo     int64 // and of the last that was UTF-8
+	Blank int64 // how many rows have been left out
+
+	parser  rowParser
+	dialect Dialect
+	first   Row // the header, or without one the first row, whatever the range
+	top
+	place     func(offset int64) string
+	checkedTo int64 // the end of the last block that IsUTF8 has looked at
+	validTo   int64 // and of the last that was UTF-8
 }
 
 // Row is one row of a table. Its strings are safe to keep, but the slice is used again.
@@ -37,6 +39,9 @@ type Row struct {
 	Offset int64
 	// Misquoted is 1 + the index of the first cell with text outside its quotes, or 0. That cell is as written.
 	Misquoted int
+
+	quoted  bool // some cell is in quotes
+	afterCR bool // the row above ended in a lone CR
 }
 
 // OpenRows starts to read r, given the surveys of its file's earlier pieces, in order.
@@ -47,68 +52,47 @@ func OpenRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, d Dia
 	}
 	rows := &Rows{parser: rowParser{grammar: g, maxCells: maxColumns}, dialect: d}
 	rows.place = func(offset int64) string {
-		counter := NewLineCounter(fs, r.File, o.ForRows())
+		counter := new(LineIndex).NewCounter(fs, r.File, o.ForRows())
 		defer counter.Close()
 		if line, ok := counter.LineAt(ctx, offset); ok {
 			return fmt.Sprintf("%s:%d", r.File.Name, line)
 		}
 		return fmt.Sprintf("%s, byte %d", r.File.Name, offset)
 	}
-	top := r
+	head := r
 	if r.Start > 0 {
-		top = plan.Range{File: r.File}
+		head = plan.Range{File: r.File}
 	}
-	if rows.window, err = openWindow(ctx, fs, top, o, 0); err != nil {
+	if err := rows.readTop(func() (*window, error) { return openWindow(ctx, fs, head, o, 0) }); err != nil {
 		return nil, err
 	}
-	dataStart := rows.readTop()
-	if rows.err == nil && r.Start == 0 {
-		rows.firstIsNext = d.NoHeader && rows.first.Width > 0 && dataStart < rows.end
+	if r.Start == 0 {
 		return rows, nil
 	}
 	if err := errors.Join(rows.Err(), rows.Close()); err != nil {
 		return nil, err
 	}
-	if rows.window, err = openWindow(ctx, fs, r, o, min(max(r.Start, dataStart), r.End)); err != nil {
+	rows.Blank, rows.pending = 0, nil // those are the first range's
+	if rows.window, err = openAfterByte(ctx, fs, r, o, min(max(r.Start, rows.dataStart), r.End)); err != nil {
 		return nil, err
 	}
 	s := atRowStart
 	for _, survey := range earlier {
 		s = survey[s]
 	}
-	if dataStart < r.Start && s != atRowStart {
+	if rows.dataStart < r.Start && s != atRowStart {
 		rows.skipTo(r.Start, g.finder(&s))
 	}
 	return rows, nil
 }
 
-// readTop reads down to the first row, even past the end of the range, and returns the offset where the data starts.
-func (r *Rows) readTop() int64 {
-	end := r.end
-	r.end = endless
-	for left, afterCR := r.dialect.SkipRows, false; left > 0 && r.takeRow(); {
-		rowEnd := r.text[max(0, r.at-1):r.at]
-		if crlf := afterCR && r.Raw == "" && rowEnd == "\n"; !crlf {
-			left--
-		}
-		afterCR = rowEnd == "\r"
+// openAfterByte is openWindow for a reader that must know the byte before from: an LF there may be the end of a CRLF.
+func openAfterByte(ctx context.Context, fs storage.FS, r plan.Range, o Options, from int64) (*window, error) {
+	w, err := openWindow(ctx, fs, r, o, from-1)
+	if err == nil && w.offset() < from && w.fill() {
+		w.at = min(1, len(w.text))
 	}
-	found := r.Next()
-	r.end = min(r.end, end)
-	if !found {
-		return r.offset()
-	}
-	r.first = r.Row
-	r.first.Cells = slices.Clone(r.Cells)
-	r.parser.maxCells = r.Width + 1
-	if err := r.checkFirst(); err != nil {
-		r.fail(err)
-	}
-	if r.dialect.NoHeader {
-		return r.Offset
-	}
-	r.parser.spaced = r.Width > 1 && !slices.ContainsFunc(r.Cells[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
-	return r.offset()
+	return w, err
 }
 
 // ForRows is the options under which a file's lines end where the rows of a table can.
@@ -119,33 +103,46 @@ func (o Options) ForRows() Options {
 
 // Next moves on to the next row.
 func (r *Rows) Next() bool {
-	if r.firstIsNext {
-		r.firstIsNext = false
+	if r.pending != nil {
+		r.Row, r.pending = *r.pending, nil
 		return true
 	}
 	for w := r.window; w.offset() < w.end; {
-		if w.at < len(w.text) && r.parser.next[atRowStart][w.text[w.at]] == atRowStart { // an empty row, or the LF of a CRLF
-			w.at++
+		afterCR := w.previous() == '\r'
+		if w.at == len(w.text) {
+			if !w.fill() {
+				return false
+			}
 			continue
 		}
-		r.Offset = w.offset()
+		c := w.text[w.at]
+		s := r.parser.next[atRowStart][c]
+		if s == atRowStart {
+			if w.at++; c != '\n' || !afterCR { // else it is the LF of a CRLF
+				r.Blank++
+			}
+			continue
+		}
+		r.Offset, r.afterCR = w.offset(), afterCR
+		marked := s == inMark1 && strings.HasPrefix(w.text[w.at:], utf8Mark)
 		switch {
-		case r.parser.parse(&r.Row, w.text, w.at, false) && int64(len(r.Raw)) <= w.max:
+		case !marked && r.parser.parse(&r.Row, w.text, w.at, false) && int64(len(r.Raw)) <= w.max:
 			w.at += len(r.Raw) + 1
 		case r.takeRow():
 			r.parser.parse(&r.Row, r.Raw, 0, true)
 		default:
 			return false
 		}
-		if !r.parser.isBlank(&r.Row) {
+		if !r.parser.isBlank(&r.Row) || r.oneColumn && r.Width == 1 && r.quoted {
 			return true
 		}
+		r.Blank++
 	}
 	return false
 }
 
 // IsUTF8 reports whether the last row is. It is quicker to look at a whole block than at each of its rows.
-func (r *Rows) IsUTF8() bool { return r.Offset+int64(len(r.Raw)) < r.validTo || r.checkUTF8() }
+func (r *Rows) IsUTF8() bool { return r.offset() <= r.validTo || r.checkUTF8() }
 
 func (r *Rows) checkUTF8() bool {
 	if end := r.base + int64(len(r.text)); end != r.checkedTo {
@@ -172,9 +169,8 @@ func (r *Rows) takeRow() bool {
 	case errors.Is(err, errTooLong):
 		r.fail(dataErrorf("%s: the row at offset %d is %w (%d bytes); is a quote left open?", r.place(offset), offset, err, r.max))
 	case err == nil && s == inQuotes:
-		r.fail(dataErrorf("%s: %.40q opens a quote that is never closed; if quotes are data, use --no-quotes",
-			r.place(offset), raw))
+		r.fail(dataErrorf("%s: %.40q opens a quote that is never closed; %s", r.place(offset), raw, quoteAdvice(raw)))
 	}
-	r.Raw = raw
+	r.Raw, _ = CutMark(raw)
 	return err == nil && r.err == nil
 }

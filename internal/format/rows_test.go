@@ -7,12 +7,15 @@ import (
 	"io"
 	"math/rand/v2"
 	"reflect"
+	"regexp"
 	"runtime"
 	"slices"
 	"strings"
 	"testing"
 	"unsafe"
 	"weak"
+
+	"github.com/thresh/thresh/internal/plan"
 )
 
 var commas = Dialect{Delimiter: ',', NoHeader: true}
@@ -20,13 +23,9 @@ var commas = Dialect{Delimiter: ',', NoHeader: true}
 // readRows surveys and reads the file piece by piece, as its tasks would.
 func readRows(t testing.TB, fs *memFS, o Options, d Dialect, splitSize int64) (header []string, all []Row, err error) {
 	t.Helper()
-	var surveys []Survey
-	for i, r := range fs.pieces(splitSize) {
-		rows, err := OpenRows(t.Context(), fs, r, o, d, surveys)
-		if err != nil {
-			return nil, nil, err
-		}
-		if i > 0 && !slices.Equal(header, rows.first.Cells) {
+	pieces := 0
+	err = eachPiece(t, fs, o, d, splitSize, func(rows *Rows) {
+		if pieces++; pieces > 1 && !slices.Equal(header, rows.first.Cells) {
 			t.Fatalf("one piece has the header %q, and another %q", header, rows.first.Cells)
 		}
 		header = rows.first.Cells
@@ -35,16 +34,32 @@ func readRows(t testing.TB, fs *memFS, o Options, d Dialect, splitSize int64) (h
 			row.Cells = slices.Clone(row.Cells)
 			all = append(all, row)
 		}
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	return header, all, nil
+}
+
+func eachPiece(t testing.TB, fs *memFS, o Options, d Dialect, splitSize int64, read func(*Rows)) error {
+	t.Helper()
+	var surveys []Survey
+	for _, r := range fs.pieces(splitSize) {
+		rows, err := OpenRows(t.Context(), fs, r, o, d, surveys)
+		if err != nil {
+			return err
+		}
+		read(rows)
 		survey, err := SurveyRows(t.Context(), fs, r, o, d)
 		if err := errors.Join(rows.Err(), rows.Close(), err); err != nil {
-			return nil, nil, err
+			return err
 		}
 		surveys = append(surveys, survey)
 	}
 	if fs.open != 0 {
 		t.Fatalf("%d files are left open", fs.open)
 	}
-	return header, all, nil
+	return nil
 }
 
 func cellsOf(rows []Row) (cells [][]string) {
@@ -72,6 +87,14 @@ func TestRowsAtEverySplitSize(t *testing.T) {
 		{"k\n\"a\"b\"\nc\n,,,d\n", Options{}, Dialect{Delimiter: ','}, `["k"] [["\"a\"b\""] ["c"] ["" ""]]`},
 		{"k, v\n a,  b \nc,\" d\"\n", Options{}, Dialect{Delimiter: ','}, `["k" " v"] [[" a" "b "] ["c" " d"]]`},
 		{"k, v,w\na, b, c\n", Options{}, Dialect{Delimiter: ','}, `["k" " v" "w"] [["a" " b" " c"]]`},
+		{"\"\"\nk\n\"\"\n\n \n\" \"\na\n\"\"", Options{}, Dialect{Delimiter: ','}, `["k"] [[""] [" "] ["a"] [""]]`},
+		{"\n\"\"\n\"\"\na\n", Options{}, commas, `[""] [[""] [""] ["a"]]`},
+		{"\"\"\n", Options{}, commas, `[""] [[""]]`},
+		{"\"\"\na,b\n\"\"\nc,d\n", Options{}, commas, `["a" "b"] [["a" "b"] ["c" "d"]]`},
+		{
+			"a,1\n" + utf8Mark + "\"b\n\",2\r" + utf8Mark + "\n" + utf8Mark + "c," + utf8Mark + "\n\"" + utf8Mark + "\",\uFEFE\n\uFEFE\",4", Options{}, commas,
+			`["a" "1"] [["a" "1"] ["b\n" "2"] ["c" "\ufeff"] ["\ufeff" "\ufefe"] ["\ufefe\"" "4"]]`,
+		},
 		{"k,v\n", Options{}, Dialect{Delimiter: ','}, `["k" "v"] []`},
 		{"k,v\n", Options{}, Dialect{Delimiter: ',', SkipRows: 5}, `[] []`},
 		{"", Options{}, commas, `[] []`},
@@ -127,8 +150,11 @@ func checkRows(t *testing.T, data string, splitSize int64) {
 	if fmt.Sprint(err) != fmt.Sprint(wholeErr) || !reflect.DeepEqual(cut, whole) {
 		t.Fatalf("%.400q in pieces of %d:\n got %.40q, %v\nwant %.40q, %v", data, splitSize, cellsOf(cut), err, cellsOf(whole), wholeErr)
 	}
-	if strings.Contains(data, "\r") || slices.ContainsFunc(whole, func(r Row) bool { return r.Width > len(r.Cells) }) {
-		return // encoding/csv reads a CR otherwise
+	if cut, whole := countBlank(t, data, splitSize), countBlank(t, data, 1<<30); err == nil && cut != whole {
+		t.Fatalf("%.400q has %d blank rows in pieces of %d, and else %d", data, cut, splitSize, whole)
+	}
+	if strings.Contains(data, "\r") || strings.Contains(data, utf8Mark) || slices.ContainsFunc(whole, func(r Row) bool { return r.Width > len(r.Cells) }) {
+		return // encoding/csv reads a CR and a byte-order mark otherwise
 	}
 	wellFormed := err == nil && !slices.ContainsFunc(whole, func(r Row) bool { return r.Misquoted > 0 })
 	if _, strictErr := naiveRows(data, false); strictErr == nil && !wellFormed || errors.Is(strictErr, csv.ErrQuote) && wellFormed {
@@ -136,6 +162,101 @@ func checkRows(t *testing.T, data string, splitSize int64) {
 	}
 	if want, _ := naiveRows(data, true); wellFormed && !reflect.DeepEqual(cellsOf(whole), want) {
 		t.Fatalf("%.400q:\n got %.40q\nwant %.40q", data, cellsOf(whole), want)
+	}
+}
+
+func countBlank(t *testing.T, data string, splitSize int64) (blank int64) {
+	_ = eachPiece(t, newFS("in", data), Options{}, commas, splitSize, func(rows *Rows) {
+		for rows.Next() { //nolint:revive // only the count matters
+		}
+		blank += rows.Blank
+	})
+	return blank
+}
+
+func TestBlankRowsAreCountedOnce(t *testing.T) {
+	for data, want := range map[string]int64{
+		"a,b\r\nc,d\r\n": 0,
+		"\r\n,\r\na,b\r\n\r\n \r\nc,d\r\n\r\n\r\n": 6,
+		"a\n\n\r\r\n\"\n\n\"\n\"\"\n\n":            4,
+		"\"\"\n\na,b\n\"\",\"\"":                   3,
+	} {
+		for size := range int64(len(data)) {
+			if got := countBlank(t, data, size+1); got != want {
+				t.Fatalf("%q in pieces of %d has %d blank rows, want %d", data, size+1, got, want)
+			}
+		}
+	}
+	for shift := range 4 { // a block ends at each byte of two CRLFs
+		if got := countBlank(t, strings.Repeat("x", maxBlock-shift)+"\r\n\r\ny\r\n", 1<<30); got != 1 {
+			t.Errorf("with a shift of %d there are %d blank rows", shift, got)
+		}
+	}
+}
+
+func TestByteOrderMarksAtEverySplitSize(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	for range 150 {
+		data := strings.NewReplacer("M", utf8Mark, "m", utf8Mark[:2]).Replace(randomText(rng, "MMma,\"\"\n\n", rng.IntN(14)))
+		for size := range int64(len(data)) {
+			checkRows(t, data, size+1)
+		}
+	}
+}
+
+// verdicts has, for each row, a dot if it is good and else its fault; and a mark if it seems to swallow others.
+func verdicts(t *testing.T, name, data string, splitSize int64) string {
+	var all strings.Builder
+	err := eachPiece(t, newFS(name, data), Options{}, Dialect{}, splitSize, func(rows *Rows) {
+		for rows.Next() {
+			if rows.SwallowsRows() {
+				all.WriteString("swallows")
+			}
+			if err := rows.Check(); err != nil {
+				fmt.Fprintf(&all, "<%v>", err)
+			} else {
+				all.WriteByte('.')
+			}
+		}
+	})
+	if err != nil {
+		return err.Error()
+	}
+	return all.String()
+}
+
+func TestVerdictsOnRowsAtEverySplitSize(t *testing.T) {
+	for _, c := range []struct{ name, data, want string }{
+		{"in.csv", "k,v\n\na,1,\nb,,\r\n\"c\",\"3\",", `^\.\.\.$`},
+		{"in.csv", "k, v\na, 1, \nb, 2,\n", `^\.\.$`},
+		{"in.csv", "k,v\na,1,\nb,2\nc,3,4\nd,5,,\ne,6,\n", `^\.<.*no delimiter after.*><column 3: "4" is past.*><.*has 4 cells.*>\.$`},
+		{"in.csv", "k,v\na,1\nb,2,\n", `^\.<column 3: "" is past.*>$`},
+		{"in.csv", "k,v\na,1,\"\"\n", `^<column 3: "" is past.*>$`},
+
+		{"in.csv", "k,v\na,\"5\\\" disk\"\n", `text after its closing quote; .*backslash`},
+		{"in.csv", "k,v\na,\"x\\\",y\"\n", `past the last column.*backslash`},
+		{"in.csv", "k,v\na,\"x\\\"\"\n", `never closed; .*backslash`},
+		{"in.csv", "k,v\na,\"C:\\\"\n", `^\.$`},
+
+		{"in.csv", "k,v\na,x\ry\n", `^\.<.*lone CR.*>$`},
+		{"in.csv", "k,v\r\nx\ry,1\r\n", `^<.*lone CR.*>\.$`},
+		{"in.csv", "k,v\r\na,1\r\nb\r\n", `^\.<.*the header has>$`},
+		{"in.csv", "k,v\ra,1\rb\r", `^\.<.*the header has>$`},
+
+		{"in.tsv", "k\tv\na\t\"big\nb\tplain\nc\t12\"\nd\te\n", `^swallows\.\.$`},
+		{"in.tsv", "k\tv\r\n\"a\t1\r\n\r\nb\t2\"\r\n", `^swallows<.*>$`},
+		{"in.tsv", "k\tv\na\t\"two\nlines\"\n\"x\ny\"\t1\nb\t\"a\ttab\"\n", `^\.\.\.$`},
+		{"in.csv", "k,v\na,\"1 Main St\nLeeds, UK\"\n", `^\.$`},
+	} {
+		whole := verdicts(t, c.name, c.data, 1<<30)
+		if !regexp.MustCompile(c.want).MatchString(whole) {
+			t.Errorf("%q gave %s, want %s", c.data, whole, c.want)
+		}
+		for size := range int64(len(c.data)) {
+			if cut := verdicts(t, c.name, c.data, size+1); cut != whole {
+				t.Fatalf("%q in pieces of %d gave %s, and else %s", c.data, size+1, cut, whole)
+			}
+		}
 	}
 }
 
@@ -171,21 +292,36 @@ func TestRowsAcrossBlocks(t *testing.T) {
 func FuzzRows(f *testing.F) {
 	f.Add("a,\"b\n\"\"c\",d\n\n5\" disk,\"\"\n", uint8(0))
 	f.Add("\"a\"b\",c\r\n\"\r\"\r\"open", uint8(2))
-	f.Fuzz(func(t *testing.T, data string, size uint8) { checkRows(t, data, int64(size)+1) })
+	f.Add("\"\"\n"+utf8Mark+"\"a\n\",\r\n"+utf8Mark+"\n", uint8(1))
+	f.Fuzz(func(t *testing.T, data string, size uint8) {
+		checkRows(t, data, int64(size)+1)
+		// Here the text has its own header, or none.
+		if cut, whole := verdicts(t, "in.tsv", data, int64(size)+1), verdicts(t, "in.tsv", data, 1<<30); cut != whole {
+			t.Fatalf("%q in pieces gave %s, and else %s", data, cut, whole)
+		}
+		if _, _, err := readRows(t, newFS("in", data), Options{}, commas, 1<<30); err == nil && countBlank(t, data, int64(size)+1) != countBlank(t, data, 1<<30) {
+			t.Fatalf("%q in pieces has other blank rows", data)
+		}
+	})
 }
 
 func FuzzWrittenRowsComeBack(f *testing.F) {
 	f.Add("a", "", uint8(0))
 	f.Add("\"\r\n", " ,\"", uint8(1))
+	f.Add(utf8Mark+"a", " ", uint8(2))
 	f.Fuzz(func(t *testing.T, a, b string, size uint8) {
-		want := [][]string{{"x", "y", "z"}, {a, "-", b}, {b, a, "-"}}
-		var data []byte
-		for _, row := range want {
-			data, _ = commas.AppendRow(data, row)
-		}
-		_, rows, err := readRows(t, newFS("in", string(data)), Options{}, commas, int64(size)+1)
-		if err != nil || !reflect.DeepEqual(cellsOf(rows), want) {
-			t.Fatalf("%q came back as %q, %v", want, cellsOf(rows), err)
+		for _, want := range [][][]string{{{"x", "y", "z"}, {a, "-", b}, {b, a, "-"}}, {{""}, {a}, {b}}} {
+			var data []byte
+			for _, row := range want {
+				data, _ = commas.AppendRow(data, row)
+			}
+			if packingOf(plan.File{}, string(data)) != (Packing{}) {
+				t.Skip("the cells spell a signature")
+			}
+			_, rows, err := readRows(t, newFS("in", string(data)), Options{}, commas, int64(size)+1)
+			if err != nil || !reflect.DeepEqual(cellsOf(rows), want) {
+				t.Fatalf("%q came back as %q, %v", want, cellsOf(rows), err)
+			}
 		}
 	})
 }

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"io"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
@@ -20,7 +21,7 @@ const surveyTail = 16 << 10
 // task learns the state at its own start from the surveys of the pieces before.
 type Survey [stateCount]state
 
-var emptySurvey = Survey{atRowStart, atCellStart, inBareCell, inQuotes, afterQuote}
+var emptySurvey = Survey{atRowStart, atCellStart, inBareCell, inQuotes, afterQuote, inMark1, inMark2}
 
 // SurveyRows surveys one piece of a table.
 func SurveyRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, d Dialect) (Survey, error) {
@@ -59,7 +60,8 @@ type surveyor struct {
 	survey *Survey
 }
 
-// Write relies on this: of a run without quotes, only the last byte matters.
+// Write relies on this: of a run without quotes only the last byte matters, or the last four if they may hold a row's
+// end and a byte-order mark.
 func (s surveyor) Write(all []byte) (int, error) {
 	for text := all; len(text) > 0; {
 		run := bytes.IndexByte(text, '"')
@@ -67,8 +69,14 @@ func (s surveyor) Write(all []byte) (int, error) {
 			run = len(text)
 		}
 		run = max(run, 1)
-		for i, from := range s.survey {
-			s.survey[i] = s.next[from][text[run-1]]
+		matters := 1
+		if text[run-1] >= utf8.RuneSelf {
+			matters = min(run, 1+len(utf8Mark))
+		}
+		for _, c := range text[run-matters : run] {
+			for i, from := range s.survey {
+				s.survey[i] = s.next[from][c]
+			}
 		}
 		text = text[run:]
 	}

@@ -25,12 +25,14 @@ type window struct {
 	text string // the current block
 	at   int    // text[at:] is not consumed yet
 	base int64  // the offset of text[0]
+	lead byte   // the byte before text[0], if this window has read it
 
 	first int64 // the offset of the file's first record, which follows any byte-order mark
 	end   int64 // records that start here or later are another range's
 	max   int64 // the longest record
 
 	r        plan.Range
+	packing  Packing
 	source   io.Reader
 	expected int64 // how many more bytes are likely to be needed, which sizes the blocks
 	stored   *stored
@@ -54,7 +56,7 @@ func openWindow(ctx context.Context, fs storage.FS, r plan.Range, o Options, fro
 	if r.Start == 0 {
 		return w, w.openAtStart(ctx, fs, o)
 	}
-	head, err := readAt(ctx, fs, r.File, 0, longestMark)
+	head, err := readAt(ctx, fs, r.File, 0, headSize)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +65,7 @@ func openWindow(ctx context.Context, fs storage.FS, r plan.Range, o Options, fro
 		w.end, w.readErr = 0, io.EOF
 		return w, nil
 	}
-	w.first = int64(mark)
+	w.first, w.packing = int64(mark), packingOf(r.File, head)
 	w.base = max(from, w.first)
 	return w, w.openStored(ctx, fs, r.End+overrun)
 }
@@ -97,8 +99,9 @@ func (w *window) openAtStart(ctx context.Context, fs storage.FS, o Options) erro
 	if err := w.openDecompressed(ctx, fs); err != nil {
 		return err
 	}
-	w.expected = max(w.expected, longestMark)
+	w.expected = max(w.expected, headSize)
 	w.fill()
+	w.packing = packingOf(w.r.File, w.text)
 	w.at, enc = byteOrderMark(w.text, enc)
 	if enc != nil {
 		undecoded := *w
@@ -111,6 +114,17 @@ func (w *window) openAtStart(ctx context.Context, fs storage.FS, o Options) erro
 
 // offset is that of the first byte not consumed.
 func (w *window) offset() int64 { return w.base + int64(w.at) }
+
+// previous is the last byte consumed.
+func (w *window) previous() byte {
+	if w.at > 0 {
+		return w.text[w.at-1]
+	}
+	return w.lead
+}
+
+// isAsStored reports whether the window's offsets are those of the stored file, so that another could open at one.
+func (w *window) isAsStored() bool { return w.source == io.Reader(w.stored) }
 
 // fill moves on to a fresh block, which starts with the few bytes not consumed. It reports false if there can be none.
 func (w *window) fill() bool {
@@ -127,7 +141,7 @@ func (w *window) fill() bool {
 	block := make([]byte, len(tail)+int(min(w.expected, int64(max(maxBlock-len(tail), overrun)))))
 	copy(block, tail)
 	n, err := readFull(w.source, block[len(tail):])
-	w.base += int64(w.at)
+	w.base, w.lead = w.offset(), w.previous()
 	w.text, w.at = unsafe.String(&block[0], len(tail)+n), 0 // nothing writes to block from here on
 	w.expected -= int64(n)
 	w.readErr = err

@@ -1,8 +1,6 @@
 package task
 
 import (
-	"cmp"
-
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
 )
@@ -19,8 +17,24 @@ type reading struct {
 // Split is the attempt's input, if it reads files.
 func (a *Attempt) Split() plan.Split { return a.assignment.Split }
 
-// EachRange calls read for each range of the split, with its file as the current one, until the attempt fails.
+// RangeReader is a format of Thresh's own whose files may be cut at any byte. A value given to thresh.Read that is one
+// reads the ranges of a task itself, and need not copy what it emits.
+type RangeReader[T any] interface {
+	ReadRange(a *Attempt, r plan.Range, emit func(T)) error
+}
+
+// EachRange calls read for each range of the split, with its file as the current one, until the attempt fails. It
+// passes over the files that --skip-bad-files leaves out.
 func (a *Attempt) EachRange(read func(plan.Range) error) error {
+	return a.eachRange(format.Check{Options: a.Settings().Format}, read)
+}
+
+// EachBinaryRange is EachRange for files that are decompressed, but not decoded as text.
+func (a *Attempt) EachBinaryRange(read func(plan.Range) error) error {
+	return a.eachRange(format.Check{Binary: true}, read)
+}
+
+func (a *Attempt) eachRange(check format.Check, read func(plan.Range) error) error {
 	total := float64(max(a.assignment.Split.Bytes(), 1))
 	current := &reading{}
 	a.measure = func() (int64, float64) {
@@ -32,12 +46,14 @@ func (a *Attempt) EachRange(read func(plan.Range) error) error {
 	}
 	for _, r := range a.assignment.Split {
 		*current = reading{start: r.Start}
-		a.position = position{file: r.File.Name, offset: NoOffset, reading: current,
-			lines: format.NewLineCounter(a.env.FS, r.File, a.Settings().Format)}
+		a.position = position{file: r.File.Name, offset: NoOffset, reading: current}
+		a.CountLines(r.File, a.Settings().Format)
 		if a.Sampling() {
 			a.poke()
 		}
-		a.Fail(read(r))
+		if a.isToBeRead(r, check) {
+			a.Fail(read(r))
+		}
 		a.LeaveInput()
 		current.consumed = nil
 		a.stats.BytesIn += r.End - r.Start
@@ -53,29 +69,11 @@ func (a *Attempt) Consuming(consumed func() int64) { a.reading.consumed = consum
 
 // CountLines says where the lines of the current file end, if its reader does not go by the job's settings.
 func (a *Attempt) CountLines(f plan.File, o format.Options) {
-	a.lines = format.NewLineCounter(a.env.FS, f, o)
+	a.lines = a.env.lines.NewCounter(a.env.FS, f, o)
 }
 
 func (a *Attempt) sampledEnough() bool {
 	return a.Sampling() && a.reading != nil && a.offset > a.reading.start+SampleBytes
-}
-
-// ReadLines hands each line of the current range to use.
-func (a *Attempt) ReadLines(r plan.Range, use func(line string)) error {
-	lines, err := format.OpenLines(a.ctx, a.env.FS, r, a.Settings().Format)
-	if err != nil {
-		return err
-	}
-	defer lines.Close() //nolint:errcheck // it is checked below, unless use panics
-	a.Consuming(lines.Consumed)
-	for {
-		line, ok := lines.Next()
-		if !ok || !a.NextRecord(lines.Offset(), line) {
-			return cmp.Or(lines.Err(), lines.Close())
-		}
-		use(line)
-		a.text = "" // or a long line would live on while the next is read
-	}
 }
 
 // TextSize estimates the size of a range once it is decompressed.
