@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/format"
@@ -25,6 +26,10 @@ type CSV struct {
 	NoQuotes bool
 	// DecimalComma says that floats are written as 1,5.
 	DecimalComma bool
+	// Thousands divides the digits of the numbers that are read, as ',' does in 1,250.5. None is written.
+	Thousands rune
+	// Null lists the cells, such as "NA", that are read as empty, whatever spaces or quotes are around them.
+	Null []string
 	// SkipRows is the number of rows above the table in each file that is read, blank ones included.
 	SkipRows int
 	// ReuseRecord says that the job keeps no []string that it is handed, though it may keep the strings. All rows can
@@ -34,11 +39,13 @@ type CSV struct {
 
 func (c CSV) dialect(job *Job) format.Dialect {
 	d := format.Dialect{Delimiter: c.Delimiter, NoQuotes: c.NoQuotes, NoHeader: c.NoHeader, SkipRows: c.SkipRows}
-	if err := d.Validate(); err != nil {
+	if err := cmp.Or(d.Validate(), c.notation().Validate()); err != nil {
 		job.misuse("%w", err)
 	}
 	return d
 }
+
+func (c CSV) notation() codec.Notation { return codec.NewNotation(c.DecimalComma, c.Thousands) }
 
 // ReadCSV is the rows of tables, each as a struct or as a []string. A large file is read by many tasks at once.
 //
@@ -51,8 +58,10 @@ func (c CSV) dialect(job *Job) format.Dialect {
 // none, all of [ReadCSVHeader], which must then be all that each file has.
 //
 // Columns are found file by file, in any order, and if need be without regard to letter case and spaces. Rows with
-// only blank cells are left out. A row with too many or too few cells, or a cell that its field cannot hold, is a bad
-// record. A cell that is not UTF-8, and a row that repeats the header, are read as they are, with a warning.
+// only blank cells are left out and counted, but in a table of one column "" is a row. If a file's first row of data
+// ends in a delimiter that its header lacks, all its rows must. A row with too many or too few cells, or a cell that
+// its field cannot hold, is a bad record. A cell that is not UTF-8, and a row that repeats the header, are read as they
+// are, with a warning. A file that is not text, such as an archive, fails the job.
 func ReadCSV[T any](job *Job, options CSV, inputs ...string) Data[T] {
 	dialect := options.dialect(job)
 	columns, fields := csvColumns[T](job, options)
@@ -72,27 +81,39 @@ func ReadCSV[T any](job *Job, options CSV, inputs ...string) Data[T] {
 		return found[:], err
 	})
 	source := &csvSource[T]{dialect: dialect, survey: survey, columns: columns, fields: fields, all: all, reuse: options.ReuseRecord}
+	for _, text := range options.Null {
+		source.nulls = append(source.nulls, strings.TrimSpace(text))
+	}
 	return single(job, startFlow(stage, func(t *Task, push func(T)) error {
 		reader := &csvReader[T]{csvSource: source, attempt: t.attempt}
 		return t.attempt.EachRange(func(r plan.Range) error { return reader.read(r, push) })
 	}))
 }
 
-// ReadCSVHeader returns the column names of the first of the inputs that has any. Unlike a source, it reads at once.
+// ReadCSVHeader returns the column names of the first of the inputs that has any, and that --skip-bad-files does not
+// leave out. Unlike a source, it reads at once.
 func ReadCSVHeader(job *Job, options CSV, inputs ...string) ([]string, error) {
 	env, dialect := job.builder().Env(), options.dialect(job)
 	files, err := env.List(inputs)
-	for i := 0; i < len(files) && err == nil; i++ {
-		var rows *format.Rows
-		if rows, err = format.OpenRows(env.Context, env.FS, plan.Whole(files[i]), env.Settings.Format, dialect, nil); err != nil {
-			break
+	if err != nil {
+		return nil, err
+	}
+	for _, f := range files {
+		if skipped, err := env.Settings.SkipsFile(env.Context, env.FS, f); err != nil {
+			return nil, err
+		} else if skipped {
+			continue
+		}
+		rows, err := format.OpenRows(env.Context, env.FS, plan.Whole(f), env.Settings.Format, dialect, nil)
+		if err != nil {
+			return nil, err
 		}
 		names := rows.Columns()
-		if err = rows.Close(); len(names) > 0 {
+		if err := rows.Close(); err != nil || len(names) > 0 {
 			return names, err
 		}
 	}
-	return nil, err
+	return nil, nil
 }
 
 // WriteCSV writes each record, a struct or a []string as for [ReadCSV], as a row. Unless there is to be no header,
@@ -136,11 +157,7 @@ func csvColumns[T any](job *Job, options CSV) ([]string, []codec.Column[T]) {
 	if _, ok := any(new(T)).(*[]string); ok {
 		return names, nil
 	}
-	point := byte('.')
-	if options.DecimalComma {
-		point = ','
-	}
-	fields, err := codec.ForColumns[T](point)
+	fields, err := codec.ForColumns[T](options.notation())
 	if err != nil {
 		job.misuse("%w", err)
 	}

@@ -117,6 +117,11 @@ func TestCSVColumnsAndRefusals(t *testing.T) {
 		third struct {
 			Cell string `csv:"3"`
 		}
+		reading struct {
+			N    *int
+			Rate float64
+			When *time.Time
+		}
 		rate   struct{ Rate float32 }
 		nested struct{ Tags []string }
 		hidden struct{ Name, secret string }
@@ -134,6 +139,12 @@ func TestCSVColumnsAndRefusals(t *testing.T) {
 		{"Title\n\na,b,c\n", copyCSV[third](thresh.CSV{NoHeader: true, SkipRows: 1}, bare), "c\n"},
 		{"a,b,c\n1,,3\n", copyCSV[[]string](thresh.CSV{Columns: []string{"b"}}, thresh.CSV{Columns: []string{"x,y"}}), "\"x,y\"\n\"\"\n"},
 		{"", copyCSV[pay](plain, plain), "Name,Cents\n"},
+		{
+			"N,Rate,When\n\"1,234\",\"-1,000.5\",2024-05-31 10:00+02\n NA ,0.5,\"NA\"\n", copyCSV[reading](thresh.CSV{Thousands: ',', Null: []string{"NA"}}, plain),
+			"N,Rate,When\n1234,-1000.5,2024-05-31T10:00:00+02:00\n,0.5,\n",
+		},
+		{"Rate\n\"1,5\"\n", copyCSV[rate](thresh.CSV{Thousands: ','}, plain), `"1,5" is not a number`},
+		{"", copyCSV[rate](thresh.CSV{Thousands: ',', DecimalComma: true}, plain), "cannot both hold"},
 
 		{"Name,Cents\n\nAnn,12x4\n", copyCSV[pay](plain, plain), `in:3: column "Cents": "12x4" is not a whole number`},
 		{"Name,Cents\nAnn,128\n", copyCSV[pay](plain, plain), `"128" is out of range for int8`},

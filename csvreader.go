@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"sync"
+	"strings"
 	"unicode/utf8"
 
 	"github.com/thresh/thresh/internal/codec"
@@ -25,11 +25,8 @@ type csvSource[T any] struct {
 	fields  []codec.Column[T] // parallel to columns; nil if T is []string
 	all     bool              // a file may have no other columns
 	reuse   bool
-	warned  sync.Map // of doubt
+	nulls   []string // without spaces around them
 }
-
-// A doubt is a reason to think that a file does not mean what it says.
-type doubt struct{ file, reason string }
 
 // csvReader reads the ranges of one attempt.
 type csvReader[T any] struct {
@@ -37,7 +34,6 @@ type csvReader[T any] struct {
 	attempt *task.Attempt
 	record  T
 	unused  []string // for the next records, if T is []string
-	doubted doubt    // the last
 }
 
 func (c *csvReader[T]) read(r plan.Range, push func(T)) error {
@@ -60,15 +56,21 @@ func (c *csvReader[T]) read(r plan.Range, push func(T)) error {
 	a.CountLines(r.File, a.Settings().Format.ForRows())
 	pushCells, _ := any(push).(func([]string))
 	for rows.Next() && a.NextRecord(rows.Offset, rows.Raw) {
+		if rows.SwallowsRows() {
+			a.Warn("a quoted cell runs on over lines that look like rows, and they are read as part of it; if quotes are data, use --no-quotes")
+		}
 		if err := rows.Check(); err != nil {
 			a.Reject(err, nil)
 			continue
 		}
 		if rows.RepeatsHeader() {
-			c.warn("this row repeats the header, and is read as data; give files one by one, not end to end")
+			a.Warn("this row repeats the header, and is read as data; give files one by one, not end to end")
 		}
 		if !rows.IsUTF8() && slices.ContainsFunc(places, func(i int) bool { return !utf8.ValidString(rows.Cells[i]) }) {
-			c.warn("a cell is not UTF-8, and its bytes are kept as they are; to decode the file, name its --encoding")
+			a.Warn("a cell is not UTF-8, and its bytes are kept as they are; to decode the file, name its --encoding")
+		}
+		if c.nulls != nil {
+			c.emptyNulls(rows.Cells, places)
 		}
 		if pushCells != nil {
 			pushCells(c.pick(rows.Cells, places))
@@ -78,15 +80,14 @@ func (c *csvReader[T]) read(r plan.Range, push func(T)) error {
 			push(c.record)
 		}
 	}
+	a.CountEmptyRows(rows.Blank)
 	return cmp.Or(rows.Err(), rows.Close())
 }
 
-// warn speaks once for each file and reason in a process.
-func (c *csvReader[T]) warn(reason string) {
-	if d := (doubt{c.attempt.File(), reason}); d != c.doubted {
-		c.doubted = d
-		if _, warned := c.warned.LoadOrStore(d, true); !warned {
-			c.attempt.Logger().Warn(c.attempt.Place() + ": " + reason)
+func (c *csvReader[T]) emptyNulls(cells []string, places []int) {
+	for _, place := range places {
+		if slices.Contains(c.nulls, strings.TrimSpace(cells[place])) {
+			cells[place] = ""
 		}
 	}
 }

@@ -10,20 +10,19 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
 )
 
 // ReadJSON is the values of JSON Lines files, each line decoded into a T as by [json.Unmarshal], except that a number
 // in an interface is a [json.Number], and so exact. A [json.RawMessage] is the line as it is, which keeps every field.
 //
-// Blank lines are left out. A line that is not one JSON value in UTF-8, or does not fit a T, is a bad record.
+// Blank lines are left out, as is a byte-order mark at the start of any line. A line that is not one JSON value in
+// UTF-8, or does not fit a T, is a bad record. A file that is not text, such as an archive, fails the job.
 func ReadJSON[T any](job *Job, inputs ...string) Data[T] {
 	return readRanges(job, inputs, plan.CutAnywhere, func(t *Task, r plan.Range, push func(T)) error {
 		decoder := &jsonDecoder[T]{task: t}
-		return t.attempt.ReadLines(r, func(line string) {
-			if line = strings.Trim(line, " \t\r\n"); line == "" {
-				return
-			}
+		return t.attempt.ReadJSONLines(r, func(line string) {
 			if err := decoder.decode(line); err != nil {
 				t.attempt.Reject(explainJSON(line, err), nil)
 			} else {
@@ -44,14 +43,14 @@ type jsonDecoder[T any] struct {
 }
 
 func (d *jsonDecoder[T]) decode(line string) error {
-	if !utf8.ValidString(line) { // encoding/json would replace the stray bytes
-		return errors.New("the line is not UTF-8; name its --encoding")
+	if !utf8.ValidString(line) {
+		return format.ErrNotUTF8
 	}
 	if raw, ok := any(&d.record).(*json.RawMessage); ok {
 		if *raw = d.task.pool.Bytes(rawBytes(&line)); json.Valid(*raw) {
 			return nil
 		}
-		return syntaxError(line)
+		return format.JSONSyntaxError(line)
 	}
 	if d.decoder == nil {
 		d.decoder, d.fed = json.NewDecoder(&d.line), 0
@@ -67,23 +66,12 @@ func (d *jsonDecoder[T]) decode(line string) error {
 		d.decoder = nil
 	}
 	if !whole || errors.Is(err, io.ErrUnexpectedEOF) {
-		return syntaxError(line)
+		return format.JSONSyntaxError(line)
 	}
 	return err
 }
 
-// syntaxError says what is wrong with a line that is not JSON.
-func syntaxError(line string) error { return json.Unmarshal([]byte(line), new(json.RawMessage)) }
-
 func explainJSON(line string, err error) error {
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		advice := ""
-		if line == "{" || line[0] == '[' {
-			advice = "; JSON Lines has one whole value on each line"
-		}
-		at := int(syntax.Offset)
-		return fmt.Errorf("%w, near %q%s", err, line[max(0, at-30):min(at+10, len(line))], advice)
-	}
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && mismatch.Field != "" {
 		return fmt.Errorf("field %q: a JSON %s does not fit %v, in %.200q", mismatch.Field, mismatch.Value, mismatch.Type, line)
 	}

@@ -36,6 +36,9 @@ func TestJSONLines(t *testing.T) {
 		{"{\"id\":\n1}\n", copyJSON[event], "in:1: unexpected end of JSON input"},
 		{"{}}\n", copyJSON[json.RawMessage], "in:1: invalid character '}'"},
 		{"[\n{}\n]\n", copyJSON[event], "JSON Lines has one whole value on each line"},
+		{`{"id":1,"unread":NaN}`, copyJSON[event], "in:1: invalid character 'N'"},
+		{"{}\n\uFEFF{}\n", copyJSON[event], "{\"id\":0}\n{\"id\":0}\n"},
+		{"PK\x03\x04\n", copyJSON[event], "seems to be a zip archive"},
 		{"\"caf\xe9\"\n", copyJSON[string], "in:1: the line is not UTF-8"},
 		{"caf\xe9\n", fromLines, "is not UTF-8"},
 	} {

@@ -36,6 +36,7 @@ type Config struct {
 	RecordSeparator string // ends a record in place of LF and CRLF; it has no escapes
 	MaxRecord       int64  // in bytes
 	SkipBadRecords  int64  // how many to tolerate
+	SkipBadFiles    int64  // how many that cannot be decompressed or decoded to leave out
 
 	Reducers  int   // the partitions of a shuffle that was not given Partitions
 	SplitSize int64 // bytes of input for each map task
@@ -58,6 +59,9 @@ type Result struct {
 	RecordsIn  int64            // read from the inputs
 	RecordsOut int64            // written to the sinks
 	Rejected   int64            // bad records that were skipped
+
+	RejectedFiles int64 // damaged files that were left out
+	EmptyRows     int64 // blank rows of tables that were left out
 }
 
 // Run runs the job that build describes, in this process. It never exits, prints or opens a port, and several may run
@@ -78,6 +82,7 @@ func Run(ctx context.Context, config Config, build func(job *Job) error) (Result
 				Format:         format.Options{Encoding: config.Encoding, Separator: config.RecordSeparator, MaxRecord: config.MaxRecord},
 				Compression:    output.Compression(config.Compress),
 				SkipBadRecords: config.SkipBadRecords,
+				SkipBadFiles:   config.SkipBadFiles,
 			},
 		},
 		Resources:   engine.Resources{Memory: config.Memory, Slots: config.Slots, Workdir: config.Workdir, Logger: config.Logger, Storage: cli.Storage},
@@ -93,5 +98,6 @@ func Run(ctx context.Context, config Config, build func(job *Job) error) (Result
 	if err != nil {
 		return Result{}, err
 	}
-	return Result{final.Counters, final.Totals.RecordsIn, final.Totals.RecordsOut, final.Totals.Rejected}, nil
+	totals := final.Totals
+	return Result{final.Counters, totals.RecordsIn, totals.RecordsOut, totals.Rejected, totals.RejectedFiles, totals.EmptyRows}, nil
 }

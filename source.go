@@ -12,7 +12,8 @@ import (
 // ReadLines is the lines of the inputs, without their line ends.
 //
 // As for every source, an input is a file, a folder, a glob, an s3:// URL or "-" for stdin. Files that end in .gz, .zst
-// or .bz2 are decompressed. A byte-order mark or --encoding is honoured; otherwise bytes are left as they are.
+// or .bz2 are decompressed. A byte-order mark or --encoding is honoured; otherwise bytes are left as they are. A file that
+// seems to be an archive, or compressed in any other way, draws a warning, as does one whose lines end in CR alone.
 func ReadLines(job *Job, inputs ...string) Data[string] {
 	return readRanges(job, inputs, plan.CutAnywhere, func(t *Task, r plan.Range, push func(string)) error {
 		return t.attempt.ReadLines(r, push)
@@ -47,25 +48,34 @@ type Format[T any] interface {
 // Read is the records of files in a format of the user's own. Each file is read by one task, decompressed if its name
 // says so, but with no other change to its bytes.
 func Read[T any](job *Job, fileFormat Format[T], inputs ...string) Data[T] {
-	return emitted(readRanges(job, inputs, plan.CutNever, func(t *Task, r plan.Range, push func(T)) error {
-		a := t.attempt
-		file, err := format.OpenBytes(a.Context(), a.Env().FS, r.File)
-		if err != nil {
-			return err
-		}
-		defer file.Close() // if Decode panics
-		reader := &formatReader{attempt: a, file: file}
-		err = fileFormat.Decode(t, reader, func(record T) {
-			// Once a sample has cut the file short, a record may be only the start of one.
-			if !reader.sampled && a.NextRecord(task.NoOffset, "") {
-				push(record)
-			}
+	if own, ok := fileFormat.(task.RangeReader[T]); ok {
+		return readRanges(job, inputs, plan.CutAnywhere, func(t *Task, r plan.Range, push func(T)) error {
+			return own.ReadRange(t.attempt, r, push)
 		})
-		if !reader.sampled {
-			a.FailRecord(err)
+	}
+	return emitted(single(job, startFlow(job.builder().ReadFiles(inputs, plan.CutNever), func(t *Task, push func(T)) error {
+		return t.attempt.EachBinaryRange(func(r plan.Range) error { return decodeFile(t, fileFormat, r.File, push) })
+	})))
+}
+
+func decodeFile[T any](t *Task, fileFormat Format[T], f plan.File, push func(T)) error {
+	a := t.attempt
+	file, err := format.OpenBytes(a.Context(), a.Env().FS, f)
+	if err != nil {
+		return err
+	}
+	defer file.Close() // if Decode panics
+	reader := &formatReader{attempt: a, file: file}
+	err = fileFormat.Decode(t, reader, func(record T) {
+		// Once a sample has cut the file short, a record may be only the start of one.
+		if !reader.sampled && a.NextRecord(task.NoOffset, "") {
+			push(record)
 		}
-		return cmp.Or(a.Err(), file.Close())
-	}))
+	})
+	if !reader.sampled {
+		a.FailRecord(err)
+	}
+	return cmp.Or(a.Err(), file.Close())
 }
 
 // formatReader stops a Format when its task has failed, and fails the task on an error that the Format might swallow.

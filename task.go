@@ -39,6 +39,10 @@ func (t *Task) Count(name string, delta int64) { t.attempt.Count(name, delta) }
 // Logger writes to the stderr of the process that runs the task or, under [Run], to [Config.Logger].
 func (t *Task) Logger() *slog.Logger { return t.attempt.Logger() }
 
+// Warn notes a doubt about the current record, which the job prints with the record's place, wherever the task runs.
+// It is printed once for each file and reason, and is cheap to call for every record, so reason should not quote one.
+func (t *Task) Warn(reason string) { t.attempt.Warn(reason) }
+
 // Progress says that the task is alive. A function that may spend longer than --task-timeout on one record should
 // call it now and then.
 func (t *Task) Progress() { t.attempt.Alive() }

@@ -18,14 +18,14 @@ type Column[T any] struct {
 }
 
 // ForColumns returns the columns of a struct: its fields, but for those tagged `csv:"-"`, with the fields of a struct
-// in place of that struct. point is the decimal mark.
-func ForColumns[T any](point byte) ([]Column[T], error) {
+// in place of that struct. Numbers are written without thousands separators.
+func ForColumns[T any](n Notation) ([]Column[T], error) {
 	t := reflect.TypeFor[T]()
 	at := place{root: t}
 	if !hasColumns(t) {
 		return nil, at.refuse("a row of a table is a struct or a []string")
 	}
-	columns, err := appendColumnsOf[T](nil, t, 0, at, point)
+	columns, err := appendColumnsOf[T](nil, t, 0, at, n)
 	if err == nil && len(columns) == 0 {
 		err = at.refuse("it has no fields")
 	}
@@ -36,7 +36,7 @@ func hasColumns(t reflect.Type) bool {
 	return t.Kind() == reflect.Struct && !isTime(t) && !hasOwn[encoding.TextMarshaler](t) && !hasOwn[encoding.TextUnmarshaler](t)
 }
 
-func appendColumnsOf[T any](columns []Column[T], t reflect.Type, base uintptr, at place, point byte) ([]Column[T], error) {
+func appendColumnsOf[T any](columns []Column[T], t reflect.Type, base uintptr, at place, n Notation) ([]Column[T], error) {
 	for f := range t.Fields() {
 		tag, offset, at := f.Tag.Get("csv"), base+f.Offset, at.field(f.Name)
 		tag, _, _ = strings.Cut(tag, ",") // other libraries put their options there
@@ -46,9 +46,9 @@ func appendColumnsOf[T any](columns []Column[T], t reflect.Type, base uintptr, a
 		case isPrivate(f):
 			err = at.refuse(`it is unexported; export it, or tag it csv:"-"`)
 		case hasColumns(f.Type):
-			columns, err = appendColumnsOf(columns, f.Type, offset, at, point)
+			columns, err = appendColumnsOf(columns, f.Type, offset, at, n)
 		default:
-			write, parse := cellWriter(f.Type, at, point), cellParser(f.Type, point)
+			write, parse := cellWriter(f.Type, at, n.Point), cellParser(f.Type, n)
 			if write == nil {
 				return nil, at.refuse(f.Type.String() + " does not fit in a cell; give it MarshalText and UnmarshalText methods")
 			}

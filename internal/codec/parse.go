@@ -14,7 +14,7 @@ import (
 // A parser sets the value at p from a cell. Its error is to follow the cell in a sentence.
 type parser func(cell string, p unsafe.Pointer) error
 
-func cellParser(t reflect.Type, point byte) parser {
+func cellParser(t reflect.Type, n Notation) parser {
 	switch {
 	case isTime(t):
 		return trimmed(parseTime)
@@ -32,13 +32,13 @@ func cellParser(t reflect.Type, point byte) parser {
 	case isBytes(t):
 		return func(cell string, p unsafe.Pointer) error { *(*[]byte)(p) = []byte(cell); return nil }
 	case t.Kind() == reflect.Float32:
-		return trimmed(floatParser[float32](point))
+		return trimmed(ungrouped(floatParser[float32](n.Point), n))
 	case t.Kind() == reflect.Float64:
-		return trimmed(floatParser[float64](point))
+		return trimmed(ungrouped(floatParser[float64](n.Point), n))
 	case scalarParsers[t.Kind()] != nil:
-		return trimmed(scalarParsers[t.Kind()])
+		return trimmed(ungrouped(scalarParsers[t.Kind()], n))
 	case t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer:
-		if elem := cellParser(t.Elem(), point); elem != nil {
+		if elem := cellParser(t.Elem(), n); elem != nil {
 			return pointerParser(t.Elem(), elem)
 		}
 	}
@@ -64,6 +64,13 @@ func trimmed(parse parser) parser {
 		}
 		return parse(cell, p)
 	}
+}
+
+func ungrouped(parse parser, n Notation) parser {
+	if n.Thousands == 0 {
+		return parse
+	}
+	return func(cell string, p unsafe.Pointer) error { return parse(n.Ungroup(cell), p) }
 }
 
 var scalarParsers = map[reflect.Kind]parser{
@@ -127,14 +134,4 @@ func numberError[N any](err error, kind string) error {
 func parseTime(cell string, p unsafe.Pointer) (err error) {
 	*(*time.Time)(p), err = ParseTime(cell)
 	return err
-}
-
-// ParseTime reads a date, or a date and a time, in the order of ISO 8601. Without a zone it is in UTC.
-func ParseTime(cell string) (time.Time, error) {
-	for _, layout := range []string{time.RFC3339, time.DateOnly, time.DateTime, "2006-01-02T15:04:05", "2006-01-02 15:04:05Z07:00"} {
-		if t, err := time.ParseInLocation(layout, cell, time.UTC); err == nil {
-			return t, nil
-		}
-	}
-	return time.Time{}, errors.New("is not a date like 2024-05-31, or a time like 2024-05-31T23:59:00Z")
 }
