@@ -26,7 +26,7 @@ func TestLinesAsFilesHaveThem(t *testing.T) {
 		{"\xef\xbb\xbfé\nb", "", "é\nb\n"},
 		{"\xff\xfe\xe9\x00\r\x00\n\x00b\x00", "", "é\nb\n"},
 		{"\xfe\xff\x00\xe9\x00\n\x00b", "", "é\nb\n"},
-		{"caf\xe9\n", "--encoding latin1", "café\n"},
+		{"caf\xe9\x81\x9d\n", "--encoding latin1", "café\u0081\u009d\n"},
 	} {
 		p.write("in", test.text)
 		for _, splitSize := range []string{"1", "2", "1MiB"} {
@@ -43,7 +43,7 @@ func TestKeysAreBytes(t *testing.T) {
 	p.thresh("sort", "-u", "in").prints("caf\xe8\ncaf\xe9\n")
 	o := p.thresh("wordcount", "-q", "in")
 	o.prints("caf\t3\n")
-	o.fails(0, "warning: in is not UTF-8", "--encoding")
+	o.fails(0, "warning: in:1: the text is not UTF-8", "--encoding")
 }
 
 func TestOnlyEmptyFiles(t *testing.T) {
@@ -82,10 +82,11 @@ func TestCompressedInput(t *testing.T) {
 
 	p.write("short.zst", frame[:len(frame)/2])
 	p.write("corrupt.zst", frame[:1000]+"flip"+frame[1004:])
-	for _, name := range []string{"short.zst", "corrupt.zst"} {
+	p.write("empty.zst", "")
+	for _, name := range []string{"short.zst", "corrupt.zst", "empty.zst"} {
 		p.thresh("sort", name, "-o", "out").fails(1, name)
 	}
-	p.expectNames(".", "corrupt.zst", "short.zst", "two.zst")
+	p.expectNames(".", "corrupt.zst", "empty.zst", "short.zst", "two.zst")
 }
 
 func TestPackedInputDrawsAWarning(t *testing.T) {
@@ -96,9 +97,9 @@ func TestPackedInputDrawsAWarning(t *testing.T) {
 	p.write("in.zst", frame)
 	p.write("in/log.XZ", "\xfd7zXZ\x00")
 	p.write("sales.xlsx", "PK\x03\x04")
-	p.thresh("grep", "-q", "a", "in").fails(0, "warning: in/log.XZ seems to be xz data")
-	p.thresh("group", "--by", "k", "sales.xlsx").fails(1, "warning: sales.xlsx seems to be a workbook")
-	for stdin, want := range map[string]string{frame: "warning: - seems to be zstd data", "a\n": "", "": ""} {
+	p.thresh("grep", "-q", "a", "in").fails(0, "warning: in/log.XZ: the file seems to be xz data")
+	p.thresh("group", "--by", "k", "sales.xlsx").fails(1, "sales.xlsx: the file seems to be a workbook")
+	for stdin, want := range map[string]string{frame: "warning: -: the file seems to be zstd data", "a\n": "", "": ""} {
 		cmd := p.command(program(t, "cmd/thresh"), "grep", "-q", "a", "in.zst", "-")
 		cmd.Stdin = strings.NewReader(stdin)
 		o := p.run(cmd)

@@ -1,9 +1,11 @@
 package builtin
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
@@ -11,6 +13,7 @@ import (
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/builtin/table"
 	"github.com/thresh/thresh/internal/cli"
+	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/engine"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/op"
@@ -119,7 +122,7 @@ then the right's. An empty key cell matches nothing. Neither table has to fit in
 		case *keepLeft && *keepBoth:
 			return op.Usagef("give --left or --outer, not both")
 		}
-		config.Inputs = args
+		config.Inputs, config.Review = args, table.ReviewJoin
 		config.Build = func(b *op.Builder) error { return table.Join((*thresh.Job)(b), options, left, right) }
 		return nil
 	}}
@@ -134,6 +137,8 @@ func tableFlags(cmd *cobra.Command) func() (table.Options, error) {
 	flags.BoolVar(&o.NoHeader, "no-header", false, "take the first row as data, and number the columns from 1")
 	flags.BoolVar(&o.NoQuotes, "no-quotes", false, "take quotes as data")
 	flags.BoolVar(&o.DecimalComma, "decimal-comma", false, "read and write numbers as 1,5")
+	thousands := flags.String("thousands", "", "the `CHAR` that divides digits, such as ',' in 1,250.5")
+	flags.StringArrayVar(&o.Null, "null", nil, "take a cell that is `TEXT`, such as NA, as empty; may be repeated")
 	flags.IntVar(&o.SkipRows, "skip-rows", 0, "skip `N` rows at the top of each file, blank ones included")
 	return func() (table.Options, error) {
 		if o.Format = strings.ToLower(o.Format); !slices.Contains([]string{"", "csv", "tsv", "jsonl"}, o.Format) {
@@ -146,7 +151,15 @@ func tableFlags(cmd *cobra.Command) func() (table.Options, error) {
 			}
 			o.Delimiter = char[0]
 		}
-		if err := (format.Dialect{Delimiter: o.Delimiter, SkipRows: o.SkipRows}).Validate(); err != nil {
+		if flags.Changed("thousands") {
+			char, err := cli.Unescape(*thousands)
+			if err != nil || utf8.RuneCountInString(char) != 1 {
+				return o, op.Usagef("--thousands %q: it must be one character", *thousands)
+			}
+			o.Thousands, _ = utf8.DecodeRuneInString(char)
+		}
+		dialect := format.Dialect{Delimiter: o.Delimiter, SkipRows: o.SkipRows}
+		if err := cmp.Or(dialect.Validate(), codec.NewNotation(o.DecimalComma, o.Thousands).Validate()); err != nil {
 			return o, &op.UsageError{Err: err}
 		}
 		return o, nil

@@ -93,6 +93,28 @@ func TestJoinMatchesNestedLoops(t *testing.T) {
 	})
 }
 
+func TestJoinOfVeryWideRows(t *testing.T) {
+	var left, right, renamed strings.Builder
+	for i := range 50_000 {
+		fmt.Fprintf(&left, `,"f%d":1`, i)
+		fmt.Fprintf(&right, `,"f%d":2`, 2*i)
+		fmt.Fprintf(&renamed, `,"f%d%s":2`, 2*i, map[bool]string{true: "_right"}[2*i < 50_000])
+	}
+	inputs := writeInputs(t, `{"k":1`+left.String()+"}", `{"k":1`+right.String()+"}")
+	wantOutput(t, `{"k":1`+left.String()+renamed.String()+"}\n", engine.Config{}, "join", "--format", "jsonl", "--on", "k", inputs[0], inputs[1])
+}
+
+func TestFileWithoutAFieldDrawsAWarningHoweverItIsCut(t *testing.T) {
+	others := strings.Repeat(`{"k":1,"V":1,"in":{"v":1}}`+"\n", 20)
+	inputs := writeInputs(t, "\n\n"+others+`{"k":1,"\u0076":null,"z":NaN}`, strings.Repeat("\n", 40)+others, "", `{"k":1,"v":5}`)
+	for _, size := range []int64{0, 30, 400} {
+		got, log, err := runCommand(t, engine.Config{SplitSize: size}, append(strings.Fields("group --format jsonl --by k --sum v"), inputs...)...)
+		if err != nil || got != `{"k":1,"sum_v":5}`+"\n" || strings.Count(log, "WARN") != 1 || !strings.Contains(log, inputs[1]+`: no object in the file has the field \"v\"`) {
+			t.Errorf("at split size %d: %q, %v; and the log is\n%s", size, got, err, log)
+		}
+	}
+}
+
 func TestTableCommands(t *testing.T) {
 	const jsonl = "--format jsonl "
 	for _, c := range []struct {
@@ -129,6 +151,53 @@ func TestTableCommands(t *testing.T) {
 		{command: "group " + jsonl + "--by kay", inputs: []string{`{"k":1}`}, err: `no object has the field "kay"; the first has "k"`},
 		{command: "group " + jsonl + "--by k --sum k", inputs: []string{`{"k":true}`}, err: `"true" is not a number`},
 		{command: "group " + jsonl + "--by k --skip-rows 1", inputs: []string{`{"k":1}`}, err: "not for JSON Lines"},
+
+		{command: "group --by k --count", inputs: []string{"k\n\"\"\n\na\n\"\"\n"}, want: "k,count\n,2\na,1\n"},
+		{command: "group --by k", inputs: []string{"k,v\n,1\n ,2\n\"\uFEFFa\",3\n"}, want: "k\n\"\"\n\" \"\n\"\uFEFFa\"\n"},
+		{command: "group --format csv --no-header --by 1 --count", inputs: []string{"\uFEFFa\n\uFEFF\"a\"\n"}, want: "a,2\n"},
+		{command: "group " + jsonl + "--by k", inputs: []string{"\uFEFF{\"k\":1}\n\uFEFF{\"k\":2}\n"}, want: "{\"k\":1}\n{\"k\":2}\n"},
+		{command: "group --by k --sum v", inputs: []string{"k,v\na,1,\na,2,\n", "k,v\na,4\n"}, want: "k,sum_v\na,7\n"},
+		{
+			command: "group --by k --min t --max t",
+			inputs:  []string{"k,t\na,2024-05-31 10:00+0200\na,2024-05-31 09:00:00 UTC\na,2024-05-31 08:30:00+00\n"},
+			want:    "k,min_t,max_t\na,2024-05-31 10:00+0200,2024-05-31 09:00:00 UTC\n",
+		},
+		{
+			command: "group --by k,j --max t", inputs: []string{"k,j,t\na,b,2024-05-31\na,b,7\nc,d,1\n"},
+			err: `reduce: column "t", where k is "a" and j is "b": "2024-05-31" cannot be compared with "7"`,
+		},
+
+		{
+			command: `group --by k --count --sum v --distinct v --null NA --null \N,`, inputs: []string{"k,v\na, NA\na,\"\\N,\"\na,2\nNA,NA\nna,1\n"},
+			want: "k,count,sum_v,distinct_v\n,1,,0\na,3,2,1\nna,1,1,1\n",
+		},
+		{command: "join --on k --null NA", inputs: []string{"k,v\nNA,1\na,NA\n", "k,w\nNA,2\na,3\n"}, want: "k,v,w\na,,3\n"},
+		{
+			command: "group " + jsonl + "--by k --sum v --null NA --null -999 --null NaN",
+			inputs:  []string{`{"k":1,"v":"NA"}` + "\n" + `{"k":1,"v":-999}` + "\n" + `{"k":1,"v":NaN}` + "\n" + `{"k":1,"v":2}`}, want: `{"k":1,"sum_v":2}` + "\n",
+		},
+		{command: "group --by k --sum v", inputs: []string{"k,v\na,n/a\n"}, err: `use --null "n/a"`},
+
+		{
+			command: "group --by k --sum v --max v --thousands ,", inputs: []string{"k,v\n\"1,000\",\"1,234.5\"\n\"1,000\",5\nb,\"-1,000,000,000,000,000,000,000\"\n"},
+			want: "k,sum_v,max_v\n\"1,000\",1239.5,1234.5\nb,-1000000000000000000000,-1000000000000000000000\n",
+		},
+		{command: "group --by k --sum v --delimiter ; --decimal-comma --thousands .", inputs: []string{"k;v\na;1.234,5\na;1.000\n"}, want: "k;sum_v\na;2234,5\n"},
+		{command: `group --by k --sum v --thousands \u202f`, inputs: []string{"k,v\na,1\u202f234\n"}, want: "k,sum_v\na,1234\n"},
+		{command: "group " + jsonl + "--by k --sum v --thousands ,", inputs: []string{`{"k":1,"v":"1,234"}`}, want: `{"k":1,"sum_v":1234}` + "\n"},
+		{command: "group --by k --sum v --thousands ,", inputs: []string{"k,v\na,\"1,5\"\n"}, err: `"1,5" is not a number under --thousands ","`},
+		{command: "group --by k --thousands .", inputs: []string{"k\n"}, err: "needs --decimal-comma"},
+		{command: "group --by k --thousands ,,", inputs: []string{"k\n"}, err: "one character"},
+		{command: "group --by k --sum v", inputs: []string{"k,v\na,\"1,234\"\n"}, err: `it is 1234 with --thousands ",", but 1.234 with --decimal-comma`},
+		{command: "group --by k --sum v", inputs: []string{"k,v\na,\"1.234,5\"\n"}, err: `it is 1234.5 with --thousands "." --decimal-comma`},
+		{command: "group --by k --sum v", inputs: []string{"k,v\na,1'234.5\n"}, err: `it is 1234.5 with --thousands "'"`},
+
+		{command: "group " + jsonl + "--by k", inputs: []string{`{"z":[-Infinity],"k":"NaN","y":NaN}`}, want: `{"k":"NaN"}` + "\n"},
+		{command: "group " + jsonl + "--by k", inputs: []string{`{"k":[NaN]}`}, err: `field "k": [NaN] is not JSON`},
+		{command: "group " + jsonl + "--by k --sum v", inputs: []string{`{"k":1,"v":Infinity}`}, err: "use --null=Infinity"},
+		{command: "join " + jsonl + "--on k", inputs: []string{`{"k":1,"z":NaN}`, `{"k":1}`}, err: "cannot be passed on"},
+		{command: "group " + jsonl + "--by k", inputs: []string{`[{"k":1},{"k":2}]`}, err: "is a JSON array"},
+		{command: "group --by k", inputs: []string{"[\n{\"k\":1}\n]\n"}, err: "one JSON array"},
 
 		{command: "join --on k", inputs: []string{"v,k\nl, 7\n", "K,w\n7,r\n007,no\n"}, want: "k,v,w\n7,l,r\n"},
 		{command: "join --on k", inputs: []string{"v, k\nl, a\n", "k\na\n"}, want: "k,v\na,l\n"},

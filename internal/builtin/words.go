@@ -2,10 +2,8 @@ package builtin
 
 import (
 	"encoding/binary"
-	"fmt"
 	"math/bits"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
@@ -17,29 +15,23 @@ import (
 )
 
 // wordSplitter finds words: runs of Unicode letters and marks, in normal form C.
-type wordSplitter struct {
-	lower  bool
-	warned sync.Map // the files that were found not to be UTF-8
-}
+type wordSplitter struct{ lower bool }
 
 // emitWords emits each word of a line, with a count of one.
 func (w *wordSplitter) emitWords(t *thresh.Task, line string, emit func(string, int)) error {
 	if w.lower {
-		w.checkEncoding(t, line)
+		checkEncoding(t, line)
 		line = strings.ToLower(line)
 	}
 	if rest := emitASCIIWords(line, emit); rest != "" && !emitUnicodeWords(rest, emit) {
-		w.checkEncoding(t, rest)
+		checkEncoding(t, rest)
 	}
 	return nil
 }
 
-func (w *wordSplitter) checkEncoding(t *thresh.Task, text string) {
-	if utf8.ValidString(text) {
-		return
-	}
-	if _, warned := w.warned.LoadOrStore(t.File(), true); !warned {
-		t.Logger().Warn(fmt.Sprintf("%s is not UTF-8, so words are cut at the bytes that are not; name its encoding with --encoding", t.File()))
+func checkEncoding(t *thresh.Task, text string) {
+	if !utf8.ValidString(text) {
+		t.Warn("the text is not UTF-8, so words are cut at the bytes that are not; name its encoding with --encoding")
 	}
 }
 

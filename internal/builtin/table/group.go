@@ -55,7 +55,7 @@ type grouping struct {
 	aggregates []Aggregate
 	measureOf  []int // by aggregate
 	json       bool
-	point      byte
+	notation   codec.Notation
 }
 
 // Group writes a row for each distinct key in the columns by.
@@ -64,10 +64,8 @@ func Group(job *thresh.Job, options Options, by []string, aggregates []Aggregate
 	if err != nil {
 		return err
 	}
-	g := &grouping{columns: slices.Clone(by), keyWidth: len(by), aggregates: aggregates, json: in.json, point: '.'}
-	if options.DecimalComma {
-		g.point = ','
-	}
+	g := &grouping{columns: slices.Clone(by), keyWidth: len(by), aggregates: aggregates, json: in.json}
+	g.notation = codec.NewNotation(options.DecimalComma, options.Thousands)
 	header := slices.Clone(by)
 	for _, a := range aggregates {
 		if a.Function == Count {
@@ -124,7 +122,7 @@ func (g *grouping) tallyRow(s *scratch, cells []string, emit func(string, tally)
 	}
 	for i, m := range g.measures {
 		var rest string
-		t, plain := oneCell(m.operation).holdingPlain(cells[m.column], g.point)
+		t, plain := oneCell(m.operation).holdingPlain(cells[m.column], g.notation.Point)
 		if !plain {
 			var err error
 			if t, rest, err = g.tallyCell(m, cells[m.column]); err != nil {
@@ -144,20 +142,20 @@ func (g *grouping) tallyRow(s *scratch, cells []string, emit func(string, tally)
 
 // tallyCell returns the tally of any cell, and what of it must go into the key. A blank cell is not counted.
 func (g *grouping) tallyCell(m measure, cell string) (t tally, rest string, err error) {
-	text := cell
-	if g.json {
-		text = strings.TrimPrefix(cell, `"`)
-	}
-	if text = trimBlanks(text); text == "" {
+	text := trimBlanks(g.textOf(cell))
+	if text == "" {
 		return tally{}, "", nil
 	}
 	if t = oneCell(m.operation); m.operation == countingDistinct {
 		return t, keyCell(cell), nil
 	}
 	var n numeral
-	if err = n.scan(text, g.point); err == nil && n.fitsTally() {
+	plain := g.notation.Ungroup(text)
+	if err = n.scan(plain, g.notation.Point); err == nil && n.fitsTally() {
 		return t.holding(&n), "", nil
-	} else if err != nil && (m.operation == adding || !isDate(text)) {
+	} else if err == nil {
+		return t, plain, nil
+	} else if m.operation == adding || !isDate(text) {
 		return t, "", thresh.BadRecord(fmt.Errorf("column %q: %.60q %w%s", g.columns[m.column], text, err, g.advice(text, m.operation)))
 	}
 	return t, text, nil
@@ -179,27 +177,17 @@ func isDate(text string) bool {
 	return err == nil
 }
 
-// advice says what would make text a number.
-func (g *grouping) advice(text string, o operation) string {
-	var n numeral
-	switch {
-	case g.point == '.' && !g.json && n.scan(text, ',') == nil:
-		return "; if its comma is a decimal mark, use --decimal-comma"
-	case g.point == ',' && n.scan(text, '.') == nil:
-		return " under --decimal-comma"
-	case o != adding:
-		return ", nor a date like 2024-05-31"
-	}
-	return ""
-}
-
 // foldGroups turns the tallies of each group into its row.
 func (g *grouping) foldGroups(_ *thresh.Task, tallies iter.Seq[thresh.Pair[string, tally]], emit func([]string)) error {
 	var s scratch
 	totals := make([]total, len(g.measures)+1)
 	row := make([]string, g.keyWidth+len(g.aggregates))
 	current, started := "", false
+	var clash error
 	for t := range tallies {
+		if clash != nil { // an error from within the loop would be placed at the tally's key, which no user knows
+			continue
+		}
 		group := groupOf(t.Key)
 		if started && group != current {
 			emit(g.fillRow(row, current, totals, &s))
@@ -210,14 +198,32 @@ func (g *grouping) foldGroups(_ *thresh.Task, tallies iter.Seq[thresh.Pair[strin
 		if rest := t.Key[len(group):]; rest != "" {
 			measure, cell = int(rest[1]), rest[2:]
 		}
-		if err := totals[measure].add(t.Value, cell, g.point); err != nil {
-			return thresh.BadRecord(fmt.Errorf("column %q: %w", g.columns[g.measures[measure].column], err))
+		if err := totals[measure].add(t.Value, cell, g.notation.Point); err != nil {
+			clash = fmt.Errorf("column %q, where %s: %w", g.columns[g.measures[measure].column], g.describe(group), err)
 		}
 	}
-	if started {
+	if started && clash == nil {
 		emit(g.fillRow(row, current, totals, &s))
 	}
-	return nil
+	return thresh.BadRecord(clash)
+}
+
+// describe says which group has the given key, in the user's terms.
+func (g *grouping) describe(group string) string {
+	cells := make([]string, g.keyWidth)
+	splitKey(cells, group)
+	for i, cell := range cells {
+		cells[i] = fmt.Sprintf("%s is %.60q", g.columns[i], g.textOf(cell))
+	}
+	return strings.Join(cells, " and ")
+}
+
+// textOf is a cell without the quote that marks a string of JSON.
+func (g *grouping) textOf(cell string) string {
+	if g.json {
+		return strings.TrimPrefix(cell, `"`)
+	}
+	return cell
 }
 
 func (g *grouping) fillRow(row []string, group string, totals []total, s *scratch) []string {
@@ -231,7 +237,7 @@ func (g *grouping) fillRow(row []string, group string, totals []total, s *scratc
 		if t.isDate && g.json {
 			cell = append(cell, '"')
 		}
-		row[g.keyWidth+i] = s.keep(t.appendResult(cell, a.Function, g.point))
+		row[g.keyWidth+i] = s.keep(t.appendResult(cell, a.Function, g.notation.Point))
 	}
 	return row
 }

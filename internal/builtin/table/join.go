@@ -23,6 +23,7 @@ type Side struct {
 type side struct {
 	Side
 	*input
+	counters   rowCounters
 	pairs      thresh.Data[thresh.Pair[string, string]]
 	key, rest  []int    // where those cells are in a row that is read
 	restHeader []string // empty for JSON Lines, where all the other members are one cell
@@ -30,11 +31,11 @@ type side struct {
 
 // Join writes a row for each left row and right row with the same key. As in SQL, an empty key cell matches nothing.
 func Join(job *thresh.Job, options Options, left, right Side) error {
-	l, err := readSide(job, options, left)
+	l, err := readSide(job, options, left, leftRows)
 	if err != nil {
 		return err
 	}
-	r, err := readSide(job, options, right)
+	r, err := readSide(job, options, right, rightRows)
 	if err != nil {
 		return err
 	}
@@ -45,8 +46,11 @@ func Join(job *thresh.Job, options Options, left, right Side) error {
 	}
 
 	// Values are streamed, and the right ones are read again for each on the left, so a key may be huge on both sides.
-	matches := thresh.CoGroup(l.pairs, r.pairs, func(_ *thresh.Task, key string, lefts, rights *thresh.Values[string], emit func(match)) error {
-		if lefts.Len() > 0 && rights.Len() > 0 && !hasEmptyCell(key) {
+	matches := thresh.CoGroup(l.pairs, r.pairs, func(t *thresh.Task, key string, lefts, rights *thresh.Values[string], emit func(match)) error {
+		matched := lefts.Len() > 0 && rights.Len() > 0 && !hasEmptyCell(key)
+		leftRows.count(t, lefts.Len(), matched)
+		rightRows.count(t, rights.Len(), matched)
+		if matched {
 			for leftRest := range lefts.All() {
 				for rightRest := range rights.All() {
 					emit(match{key, leftRest, rightRest})
@@ -66,7 +70,9 @@ func Join(job *thresh.Job, options Options, left, right Side) error {
 		}
 		return nil
 	})
-	rows := thresh.MapSplit(matches, func(_ *thresh.Task, matches iter.Seq[match], emit func([]string)) error {
+	rows := thresh.MapSplit(matches, func(t *thresh.Task, matches iter.Seq[match], emit func([]string)) error {
+		leftRows.show(t)
+		rightRows.show(t)
 		leftAt, rightAt := len(l.key), len(l.key)+len(l.rest)
 		row := make([]string, rightAt+len(r.rest))
 		for m := range matches {
@@ -84,19 +90,19 @@ func Join(job *thresh.Job, options Options, left, right Side) error {
 
 type match struct{ key, left, right string }
 
-func readSide(job *thresh.Job, options Options, given Side) (*side, error) {
+func readSide(job *thresh.Job, options Options, given Side, counters rowCounters) (*side, error) {
 	in, err := open(job, options, []string{given.Input})
 	if err != nil {
 		return nil, err
 	}
-	s := &side{Side: given, input: in}
+	s := &side{Side: given, input: in, counters: counters}
 	for i := range given.On {
 		s.key = append(s.key, i)
 	}
 	var rows thresh.Data[[]string]
 	if in.json {
 		s.rest = []int{len(given.On)}
-		rows, err = readObjects(job, in.names, given.On, true), checkFields(env(job), in.files, given.On)
+		rows, err = in.readObjects(given.On, true)
 	} else {
 		rows, err = s.readCSV()
 	}
@@ -125,11 +131,12 @@ func (s *side) readCSV() (rows thresh.Data[[]string], err error) {
 	return thresh.ReadCSV[[]string](s.job, s.options, s.names...), nil
 }
 
-func (s *side) pack(_ *thresh.Task, row equipped[[]string], emit func(string, string)) error {
+func (s *side) pack(t *thresh.Task, row equipped[[]string], emit func(string, string)) error {
 	scratch, cells := row.scratch, row.record
 	scratch.cells = scratch.cells[:0]
 	for _, i := range s.key {
 		if cells[i] == "" && !s.Unmatched {
+			s.counters.count(t, 1, false)
 			return nil
 		}
 		scratch.cells = append(scratch.cells, cells[i])

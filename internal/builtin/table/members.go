@@ -87,6 +87,14 @@ func cellOf(value string) string {
 	return value
 }
 
+func stringCells(texts []string) []string {
+	cells := make([]string, len(texts))
+	for i, text := range texts {
+		cells[i] = stringCell(text)
+	}
+	return cells
+}
+
 func stringCell(text string) string {
 	cell := []byte{'"'}
 	for _, c := range []byte(text) {

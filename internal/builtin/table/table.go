@@ -1,10 +1,9 @@
 // Package table is the group and join commands. They see a row of any format as a []string, in which an empty cell
-// has no value, and they handle records through the public API alone.
+// has no value, and they handle records through the public API. Only the reader of JSON Lines goes beneath it.
 package table
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/format"
@@ -71,7 +70,7 @@ func mixedFormats(a, b string) error {
 // read returns the given columns of each row.
 func (in *input) read(columns []string) (thresh.Data[[]string], error) {
 	if in.json {
-		return readObjects(in.job, in.names, columns, false), checkFields(env(in.job), in.files, columns)
+		return in.readObjects(columns, false)
 	}
 	options := in.options
 	options.Columns = columns
@@ -90,14 +89,4 @@ func (in *input) write(rows thresh.Data[[]string], header []string) {
 		options.Delimiter = format.Dialect{Delimiter: options.Delimiter}.DelimiterOf(in.files[0])
 	}
 	thresh.WriteCSV(rows, options, in.job.Output())
-}
-
-// distinctNames adds suffix to each name from names[from] on, for as long as an earlier one is the same.
-func distinctNames(names []string, from int, suffix string) []string {
-	for i := from; i < len(names); i++ {
-		for names[i] != "" && slices.Contains(names[:i], names[i]) {
-			names[i] += suffix
-		}
-	}
-	return names
 }

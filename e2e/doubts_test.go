@@ -1,0 +1,173 @@
+package e2e
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"io"
+	"strings"
+	"testing"
+)
+
+// waysToRun may change neither a job's result nor its warnings.
+var waysToRun = []string{"", " --split-size 9", " --split-size 700 --workers 2"}
+
+func gzipOf(text string) string {
+	var out strings.Builder
+	w := gzip.NewWriter(&out)
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return out.String()
+}
+
+func tarOf(text string) string {
+	var out strings.Builder
+	w := tar.NewWriter(&out)
+	_ = w.WriteHeader(&tar.Header{Name: "member", Size: int64(len(text))})
+	_, _ = io.WriteString(w, text)
+	_ = w.Close()
+	return out.String()
+}
+
+// warnsOnly requires one warning, which starts so, or none if that is empty. The job must have been quiet.
+func (o outcome) warnsOnly(warning string) {
+	o.t.Helper()
+	if warning == "" && o.stderr != "" || warning != "" && (!strings.HasPrefix(o.stderr, "thresh: warning: "+warning) || strings.Count(o.stderr, "\n") != 1) {
+		o.t.Errorf("stderr is %q, want the one warning %q", o.stderr, warning)
+	}
+}
+
+func TestDoubtfulInputKeepsItsResultAndWarns(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("rotated.1", gzipOf("error\n"))
+	p.write("logs.tar.gz", gzipOf(tarOf("\nerror\n")))
+	p.write("text.zip", "error\n")
+	p.write("mac", "error one\rerror two\r")
+	p.write("bar", "error 10%\rerror 20%\n")
+	p.write("joined", "\uFEFFerror one\n\uFEFFerror two\n")
+	p.write("inches.tsv", "k\tsize\na\t\"big\nb\tsmall\nc\t12\"\nd\tsmall\n")
+	for _, c := range []struct{ command, want, warning string }{
+		{"grep ^error rotated.1", "", "rotated.1: the file seems to be gzip data"},
+		{"grep ^error logs.tar.gz", "error\n", "logs.tar.gz: the file seems to be a tar archive"},
+		{"stream --map true logs.tar.gz", "", "logs.tar.gz: the file seems to be a tar archive"},
+		{"grep ^error text.zip", "error\n", ""},
+		{"sort mac", "error one\rerror two\r\n", "mac:1: the file has CR but no LF"},
+		{`sort mac --record-separator \r`, "error one\nerror two\n", ""},
+		{"sort bar", "error 10%\rerror 20%\n", ""},
+		{"sort joined", "error one\n\uFEFFerror two\n", "joined:2: this line starts with a byte-order mark"},
+		{"group --by k inches.tsv", "k\na\nd\n", "inches.tsv:2: a quoted cell runs on over lines"},
+		{"group --by k inches.tsv --no-quotes", "k\na\nb\nc\nd\n", ""},
+	} {
+		for _, way := range waysToRun {
+			t.Log(c.command + way)
+			o := p.thresh(strings.Fields(c.command + way + " -q")...)
+			o.prints(c.want)
+			o.warnsOnly(c.warning)
+		}
+	}
+	p.thresh("sort", "mac", "--max-record", "8").fails(1, "--max-record", `--record-separator '\r'`)
+}
+
+func TestTablesRefusePackedInput(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("in.csv", gzipOf("k\na\n"))
+	p.write("in/a.jsonl", `{"k":1}`)
+	p.write("in/b.jsonl.gz", gzipOf(tarOf("\n"+`{"k":1}`+"\n")))
+	for _, way := range waysToRun {
+		p.thresh(strings.Fields("group --no-header --by 1 --skip-bad-records 9 in.csv"+way)...).fails(1, "in.csv: the file seems to be gzip data")
+		p.thresh(strings.Fields("group --by k --skip-bad-records 9 in"+way)...).fails(1, "in/b.jsonl.gz: the file seems to be a tar archive")
+	}
+}
+
+func TestEmptyRowsAreCountedInTheSummary(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("in.csv", "k,v\r\na,1\r\n,\r\n\r\nb,2\r\n \r\n")
+	p.write("in.jsonl", "\n{\"k\":1}\n \n\r\n")
+	for _, way := range waysToRun {
+		for _, input := range []string{"in.csv", "in.jsonl"} { // with several reducers, a sample reads the rows too
+			p.thresh(strings.Fields("group --by k --reducers 2 "+input+way)...).fails(0, " 3 empty rows skipped")
+		}
+	}
+}
+
+func TestJoinCountsItsMatches(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("left.csv", "id,x\n1,a\n1,b\n2,c\n,d\n")
+	p.write("right.csv", "id,y\n1,e\n3,f\n3,g\n,h\n")
+	p.write("floats.csv", "id,y\n1.0,e\n,f\n")
+	p.write("none.csv", "id,y\n")
+	for i, kind := range []string{"", " --left", " --outer"} {
+		join := "join --on id --reducers 2" + kind + waysToRun[i]
+		o := p.thresh(strings.Fields(join + " left.csv right.csv")...)
+		if o.fails(0, "left rows matched: 2\n", "left rows unmatched: 2\n", "right rows matched: 1\n", "right rows unmatched: 3\n"); strings.Contains(o.stderr, "warning") {
+			t.Error(o.stderr)
+		}
+		p.thresh(strings.Fields(join+" left.csv floats.csv")...).fails(0, "warning: no rows matched", "left rows matched: 0\n")
+		p.thresh(strings.Fields(join + " -q left.csv none.csv")...).warnsOnly("no rows matched: the right table has none")
+	}
+}
+
+func TestDamagedFilesAreLeftOutWhole(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	cut := func(text string) string { return text[:len(text)-1] } // so every record can be read before the damage shows
+	p.write("csv/1.csv.gz", cut(gzipOf("other,k\n"+strings.Repeat("lost,a\n", 50_000))))
+	p.write("csv/2.csv.gz", "")
+	p.write("csv/3.csv.gz", gzipOf("k,v\na,1\n")+"\x00\x00\x00")
+	p.write("json/1.jsonl.gz", cut(gzipOf(`{"k":"lost","only":1}`+"\n")))
+	p.write("json/2.jsonl", `{"k":"a"}`)
+	for _, way := range waysToRun {
+		for command, want := range map[string]string{
+			"sort csv":                     "a,1\nk,v\n",
+			"stream --map cat csv":         "k,v\na,1\n",
+			"join --on k csv csv/3.csv.gz": "k,v,v_right\na,1,1\n",
+		} {
+			o := p.thresh(strings.Fields(command + way + " --reducers 2 --skip-bad-files 2")...)
+			o.prints(want)
+			o.fails(0, `"file":"csv/1.csv.gz"`, `"file":"csv/2.csv.gz"`, "2 damaged files skipped")
+		}
+		p.thresh(strings.Fields("sort csv --skip-bad-files 1"+way)...).fails(1, "--skip-bad-files 1")
+	}
+	p.thresh("group", "--by", "only", "json", "--skip-bad-files", "1").fails(1, `no object has the field "only"`)
+	p.thresh("group", "--by", "k", "json", "--skip-bad-files", "1", "-o", "out").ok()
+	if got, want := p.read("out/_rejected.jsonl"), `{"version":1,"file":"json/1.jsonl.gz","reason":"the compressed file is truncated","whole_file":true}`+"\n"; got != want {
+		t.Errorf("rejected %s", got)
+	}
+	p.thresh("verify", "out").ok()
+}
+
+func TestOwnEmptyCompressedPartsAreNotDamaged(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("in", "word\n")
+	for _, method := range []string{"gzip", "zstd"} {
+		p.thresh("wordcount", "in", "--reducers", "3", "--compress", method, "-o", method).ok()
+		p.thresh("sort", method).prints("word\t1\n")
+	}
+}
+
+func TestBookkeepingFilesAmongTheInputDrawAWarning(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("in.csv", "k\na\nb,c\n")
+	p.thresh("group", "--by", "k", "in.csv", "--skip-bad-records", "1", "-o", "out").ok()
+	p.write("hadoop/_SUCCESS", "")
+	p.write("hadoop/part-00000", "a\n")
+	p.write("work/_thresh-scratch-1/map-0", "a\n")
+	for command, warning := range map[string]string{
+		"sort out/*":                          "out/_SUCCESS is the manifest of an output, and is read as data",
+		"wordcount --workers 2 out/*":         "out/_SUCCESS is the manifest",
+		"grep a out/part* out/_rej*":          "out/_rejected.jsonl is the rejected records",
+		"sort work/*":                         "work/_thresh-scratch-1/map-0 is a job's scratch data",
+		"group --by file out/_rejected.jsonl": "",
+		"sort out/_rejected.jsonl in.csv":     "",
+		"sort out 'out/*' hadoop/*":           "",
+	} {
+		o := p.bash("export LC_ALL=C; thresh " + command + " -q")
+		o.ok()
+		o.warnsOnly(warning)
+	}
+}

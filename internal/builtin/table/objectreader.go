@@ -1,0 +1,104 @@
+package table
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/thresh/thresh"
+	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/task"
+)
+
+// objectReader reads JSON Lines as a table. Unlike ReadJSON it knows which fields matter, so it can allow a bare NaN
+// in the others, and can tell when a file has none of one.
+type objectReader struct {
+	thresh.Format[[]string] // nil: Read takes a Format, but calls ReadRange in place of its Decode
+
+	names    []string // of the fields, as cells
+	nulls    []string // the cells that stand for no value
+	withRest bool
+}
+
+var _ task.RangeReader[[]string] = (*objectReader)(nil)
+
+// readObjects returns a cell for each of the fields and, withRest, a last one that holds all the other members.
+func (in *input) readObjects(fields []string, withRest bool) (thresh.Data[[]string], error) {
+	reader := &objectReader{names: stringCells(fields), withRest: withRest}
+	reader.nulls = append(stringCells(in.options.Null), in.options.Null...)
+	return thresh.Read[[]string](in.job, reader, in.names...), checkFields(env(in.job), in.files, reader.names)
+}
+
+// ReadRange emits the same slice for every row.
+func (o *objectReader) ReadRange(a *task.Attempt, r plan.Range, emit func([]string)) error {
+	var s scratch
+	// The range that starts a file answers for all of it, so that the warning does not depend on how files are cut.
+	search := newFieldSearch(o.names)
+	searching := r.Start == 0 && !a.Sampling()
+	err := a.ReadJSONLines(r, func(line string) {
+		nonFinite, err := format.CheckObject(line)
+		if err == nil && searching && a.Offset() < maxSearchedBytes {
+			searching = !search.note(line)
+		}
+		if err == nil {
+			err = o.fill(&s, line, nonFinite)
+		}
+		if err != nil {
+			a.Reject(err, nil)
+		} else {
+			emit(s.cells)
+		}
+	})
+	if err != nil || !searching || a.Failed() {
+		return err
+	}
+	return search.finishAndWarn(a, r)
+}
+
+// fill sets s.cells from an object, which may have a bare NaN or Infinity if nonFinite says so.
+func (o *objectReader) fill(s *scratch, object string, nonFinite bool) error {
+	s.cells = slices.Grow(s.cells[:0], len(o.names)+1)[:len(o.names)]
+	clear(s.cells)
+	rest := s.buffer()
+	for m := range members(object) {
+		wanted := slices.Contains(o.names, m.name)
+		if !wanted && !o.withRest {
+			continue
+		}
+		if nonFinite && format.HasNonFinite(m.value) && (!wanted || !slices.Contains(o.nulls, m.value)) {
+			return nonFiniteError(m, wanted)
+		}
+		if wanted {
+			o.set(s.cells, m)
+		} else {
+			rest = m.appendTo(rest)
+		}
+	}
+	if o.withRest {
+		s.cells = append(s.cells, s.keep(rest))
+	}
+	return nil
+}
+
+// set gives m's value to each cell of its name.
+func (o *objectReader) set(cells []string, m member) {
+	cell := cellOf(m.value)
+	if slices.Contains(o.nulls, cell) {
+		cell = ""
+	}
+	for i, name := range o.names {
+		if name == m.name {
+			cells[i] = cell
+		}
+	}
+}
+
+func nonFiniteError(m member, read bool) error {
+	advice := ""
+	if !read {
+		advice = ", so it cannot be passed on"
+	} else if m.value[0] != '{' && m.value[0] != '[' {
+		advice = "; if it stands for no value, use --null=" + m.value
+	}
+	return fmt.Errorf(`field %s": %.60s is not JSON, which has no NaN or Infinity%s`, m.name, m.value, advice)
+}
