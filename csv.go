@@ -126,7 +126,7 @@ func WriteCSV[T any](in Data[T], options CSV, dir string) {
 	var header []byte
 	if !options.NoHeader {
 		var err error
-		if header, err = dialect.AppendRow(nil, columns); err != nil {
+		if header, err = dialect.AppendHeader(nil, columns); err != nil {
 			in.job.misuse("%w", err)
 		} else if len(columns) == 0 {
 			in.job.misuse("WriteCSV needs Columns or NoHeader to write a []string")

@@ -139,6 +139,7 @@ func TestCSVColumnsAndRefusals(t *testing.T) {
 		{"Title\n\na,b,c\n", copyCSV[third](thresh.CSV{NoHeader: true, SkipRows: 1}, bare), "c\n"},
 		{"a,b,c\n1,,3\n", copyCSV[[]string](thresh.CSV{Columns: []string{"b"}}, thresh.CSV{Columns: []string{"x,y"}}), "\"x,y\"\n\"\"\n"},
 		{"", copyCSV[pay](plain, plain), "Name,Cents\n"},
+		{"", copyCSV[pay](plain, thresh.CSV{Columns: []string{"\uFEFFwho", "n"}}), "\uFEFFwho,n\n"},
 		{
 			"N,Rate,When\n\"1,234\",\"-1,000.5\",2024-05-31 10:00+02\n NA ,0.5,\"NA\"\n", copyCSV[reading](thresh.CSV{Thousands: ',', Null: []string{"NA"}}, plain),
 			"N,Rate,When\n1234,-1000.5,2024-05-31T10:00:00+02:00\n,0.5,\n",

@@ -56,7 +56,7 @@ func (c *csvReader[T]) read(r plan.Range, push func(T)) error {
 	a.CountLines(r.File, a.Settings().Format.ForRows())
 	pushCells, _ := any(push).(func([]string))
 	for rows.Next() && a.NextRecord(rows.Offset, rows.Raw) {
-		if rows.SwallowsRows() {
+		if rows.SwallowsRows() { // which may also be why the row is bad
 			a.Warn("a quoted cell runs on over lines that look like rows, and they are read as part of it; if quotes are data, use --no-quotes")
 		}
 		if err := rows.Check(); err != nil {
@@ -65,6 +65,9 @@ func (c *csvReader[T]) read(r plan.Range, push func(T)) error {
 		}
 		if rows.RepeatsHeader() {
 			a.Warn("this row repeats the header, and is read as data; give files one by one, not end to end")
+		}
+		if rows.FollowsStrayCR() {
+			a.Warn("a lone CR ends the row above, though not the first row; if it belongs to a cell, that cell must be quoted")
 		}
 		if !rows.IsUTF8() && slices.ContainsFunc(places, func(i int) bool { return !utf8.ValidString(rows.Cells[i]) }) {
 			a.Warn("a cell is not UTF-8, and its bytes are kept as they are; to decode the file, name its --encoding")

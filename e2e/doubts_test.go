@@ -46,6 +46,7 @@ func TestDoubtfulInputKeepsItsResultAndWarns(t *testing.T) {
 	p.write("bar", "error 10%\rerror 20%\n")
 	p.write("joined", "\uFEFFerror one\n\uFEFFerror two\n")
 	p.write("inches.tsv", "k\tsize\na\t\"big\nb\tsmall\nc\t12\"\nd\tsmall\n")
+	p.write("names.csv", "k\r\na\rb\r\n")
 	for _, c := range []struct{ command, want, warning string }{
 		{"grep ^error rotated.1", "", "rotated.1: the file seems to be gzip data"},
 		{"grep ^error logs.tar.gz", "error\n", "logs.tar.gz: the file seems to be a tar archive"},
@@ -56,6 +57,7 @@ func TestDoubtfulInputKeepsItsResultAndWarns(t *testing.T) {
 		{"sort bar", "error 10%\rerror 20%\n", ""},
 		{"sort joined", "error one\n\uFEFFerror two\n", "joined:2: this line starts with a byte-order mark"},
 		{"group --by k inches.tsv", "k\na\nd\n", "inches.tsv:2: a quoted cell runs on over lines"},
+		{"group --by k names.csv", "k\na\nb\n", "names.csv:3: a lone CR ends the row above"},
 		{"group --by k inches.tsv --no-quotes", "k\na\nb\nc\nd\n", ""},
 	} {
 		for _, way := range waysToRun {

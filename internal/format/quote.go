@@ -6,6 +6,15 @@ import (
 	"strings"
 )
 
+// AppendHeader is AppendRow for the top of a file. A byte-order mark before the first name is meant as the file's own,
+// as Excel wants one, and so stays outside any quotes.
+func (d Dialect) AppendHeader(dst []byte, names []string) ([]byte, error) {
+	if len(names) > 0 && strings.HasPrefix(names[0], utf8Mark) {
+		dst, names = append(dst, utf8Mark...), append([]string{names[0][len(utf8Mark):]}, names[1:]...)
+	}
+	return d.AppendRow(dst, names)
+}
+
 // AppendRow appends cells as one row and its line end, with quotes where they are needed.
 func (d Dialect) AppendRow(dst []byte, cells []string) ([]byte, error) {
 	start := len(dst)

@@ -64,13 +64,16 @@ func (r *Rows) adviceForLongRow() string {
 
 func (r *Rows) adviceForShortRow() string {
 	switch {
-	case !r.endsInCR && (r.afterCR || r.endedInLoneCR()):
+	case r.FollowsStrayCR() || !r.endsInCR && r.endedInLoneCR():
 		return "; a lone CR next to it ends a row, so a cell that holds a CR must be quoted"
 	case r.hasEscapedQuote():
 		return "; " + adviceForBackslash
 	}
 	return ""
 }
+
+// FollowsStrayCR reports whether the row above the last one ended in a lone CR, though the file's first row did not.
+func (r *Rows) FollowsStrayCR() bool { return r.afterCR && !r.endsInCR }
 
 // RepeatsHeader reports whether the last row is the header over again, as it is where files were put end to end.
 func (r *Rows) RepeatsHeader() bool {

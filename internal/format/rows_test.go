@@ -167,7 +167,8 @@ func checkRows(t *testing.T, data string, splitSize int64) {
 
 func countBlank(t *testing.T, data string, splitSize int64) (blank int64) {
 	_ = eachPiece(t, newFS("in", data), Options{}, commas, splitSize, func(rows *Rows) {
-		for rows.Next() { //nolint:revive // only the count matters
+		for more := true; more; {
+			more = rows.Next()
 		}
 		blank += rows.Blank
 	})
