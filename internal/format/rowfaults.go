@@ -84,7 +84,7 @@ func (r *Rows) RepeatsHeader() bool {
 // another each have all the cells of a row. Those who write commas or semicolons do quote their cells, and such a row
 // is then more likely an address.
 func (r *Rows) SwallowsRows() bool {
-	return r.parser.delimiter != ',' && r.parser.delimiter != ';' && r.quoted && r.hasWholeLines()
+	return r.quoted && r.parser.delimiter != ',' && r.parser.delimiter != ';' && r.hasWholeLines()
 }
 
 func (r *Rows) hasWholeLines() bool {
