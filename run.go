@@ -19,7 +19,8 @@ import (
 // common flags, and a worker subcommand, so the same executable is the coordinator and the workers.
 //
 // The program's own flags are those of [flag.CommandLine]. Define them before Main, and do not call [flag.Parse]: they
-// are set by the time that build runs, in the workers too. One with the name of a common flag is refused.
+// are set by the time that build runs, in the workers too. One with the name of a common flag is refused, unless
+// that flag came after Thresh's first release, as --skip-bad-files did: then the program's own flag wins.
 func Main(build func(job *Job) error) {
 	os.Exit(cli.RunJob(os.Args, flag.CommandLine, untyped(build)))
 }

@@ -59,15 +59,6 @@ func OpenRawRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, ea
 	return rows, nil
 }
 
-// stateAfter is the parser's state at the end of a file's first pieces.
-func stateAfter(pieces []Survey) state {
-	s := atRowStart
-	for _, survey := range pieces {
-		s = survey[s]
-	}
-	return s
-}
-
 // SurveyRawRows surveys what lies below the header in one piece of a table.
 func SurveyRawRows(ctx context.Context, fs storage.FS, r plan.Range, o Options) (Survey, error) {
 	rows, dataStart, err := readHeader(ctx, fs, r.File, o)
@@ -103,6 +94,9 @@ func openAtHeader(ctx context.Context, fs storage.FS, r plan.Range, o Options) (
 	}
 	if rows.window, err = openWindow(ctx, fs, r, o, 0); err != nil {
 		return nil, err
+	}
+	if err := rows.RefusePacked(); err != nil {
+		return nil, errors.Join(err, rows.Close())
 	}
 	for rows.Header == "" {
 		row, ok := rows.takeRow()

@@ -76,11 +76,7 @@ func OpenRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, d Dia
 	if rows.window, err = openAfterByte(ctx, fs, r, o, min(max(r.Start, rows.dataStart), r.End)); err != nil {
 		return nil, err
 	}
-	s := atRowStart
-	for _, survey := range earlier {
-		s = survey[s]
-	}
-	if rows.dataStart < r.Start && s != atRowStart {
+	if s := stateAfter(earlier); rows.dataStart < r.Start && s != atRowStart {
 		rows.skipTo(r.Start, g.finder(&s))
 	}
 	return rows, nil

@@ -23,6 +23,15 @@ type Survey [stateCount]state
 
 var emptySurvey = Survey{atRowStart, atCellStart, inBareCell, inQuotes, afterQuote, inMark1, inMark2}
 
+// stateAfter is the parser's state at the end of a file's first pieces.
+func stateAfter(pieces []Survey) state {
+	s := atRowStart
+	for _, survey := range pieces {
+		s = survey[s]
+	}
+	return s
+}
+
 // SurveyRows surveys one piece of a table.
 func SurveyRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, d Dialect) (Survey, error) {
 	g, err := newGrammar(r.File, d, o)

@@ -74,6 +74,9 @@ func replayableCommandLine(config *engine.Config) []string {
 	if limit := config.Settings.SkipBadRecords; limit > 0 {
 		words = append(words, fmt.Sprint("--skip-bad-records=", limit))
 	}
+	if limit := config.Settings.SkipBadFiles; limit > 0 {
+		words = append(words, fmt.Sprint("--skip-bad-files=", limit))
+	}
 	if limit := config.Settings.Format.MaxRecord; limit > 0 {
 		words = append(words, fmt.Sprint("--max-record=", limit))
 	}
