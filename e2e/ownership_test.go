@@ -42,6 +42,7 @@ func TestJobRemovesAndOverwritesOnlyWhatItMade(t *testing.T) {
 		{"mkdir .out.thresh; echo x >.out.thresh/journal.db", "--state st", 0, ""},
 		{"mkdir st; echo x >st/journal.db", "--state st", 1, "journal.db is in the way"},
 		{"mkdir st; echo x >st/journal.db", "--state st --resume", 1, "journal.db is in the way"},
+		{"mkdir st; : >mine; ln -s ../mine st/journal.db", "--state st", 1, "journal.db is in the way"},
 		{"mkdir st; echo x >st/journal.db.lock", "--state st", 1, "journal.db.lock is in the way"},
 		{"", "--report in/a", 2, "--report"},
 		{"ln -s in/a r.json", "--report r.json", 2, "--report"},
@@ -67,7 +68,7 @@ func TestStateFolderServesOneJobAtATime(t *testing.T) {
 	r.holdFrom("reduce", 1)
 	first := r.start(r.job("-o", "out", "--state=state"))
 	r.awaitHeld("reduce", 1)
-	r.thresh("sort", "in.txt", "-o", "other", "--state=state").fails(1, "--state", "in use by another job")
+	r.thresh("sort", "in.txt", "-o", "other", "--state=state").fails(1, "state/journal.db", "in use by another job")
 	r.release()
 	first.wait().ok()
 	r.wantRight()

@@ -5,11 +5,13 @@ package e2e
 import (
 	"fmt"
 	"net/http"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"testing"
 
 	"github.com/thresh/thresh/internal/testenv/minio"
@@ -243,6 +245,20 @@ func TestS3ResumeAfterKillInTheCommit(t *testing.T) {
 	if keys, files := p.Keys("shuffle"), names(t, p.tmp); inputReads.Load() > 0 || keys != nil || files != nil {
 		t.Errorf("the resumed job read its input %d times, and left %q and %q", inputReads.Load(), keys, files)
 	}
+}
+
+func TestS3JobThatLostItsLeaseKeepsItsJournal(t *testing.T) {
+	p := newS3Place(t)
+	p.write("in.txt", "a\n")
+	args := []string{"stream", "--map", "touch started; until [ -e released ]; do sleep 0.05; done", "in.txt", "-o", minio.URL("out")}
+	first := p.start(p.commandWith(p.Env(), args...))
+	p.await("the mapper", func() bool { return slices.Contains(names(t, p.dir), "started") })
+	first.signal(syscall.SIGSTOP)
+	p.Delete("out/_thresh/lock") // as good as its running out
+	p.write("released", "")
+	second := p.thresh(args...)
+	first.signal(os.Kill).wait()
+	second.fails(1, "journal", "in use by another job")
 }
 
 func TestS3AnothersObjectIsNotTakenForALock(t *testing.T) {

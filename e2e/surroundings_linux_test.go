@@ -66,9 +66,9 @@ func TestResumeAfterNoRoomForTheJournal(t *testing.T) {
 	t.Parallel()
 	p, text := newPlace(t), prose(1, 2000)
 	p.write("in", text)
-	for _, blocks := range []string{"1", "8", "16"} {
+	for blocks, cause := range map[string]string{"0": "journal.db: file too large", "1": "file too large", "8": "file too large"} {
 		job := []string{"sort", "in", "-o", "out" + blocks, "--resume"}
-		p.run(withLimit(p.command(program(t, "cmd/thresh"), job...), "-f "+blocks)).fails(1, "file too large")
+		p.run(withLimit(p.command(program(t, "cmd/thresh"), job...), "-f "+blocks)).fails(1, cause)
 		p.thresh(job...).ok()
 		p.expectSorted("out"+blocks, text)
 	}

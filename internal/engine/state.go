@@ -27,7 +27,7 @@ type state struct {
 	header  journal.Header
 	earlier journal.Contents // its winners are dropped unless this run carries on from them
 	path    string           // empty if the job has no journal
-	lock    *lockfile.Lock   // nil if the output's lock covers the journal
+	lock    *lockfile.Lock   // nil if the journal lies in a local output's state folder, whose lock covers it
 	journal *journal.Journal // nil unless it is being written
 	begun   bool             // this run has claimed the outputs
 	started bool             // this run has written its header
@@ -100,9 +100,10 @@ func firstLines(lines []string) string {
 // readJournal fails if what is at the journal's path can be neither carried on nor, without --resume, replaced.
 func (j *job) readJournal() (err error) {
 	s := &j.state
-	if j.State != "" { // jobs with other outputs may name the same folder
+	// Jobs with other outputs may name the same --state, and a job that is only suspended can lose its lock in a bucket.
+	if j.State != "" || storage.IsURL(j.outputs[0].path) {
 		if err := s.takeLock(); err != nil {
-			return fmt.Errorf("--state %s: %w", j.State, err)
+			return fmt.Errorf("journal %s: %w", s.path, err)
 		}
 	}
 	s.earlier, err = journal.Read(s.path)

@@ -9,6 +9,7 @@ package journal
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -78,7 +79,7 @@ func Read(path string) (Contents, error) {
 }
 
 func read(path string) (Contents, error) {
-	info, err := os.Stat(path)
+	info, err := os.Lstat(path)
 	if err != nil {
 		return Contents{}, err
 	} else if !info.Mode().IsRegular() {
@@ -94,7 +95,7 @@ func read(path string) (Contents, error) {
 	switch start := string(head); {
 	case err != nil && !errors.Is(err, io.EOF):
 		return Contents{}, err
-	case strings.HasPrefix(firstLine, start): // the disk was full when it was made
+	case strings.HasPrefix(firstLine, strings.TrimRight(start, "\x00")) && holdsNoRecords(file, info.Size()):
 		return Contents{}, nil
 	case strings.HasPrefix(start, firstLine):
 		_, _ = buffered.Discard(len(firstLine)) // they are in the buffer
@@ -104,6 +105,14 @@ func read(path string) (Contents, error) {
 		return Contents{}, fmt.Errorf("%w: it has format version %q, which this program does not know", ErrUnreadable, version)
 	}
 	return readVersion1(path, head, info.Size())
+}
+
+// holdsNoRecords reports whether a small file has only zeros past the first line. That is what a full disk or a power
+// cut leaves of a journal that was just being made.
+func holdsNoRecords(file io.ReaderAt, size int64) bool {
+	const small = 64 << 10
+	rest, err := io.ReadAll(io.NewSectionReader(file, int64(len(firstLine)), small))
+	return err == nil && size <= small && len(bytes.Trim(rest, "\x00")) == 0
 }
 
 // replay keeps the last header, and the last word on each task.

@@ -157,7 +157,7 @@ func boltFile(t *testing.T, buckets ...string) []byte {
 }
 
 func TestOtherProgramsFilesAreToldFromJournals(t *testing.T) {
-	for _, file := range [][]byte{[]byte("x"), []byte("SQLite format 3\x00 and more"), make([]byte, 1<<16), boltFile(t, "job"), boltFile(t, "job", "users", "winners")} {
+	for _, file := range [][]byte{[]byte("x"), []byte("SQLite format 3\x00 and more"), append(make([]byte, 1000), 1), boltFile(t, "job"), boltFile(t, "job", "users", "winners")} {
 		if _, err := Read(holding(t, file)); !errors.Is(err, ErrForeign) {
 			t.Errorf("%.20q: got %v", file, err)
 		}
@@ -175,9 +175,6 @@ func TestJournalThatWasCutShortCanBeCarriedOn(t *testing.T) {
 	whole, found := contentsOf(t, path), 0
 	for size := range len(whole) + 1 {
 		for _, zeros := range []int{0, 100} {
-			if size < len(firstLine) && zeros > 0 {
-				continue
-			}
 			check(t, os.WriteFile(path, append(whole[:size:size], make([]byte, zeros)...), 0o600))
 			cut, err := Read(path)
 			check(t, err)

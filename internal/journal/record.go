@@ -79,7 +79,7 @@ func (r *recordReader) next() (next record, err error) {
 	}
 	length, ok := checked(data)
 	if !ok {
-		return next, r.judge(data)
+		return next, r.endOrDamage(data)
 	}
 	size := int64(binary.BigEndian.Uint32(length)) + crc32.Size
 	if size > left {
@@ -90,15 +90,15 @@ func (r *recordReader) next() (next record, err error) {
 		return next, err
 	}
 	if _, ok := checked(data); !ok {
-		return next, r.judge(data)
+		return next, r.endOrDamage(data)
 	}
 	r.offset += lengthSize + size
 	return next, decode(data, &next)
 }
 
-// judge tells damage from an unfinished write, given bytes that fail their check. After a power cut a file can be
+// endOrDamage tells an unfinished write from damage, given bytes that fail their check. After a power cut a file can be
 // longer than what reached the disk, and then ends in zeros.
-func (r *recordReader) judge(bad []byte) error {
+func (r *recordReader) endOrDamage(bad []byte) error {
 	rest, err := io.ReadAll(r.from)
 	switch {
 	case err != nil:
