@@ -95,12 +95,12 @@ func (j *jobFlags) newCrew(cmd *cobra.Command, config engine.Config, stderr io.W
 
 // worker is how to start a worker that is supervised from here, but for its token.
 func (p *processFlags) worker(addr string, resources engine.Resources) (launch.Worker, error) {
-	_, err := engine.Executable()
+	name, err := os.Executable()
 	executable := func() string {
-		path, _ := engine.Executable() // it has not failed above
+		path, _ := engine.Executable() // it fails only if the call above does
 		return path
 	}
-	return launch.Worker{Executable: executable, Args: append(p.workerArgs(addr, resources), "--supervised")}, err
+	return launch.Worker{Executable: executable, Name: name, Args: append(p.workerArgs(addr, resources), "--supervised")}, err
 }
 
 // workerArgs is a worker's command line. Resources that are zero are left to it.

@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"strings"
 	"sync"
-	"sync/atomic"
 	"syscall"
 	"time"
 )
@@ -23,20 +22,27 @@ const (
 	// falseStarts is how many times each process may exit, with no worker joining meanwhile, before it is rested.
 	falseStarts = 5
 	retryPause  = 50 * time.Millisecond
-	restPause   = 30 * time.Second
 	stopGrace   = 3 * time.Second
 	tailBytes   = 2 << 10
 )
 
+// restPause is a variable so that a test need not wait for it.
+var restPause = 30 * time.Second
+
 // Worker says how to start one worker process.
 type Worker struct {
 	Executable func() string // asked at each start, since the program's file may be rebuilt while the job runs
+	Name       string        // the path that the worker calls itself by, in the commands that it suggests
 	Args       []string      // "worker", the coordinator's address, and flags as --name=value
 	Token      string
 }
 
 // Command starts the worker on this machine.
-func (w Worker) Command() *exec.Cmd { return Command(w.Executable(), w.Args, w.Token) }
+func (w Worker) Command() *exec.Cmd {
+	cmd := Command(w.Executable(), w.Args, w.Token)
+	cmd.Args[0] = w.Name
+	return cmd
+}
 
 // Command runs a program that is given the job's token.
 func Command(program string, args []string, token string) *exec.Cmd {
@@ -63,10 +69,11 @@ type Supervisor struct {
 	JoinWithin time.Duration
 	HasJoined  func(pid int) bool
 
-	resting   atomic.Int64 // commands that have had too many false starts
 	mutex     sync.Mutex
 	running   map[int]*os.Process
 	lastDeath string
+	failing   map[int]bool // by keeper
+	failingAt int          // what Joined was when failing was begun
 }
 
 // Run starts the commands, and replaces each that exits. When ctx ends it interrupts them, kills those that linger,
@@ -83,9 +90,9 @@ func (s *Supervisor) Run(ctx context.Context) error {
 	var failure error
 	var once sync.Once
 	var keepers sync.WaitGroup
-	for range s.Count {
+	for keeper := range s.Count {
 		keepers.Go(func() {
-			if err := s.keepOne(ctx); err != nil {
+			if err := s.keepOne(ctx, keeper); err != nil {
 				once.Do(func() { failure = err })
 				giveUp()
 			}
@@ -97,7 +104,7 @@ func (s *Supervisor) Run(ctx context.Context) error {
 
 // keepOne keeps one command running. If that will not join the job, it fails only when none of the others will either:
 // the job can do without it, and it is tried again now and then.
-func (s *Supervisor) keepOne(ctx context.Context) error {
+func (s *Supervisor) keepOne(ctx context.Context, keeper int) error {
 	for failures := 0; ; {
 		joined := s.Joined()
 		if err := s.runOnce(ctx); err != nil {
@@ -106,9 +113,9 @@ func (s *Supervisor) keepOne(ctx context.Context) error {
 		if failures++; s.Joined() > joined {
 			failures = 0
 		}
-		pause, resting := time.Duration(failures)*retryPause, int64(0)
+		pause := time.Duration(failures) * retryPause
 		if failures >= falseStarts && !s.isOver(ctx) {
-			if pause, resting = restPause, 1; s.resting.Add(1) == int64(s.Count) {
+			if pause = restPause; s.noteFailing(keeper) == s.Count {
 				return fmt.Errorf("workers exit without joining the job: %s", s.LastDeath())
 			}
 			if failures == falseStarts && s.Joined() > 0 {
@@ -121,10 +128,22 @@ func (s *Supervisor) keepOne(ctx context.Context) error {
 		case <-s.Settled:
 		case <-time.After(pause):
 		}
-		if s.resting.Add(-resting); s.isOver(ctx) {
+		if s.isOver(ctx) {
 			return nil
 		}
 	}
+}
+
+// noteFailing notes that a keeper's command will not start, and returns how many keepers' are known not to. A worker
+// that joins may be any keeper's, so the count then begins again.
+func (s *Supervisor) noteFailing(keeper int) int {
+	s.mutex.Lock()
+	defer s.mutex.Unlock()
+	if joined := s.Joined(); s.failing == nil || joined != s.failingAt {
+		s.failing, s.failingAt = map[int]bool{}, joined
+	}
+	s.failing[keeper] = true
+	return len(s.failing)
 }
 
 // isOver reports whether commands that exit are no longer to be replaced.

@@ -109,3 +109,16 @@ func TestCommandThatWillNotStartFailsTheJobOnlyOnceAllOthersDoToo(t *testing.T) 
 		t.Errorf("it went on: %v, and ended with %v", goesOn, err)
 	}
 }
+
+// In a cluster's queue, commands take turns to fail.
+func TestCommandsThatFailOneAtATimeFailTheJob(t *testing.T) {
+	defer func(usual time.Duration) { restPause = usual }(restPause)
+	restPause = 0
+	s, _ := supervise(t, "until mkdir turn 2>/dev/null; do sleep 0.01; done; sleep 0.02; rmdir turn; exit 3")
+	s.Count = 4
+	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+	defer cancel()
+	if err := s.Run(ctx); err == nil {
+		t.Error("it went on for ever")
+	}
+}
