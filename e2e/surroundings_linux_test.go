@@ -127,7 +127,7 @@ func TestJobRunsAndResumesWithoutFlock(t *testing.T) {
 func TestWithoutFlockAnotherHostsStateIsLeftAlone(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
-	const holder = `thresh-lock 1 held 17 "elsewhere" "another boot"` + "\n"
+	const holder = `thresh-lock 1 held 17 "elsewhere" "another boot" "1"` + "\n"
 	for _, name := range []string{".out.thresh/lock", "work/_thresh-scratch-1/owner"} {
 		p.write(name, holder)
 	}

@@ -97,7 +97,7 @@ func (l *Lock) takeOver() error {
 	turnPath := l.file.Name() + ".takeover"
 	turn, err := os.OpenFile(turnPath, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
 	if errors.Is(err, fs.ErrExist) {
-		return unsure("another process", turnPath)
+		return unsure("no job is using it", turnPath)
 	} else if err != nil {
 		return err
 	}
@@ -114,18 +114,18 @@ func (l *Lock) checkHolderGone() error {
 	holder, named := parseHolder(l.holder)
 	switch {
 	case !named:
-		return unsure("another process", l.file.Name())
+		return unsure("no job is using it", l.file.Name())
 	case !holder.isLocal():
-		return unsure(fmt.Sprintf("process %d on %s", holder.pid, holder.host), l.file.Name())
+		return unsure(fmt.Sprintf("process %d on %s has ended", holder.pid, holder.host), l.file.Name())
 	case holder.isAlive():
 		return fmt.Errorf("%w: process %d holds %s", ErrHeld, holder.pid, l.file.Name())
 	}
 	return nil
 }
 
-func unsure(holder, path string) error {
+func unsure(condition, path string) error {
 	return fmt.Errorf("%w, or that job was killed: without flock on this file system, there is no telling from here. "+
-		"Once you are sure that %s has ended, remove the one file %s", ErrHeld, holder, path)
+		"Once you are sure that %s, remove the one file %s", ErrHeld, condition, path)
 }
 
 // read fails with fs.ErrNotExist if the file has lost its name, since a lock on it would guard nothing.

@@ -62,6 +62,8 @@ func TestOneHolderAtATimeAndTheNoteStays(t *testing.T) {
 
 func TestLockChangesHandsOnlyIfItsHolderIsKnownToBeGone(t *testing.T) {
 	dead := deadProcess(t)
+	samePID := thisProcess()
+	samePID.started += "0"
 	golden, err := os.ReadFile("testdata/v1.lock")
 	check(t, err)
 	for _, c := range []struct {
@@ -70,6 +72,7 @@ func TestLockChangesHandsOnlyIfItsHolderIsKnownToBeGone(t *testing.T) {
 	}{
 		{contents: dead.String()},
 		{contents: released},
+		{contents: samePID.String()}, // as in a container that was started again
 		{thisProcess().String(), "holds", "holds"},
 		{string(golden), "process 4194305 on node17", "process 4194305 on node17"},
 		{holder{pid: dead.pid, host: dead.host}.String(), "no telling", "no telling"},
