@@ -83,3 +83,15 @@ func TestJournalOfTheFirstReleaseIsRefusedAndLeftIntact(t *testing.T) {
 	p.thresh("sort", "in", "-o", "out", "--state=state").ok()
 	p.expectNames("state")
 }
+
+func TestOutputThatHasBeenAlteredDrawsAWarningAsInput(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("in", prose(1, 200))
+	p.thresh("sort", "in", "-o", "out", "--reducers=3").ok()
+	if quiet := p.thresh("sort", "-q", "out/"); quiet.ok() == "" || quiet.stderr != "" {
+		t.Errorf("an intact output draws %q", quiet.stderr)
+	}
+	p.bash("rm out/part-00000; echo x >>out/part-00001; echo x >out/part-00007").ok()
+	p.thresh("sort", "-q", "out/").fails(0, "part-00000 is missing", "part-00001 has ", "part-00007 has been added")
+}

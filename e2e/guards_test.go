@@ -41,6 +41,17 @@ func TestUnfinishedDataIsOpenOnlyToThoseWhoWorkOnIt(t *testing.T) {
 	}
 }
 
+func TestSharedShuffleIsAsPrivateAsTheFolderAboveTheOutput(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("in", "a\n")
+	p.bash(`mkdir -m 700 private; mkdir -m 2775 shared; umask 002
+		thresh stream in -o private/out --shuffle shared --map 'cat >/dev/null; ls -ld shared/*' --reduce cat`).ok()
+	if listing := p.parts("private/out")[0]; !strings.HasPrefix(listing, "drwx--") || listing[7:10] != "---" {
+		t.Errorf("the map output lay in %s", listing)
+	}
+}
+
 func TestFileNamesCannotCommandTheTerminal(t *testing.T) {
 	t.Parallel()
 	const name = "a\x1b]0;owned\a\u009b2J\r"

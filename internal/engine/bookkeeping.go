@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"context"
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -33,6 +35,21 @@ func (j *job) warnOfBookkeeping(files []plan.File) {
 		}
 		j.Logger.Warn(f.Name + " is " + what + ", and is read as data; name a folder, or quote the glob, to leave such files out")
 		return
+	}
+}
+
+// warnOfAlteredOutputs speaks of each input folder that is an earlier job's output, but no longer as that job left it.
+// Its user may have meant that, so the job goes on.
+func (j *job) warnOfAlteredOutputs(ctx context.Context) {
+	for _, name := range slices.Sorted(maps.Keys(j.inputs.stored)) {
+		files := j.inputs.stored[name]
+		dir, err := storage.Abs(name)
+		if err != nil || len(files) > 0 && !strings.HasPrefix(files[0].Path, storage.Join(dir, "")) { // a file or a glob
+			continue
+		}
+		if faults := output.CompareListing(ctx, j.fs, dir, files); len(faults) > 0 {
+			j.Logger.Warn(name + " differs from the output that its manifest describes:\n" + firstLines(faults))
+		}
 	}
 }
 

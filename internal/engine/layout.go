@@ -25,6 +25,7 @@ const (
 
 // layOut cuts the input into splits, and settles how many tasks and partitions there are.
 func (j *job) layOut(ctx context.Context) error {
+	j.warnOfAlteredOutputs(ctx)
 	p := &j.plan
 	files := make([][]plan.File, len(p.Sources))
 	var stored, text, work int64 // the size of all input, its size once decompressed, and the cost of reading what can be cut

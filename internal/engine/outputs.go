@@ -103,6 +103,13 @@ func (o outputs) damage(ctx context.Context, jobID string) (faults []string, _ e
 	return faults, nil
 }
 
+func (o outputs) paths() (paths []string) {
+	for _, f := range o {
+		paths = append(paths, f.path)
+	}
+	return paths
+}
+
 func (o outputs) probes() []plan.File {
 	var probes []plan.File
 	for _, f := range o {

@@ -150,7 +150,7 @@ func (j *job) execute(ctx context.Context) (err error) {
 	if err := j.scratch.Claim(j.state.owner()); err != nil {
 		return err
 	}
-	if err := j.shared.open(ctx, j.plan.Sinks[0].Path); err != nil {
+	if err := j.shared.open(ctx, j.outputs); err != nil {
 		return err
 	}
 	description, err := j.describe()
@@ -234,9 +234,7 @@ func (j *job) describe() (protocol.Job, error) {
 	}
 	description.WorkerTimeout = j.WorkerTimeout
 	description.Terms = digestOf(fmt.Sprintf("%#v", j.program.Settings), j.plan.Shared, j.WorkerTimeout.String(), j.TaskTimeout.String())
-	for _, f := range j.outputs {
-		description.Outputs = append(description.Outputs, f.path)
-	}
+	description.Outputs = j.outputs.paths()
 	description.Spooled = j.inputs.spooled
 	description.Probes = append(j.inputs.probes(), j.outputs.probes()...)
 	if j.shared != nil {

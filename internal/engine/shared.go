@@ -50,16 +50,16 @@ func (j *job) placeShared(ctx context.Context) error {
 	return nil
 }
 
-// open makes the folder, no less private than the output. The journal must name it first, so that a later run can
+// open makes the folder, no less private than the outputs. The journal must name it first, so that a later run can
 // remove it.
-func (s *sharedShuffle) open(ctx context.Context, output string) error {
+func (s *sharedShuffle) open(ctx context.Context, of outputs) error {
 	if s == nil {
 		return nil
 	}
 	if err := s.exchange.FS.WriteNew(ctx, s.probe.Path, nil); err != nil && !errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("--shuffle %s: %w", s.probe.Name, err)
 	}
-	storage.Restrict(s.exchange.Dir, output)
+	storage.Restrict(s.exchange.Dir, of.paths()...)
 	return nil
 }
 

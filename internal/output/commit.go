@@ -80,13 +80,15 @@ func entryOf(part plan.Part) entry {
 	return entry{Name: part.Name, Bytes: part.Bytes, Records: part.Records, Checksum: part.Checksum}
 }
 
+// checkStaged reads a part only if something has touched it since it was written. To read them all would cost a pass
+// over the whole output.
 func (o *Output) checkStaged(ctx context.Context, part plan.Part) error {
 	file, err := o.fsys.Stat(ctx, part.Staged)
+	if err == nil && (part.Version == "" || file.Version != part.Version || file.Size != part.Bytes) {
+		err = verifyFile(ctx, o.fsys, part.Staged, entryOf(part))
+	}
 	if err != nil {
 		return fmt.Errorf("staged %s: %w", part.Name, err)
-	}
-	if file.Size != part.Bytes {
-		return fmt.Errorf("staged %s: %s has %d bytes, not %d", part.Name, part.Staged, file.Size, part.Bytes)
 	}
 	return nil
 }

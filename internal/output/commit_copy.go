@@ -18,7 +18,7 @@ import (
 type copyCommitter struct{ place }
 
 func (p copyCommitter) prepare(ctx context.Context, c *commit) error {
-	saved := p.inState(earlierName)
+	saved := p.inState(storage.EarlierName)
 	if err := p.fsys.RemoveAll(ctx, saved); err != nil || c.earlier == nil {
 		return err
 	}
@@ -55,7 +55,7 @@ func (p copyCommitter) publish(ctx context.Context, c *commit, lock storage.Lock
 }
 
 func (p copyCommitter) replace(ctx context.Context, c *commit, lock storage.Lock) error {
-	if err := writeManifest(ctx, p.fsys, p.inState(nextName), c.manifest); err != nil {
+	if err := writeManifest(ctx, p.fsys, p.inState(storage.NextName), c.manifest); err != nil {
 		return err
 	}
 	if c.earlier != nil {
@@ -77,7 +77,7 @@ func (p copyCommitter) replace(ctx context.Context, c *commit, lock storage.Lock
 }
 
 func (p copyCommitter) rollBack(ctx context.Context) error {
-	next, err := readManifest(ctx, p.fsys, p.inState(nextName))
+	next, err := readManifest(ctx, p.fsys, p.inState(storage.NextName))
 	if next == nil {
 		return err
 	}
@@ -87,14 +87,14 @@ func (p copyCommitter) rollBack(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("undoing an unfinished commit: %w", err)
 	}
-	return p.fsys.RemoveAll(ctx, p.inState(nextName))
+	return p.fsys.RemoveAll(ctx, p.inState(storage.NextName))
 }
 
 func (p copyCommitter) restore(ctx context.Context, unfinished *manifest) error {
 	if err := p.remove(ctx, unfinished.files()); err != nil {
 		return err
 	}
-	saved := p.inState(earlierName)
+	saved := p.inState(storage.EarlierName)
 	earlier, err := readManifest(ctx, p.fsys, storage.Join(saved, storage.ManifestName))
 	if earlier == nil {
 		return err

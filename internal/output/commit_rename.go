@@ -21,7 +21,7 @@ import (
 type renameCommitter struct{ place }
 
 func (r renameCommitter) prepare(ctx context.Context, c *commit) error {
-	next := r.inState(nextName)
+	next := r.inState(storage.NextName)
 	if err := r.fsys.RemoveAll(ctx, next); err != nil {
 		return err
 	}
@@ -84,7 +84,7 @@ func (r renameCommitter) publish(ctx context.Context, c *commit, _ storage.Lock)
 		if err = r.fsys.SyncDir(ctx, parent); err == nil {
 			return nil
 		}
-		err = errors.Join(err, undo(ctx, r.dir, r.inState(nextName)))
+		err = errors.Join(err, undo(ctx, r.dir, r.inState(storage.NextName)))
 	}
 	return errors.Join(err, r.rollBack(ctx))
 }
@@ -94,12 +94,12 @@ type move func(ctx context.Context, from, to string) error
 
 // moveIn puts the next output in place, and returns the kind of move that takes it out again.
 func (r renameCommitter) moveIn(ctx context.Context, replace bool) (move, error) {
-	next := r.inState(nextName)
+	next := r.inState(storage.NextName)
 	if replace {
 		if err := r.fsys.Exchange(ctx, next, r.dir); !errors.Is(err, errors.ErrUnsupported) {
 			return r.fsys.Exchange, err
 		}
-		if err := r.fsys.Rename(ctx, r.dir, r.inState(earlierName)); err != nil {
+		if err := r.fsys.Rename(ctx, r.dir, r.inState(storage.EarlierName)); err != nil {
 			return nil, err
 		}
 	}
@@ -107,7 +107,7 @@ func (r renameCommitter) moveIn(ctx context.Context, replace bool) (move, error)
 }
 
 func (r renameCommitter) rollBack(ctx context.Context) error {
-	for _, name := range []string{earlierName, nextName} {
+	for _, name := range []string{storage.EarlierName, storage.NextName} {
 		_, err := r.fsys.Stat(ctx, storage.Join(r.inState(name), storage.ManifestName))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -115,7 +115,7 @@ func (r renameCommitter) rollBack(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := r.fsys.Rename(ctx, r.inState(earlierName), r.dir); err != nil {
+	if err := r.fsys.Rename(ctx, r.inState(storage.EarlierName), r.dir); err != nil {
 		return fmt.Errorf("putting the earlier output back: %w", err)
 	}
 	return nil

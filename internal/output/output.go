@@ -65,7 +65,7 @@ func Open(ctx context.Context, fsys storage.FS, dir string, options Options) (*O
 			return nil, o.wrap(err)
 		}
 	}
-	o.lock, err = fsys.Lock(ctx, o.inState(lockName))
+	o.lock, err = fsys.Lock(ctx, o.inState(storage.LockName))
 	if errors.Is(err, storage.ErrLocked) {
 		return nil, fmt.Errorf("output %s is %w", dir, err)
 	} else if err != nil {
@@ -113,12 +113,12 @@ func (o *Output) Begin(ctx context.Context, jobID string) error {
 func (o *Output) Published() bool { return o.published }
 
 // Staging is the folder where this job's attempts write their parts.
-func (o *Output) Staging() string { return o.inState(stagingPrefix + url.PathEscape(o.job)) }
+func (o *Output) Staging() string { return o.inState(storage.StagingPrefix + url.PathEscape(o.job)) }
 
 func isStaging(dir string) bool {
 	state, name := storage.Split(dir)
 	_, isState := storage.OutputOf(state)
-	return isState && strings.HasPrefix(name, stagingPrefix)
+	return isState && strings.HasPrefix(name, storage.StagingPrefix)
 }
 
 // Probe is an empty file that only a process which shares the output's storage can see.

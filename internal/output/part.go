@@ -118,6 +118,9 @@ func (w *PartWriter) Finish(records int64) (plan.Part, error) {
 		}
 	}
 	w.part.Bytes, w.part.Records, w.part.Checksum = w.stored.bytes, records, w.stored.checksum()
+	if file, err := w.fsys.Stat(w.ctx, w.part.Staged); err == nil { // else the commit reads the part to check it
+		w.part.Version = file.Version
+	}
 	return w.part, nil
 }
 

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
@@ -171,8 +172,9 @@ func TestDamagedStagedPartIsNotBelieved(t *testing.T) {
 	onEverySite(t, func(t *testing.T, newSite func(*testing.T) site) {
 		s := newSite(t)
 		o := begin(t, s, "job")
-		part, err := stage(t.Context(), s.fsys, o.Staging(), 1, RejectedName, "data")
+		part, err := stage(t.Context(), s.fsys, o.Staging(), 1, "part-00000", "data")
 		check(t, err)
+		time.Sleep(20 * time.Millisecond) // the kernel's clock for files is coarse
 		s.put(t, strings.TrimPrefix(part.Staged, s.root+"/"), "dada")
 		if o.Has(t.Context(), part) || CopyPart(t.Context(), s.fsys, io.Discard, part) == nil || o.Prepare(t.Context(), []plan.Part{part}) == nil {
 			t.Error("the damage went unnoticed")

@@ -14,14 +14,8 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 )
 
-// The names in a state folder. Anything else there is somebody else's, and is left alone.
-const (
-	lockName      = "lock"
-	stagingPrefix = "staging-" // and the job's id
-	probeName     = "probe"    // inside staging
-	nextName      = "next"     // the output that is about to be published
-	earlierName   = "earlier"  // the output that is being replaced
-)
+// probeName is an empty file in each staging folder.
+const probeName = "probe"
 
 // stagedName matches the names that CreatePart gives.
 var stagedName = regexp.MustCompile(`^\d+\.\d+-\d+-[0-9a-f]{32}$`)
@@ -60,9 +54,9 @@ func (p place) takeInventory(ctx context.Context) (*inventory, error) {
 	_, err := p.fsys.List(ctx, p.state, storage.Filter{Keep: func(name string, isFolder bool) bool {
 		folder, base := storage.Split(name)
 		switch staging := found.staging[folder]; {
-		case name == nextName || name == earlierName:
+		case name == storage.NextName || name == storage.EarlierName:
 			found.commits[name] = isFolder
-		case folder == "" && isFolder && strings.HasPrefix(name, stagingPrefix):
+		case folder == "" && isFolder && strings.HasPrefix(name, storage.StagingPrefix):
 			if found.staging[name] == nil {
 				found.staging[name] = &stagingFolder{}
 			}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -66,6 +67,31 @@ func (o *Output) Damage(ctx context.Context, jobID string) ([]string, error) {
 		faults[i] = storage.Join(o.name, fault)
 	}
 	return faults, err
+}
+
+// CompareListing returns a line for each way in which the files that were listed in the folder dir differ from its
+// manifest, if it has one. It goes by names and sizes, and reads no part.
+func CompareListing(ctx context.Context, fsys storage.FS, dir string, listed []plan.File) (faults []string) {
+	m, _ := readManifest(ctx, fsys, storage.Join(dir, storage.ManifestName)) // it may be another program's
+	if m == nil {
+		return nil
+	}
+	sizes := make(map[string]int64, len(listed))
+	for _, file := range listed {
+		sizes[strings.TrimPrefix(file.Path, storage.Join(dir, ""))] = file.Size
+	}
+	for _, part := range m.Parts {
+		if size, found := sizes[part.Name]; !found {
+			faults = append(faults, part.Name+" is missing")
+		} else if size != part.Bytes {
+			faults = append(faults, fmt.Sprintf("%s has %d bytes, not %d", part.Name, size, part.Bytes))
+		}
+		delete(sizes, part.Name)
+	}
+	for _, name := range slices.Sorted(maps.Keys(sizes)) {
+		faults = append(faults, name+" has been added")
+	}
+	return faults
 }
 
 // findExtra and findDamage return lines that start with a file's name.

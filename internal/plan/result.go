@@ -29,6 +29,7 @@ type Part struct {
 	Bytes    int64  // as stored
 	Records  int64
 	Checksum string // of the stored bytes
+	Version  string // of the staged file, once it was complete; may be empty
 }
 
 // Stats is what an attempt has done.

@@ -119,6 +119,7 @@ func encodePart(p plan.Part) *wire.Part {
 		Bytes:    p.Bytes,
 		Records:  p.Records,
 		Checksum: []byte(p.Checksum),
+		Version:  []byte(p.Version),
 	}
 }
 
@@ -130,6 +131,7 @@ func decodePart(p *wire.Part) plan.Part {
 		Bytes:    p.GetBytes(),
 		Records:  p.GetRecords(),
 		Checksum: string(p.GetChecksum()),
+		Version:  string(p.GetVersion()),
 	}
 }
 

@@ -129,10 +129,13 @@ func withoutBareMarkers(files []plan.File) []plan.File {
 // about to replace it, or failed to.
 func refuseUnfinished(ctx context.Context, fsys FS, input string, outputs []string) error {
 	for _, output := range outputs {
-		if _, err := fsys.Stat(ctx, Join(output, ManifestName)); errors.Is(err, fs.ErrNotExist) {
-			return unfinishedError(input, output)
-		} else if err != nil {
+		if _, err := fsys.Stat(ctx, Join(output, ManifestName)); err == nil {
+			continue
+		} else if !errors.Is(err, fs.ErrNotExist) {
 			return err
+		}
+		if holdsJobState(ctx, fsys, StateDir(output)) {
+			return unfinishedError(input, output)
 		}
 	}
 	return nil

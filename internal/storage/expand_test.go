@@ -138,12 +138,12 @@ func TestExpandLinksAndPipes(t *testing.T) {
 
 func TestExpandRefusesUnfinishedOutput(t *testing.T) {
 	inTree(t, "d/a.txt", "d/.out.thresh/staging-1/part", "made/", ".made.thresh/lock",
-		"e/old/part-00000", "e/old/_SUCCESS", "e/.old.thresh/lock")
+		"e/old/part-00000", "e/old/_SUCCESS", "e/.old.thresh/lock", "f/a.txt", "f/.gone.thresh/notes")
 	const refused = "error: has not finished"
 	expectations{
 		"d": refused, "d/out": refused, "d/*": refused, "d/out/part-*": refused, "d/.out.thresh": refused, "made": refused,
 		"d/*.txt": "d/a.txt", "d/**/*.txt": "d/a.txt",
-		"e": "e/old/part-00000", "e/old": "e/old/part-00000",
+		"f": "f/a.txt", "e": "e/old/part-00000", "e/old": "e/old/part-00000",
 	}.check(t, storage.Local{})
 }
 

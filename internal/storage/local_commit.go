@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"syscall"
 )
 
@@ -71,8 +72,8 @@ func inheritMode(heir, replaced string) {
 
 // Restrict closes the folder dir, which holds a job's unfinished data, to users who have no part in the job. Others
 // keep their rights only if they may write there, and so may the group unless the folder above is set up for one. Nobody
-// keeps rights who cannot enter the folder output. It does nothing in a bucket, or where modes cannot be set.
-func Restrict(dir, output string) {
+// keeps rights who cannot reach the outputs. It does nothing in a bucket, or where modes cannot be set.
+func Restrict(dir string, outputs ...string) {
 	const group, others, write, enter = 0o070, 0o007, 0o222, 0o111
 	info, err := os.Lstat(dir)
 	if IsURL(dir) || err != nil || !info.IsDir() {
@@ -82,8 +83,13 @@ func Restrict(dir, output string) {
 	if mode&fs.ModeSetgid != 0 { // inherited from a group's folder
 		working |= group
 	}
-	if replaced, err := os.Stat(output); err == nil {
-		admitted &= replaced.Mode()
+	for _, path := range outputs {
+		// A folder that is above dir too keeps people out by itself.
+		for ; filepath.IsAbs(path) && !strings.HasPrefix(dir, Join(path, "")); path = filepath.Dir(path) {
+			if folder, err := os.Stat(path); err == nil {
+				admitted &= folder.Mode()
+			}
+		}
 	}
 	for _, class := range []fs.FileMode{group, others} {
 		if working&class == 0 || admitted&class == 0 {

@@ -1,6 +1,7 @@
 package storage
 
 import (
+	"context"
 	"fmt"
 	"strings"
 )
@@ -14,6 +15,14 @@ const (
 	InnerState = "_thresh"
 
 	outerStateSuffix = ".thresh"
+)
+
+// The names in a state folder, which package output makes.
+const (
+	LockName      = "lock"
+	StagingPrefix = "staging-" // and the job's id
+	NextName      = "next"     // the output that is about to be published
+	EarlierName   = "earlier"  // the output that is being replaced
 )
 
 // StateDir returns the hidden folder where a job keeps what it has so far of the output at the absolute path dir.
@@ -34,6 +43,16 @@ func OutputOf(path string) (string, bool) {
 	name, dotted := strings.CutPrefix(name, ".")
 	name, suffixed := strings.CutSuffix(name, outerStateSuffix)
 	return Join(parent, name), dotted && suffixed && name != ""
+}
+
+// holdsJobState reports false for a state folder that is left only because somebody else's files are in it.
+func holdsJobState(ctx context.Context, fsys FS, state string) bool {
+	found := false
+	_, err := fsys.List(ctx, state, Filter{Keep: func(name string, _ bool) bool {
+		found = found || name == LockName || name == NextName || name == EarlierName || strings.HasPrefix(name, StagingPrefix)
+		return false
+	}})
+	return found || err != nil
 }
 
 // unfinishedError must not suggest removing the state folder, which may hold the only whole copy of an earlier output.

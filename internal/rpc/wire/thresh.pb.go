@@ -1097,6 +1097,7 @@ type Part struct {
 	Bytes         int64                  `protobuf:"varint,4,opt,name=bytes,proto3" json:"bytes,omitempty"`
 	Records       int64                  `protobuf:"varint,5,opt,name=records,proto3" json:"records,omitempty"`
 	Checksum      []byte                 `protobuf:"bytes,6,opt,name=checksum,proto3" json:"checksum,omitempty"`
+	Version       []byte                 `protobuf:"bytes,7,opt,name=version,proto3" json:"version,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1169,6 +1170,13 @@ func (x *Part) GetRecords() int64 {
 func (x *Part) GetChecksum() []byte {
 	if x != nil {
 		return x.Checksum
+	}
+	return nil
+}
+
+func (x *Part) GetVersion() []byte {
+	if x != nil {
+		return x.Version
 	}
 	return nil
 }
@@ -2277,14 +2285,15 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\x04addr\x18\x03 \x01(\fR\x04addr\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x12\x18\n" +
 	"\aindexes\x18\x05 \x03(\x03R\aindexes\x12\x16\n" +
-	"\x06digest\x18\x06 \x01(\x06R\x06digest\"\x92\x01\n" +
+	"\x06digest\x18\x06 \x01(\x06R\x06digest\"\xac\x01\n" +
 	"\x04Part\x12\x12\n" +
 	"\x04sink\x18\x01 \x01(\x03R\x04sink\x12\x12\n" +
 	"\x04name\x18\x02 \x01(\fR\x04name\x12\x16\n" +
 	"\x06staged\x18\x03 \x01(\fR\x06staged\x12\x14\n" +
 	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x12\x18\n" +
 	"\arecords\x18\x05 \x01(\x03R\arecords\x12\x1a\n" +
-	"\bchecksum\x18\x06 \x01(\fR\bchecksum\"\xad\x02\n" +
+	"\bchecksum\x18\x06 \x01(\fR\bchecksum\x12\x18\n" +
+	"\aversion\x18\a \x01(\fR\aversion\"\xad\x02\n" +
 	"\x05Stats\x12\x1d\n" +
 	"\n" +
 	"records_in\x18\x01 \x01(\x03R\trecordsIn\x12\x19\n" +
