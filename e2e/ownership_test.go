@@ -84,8 +84,15 @@ func TestRerunWithoutTasksKeepsTheReport(t *testing.T) {
 	report := p.read("r.json")
 	p.thresh(job...).fails(1, "already exists", "r.json holds an earlier run's report")
 	p.thresh(append(job, "--resume")...).fails(0, "had already finished")
+	p.bash("mv in gone").ok()
+	p.thresh(job...).fails(1, "no such file")
+	p.thresh("sort", "in", ".", "--report", "r.json").fails(1, "no such file")
 	if p.read("r.json") != report {
 		t.Errorf("the report became %s", p.read("r.json"))
+	}
+	p.thresh(append(job, "--overwrite")...).fails(1, "no such file")
+	if state := p.report().State; state != "failed" {
+		t.Errorf("after a run that was to replace the output, the report says %s", state)
 	}
 }
 

@@ -178,7 +178,6 @@ func TestReportOfAFailure(t *testing.T) {
 		t.Errorf("attempts are %+v", r.Attempts)
 	}
 
-	p.bash("rm r.json").ok()
 	p.thresh("wordcount", "absent", "--report", "r.json").fails(1, "absent")
 	if r := p.report(); r.State != "failed" || !strings.Contains(r.Error, "absent") || len(r.Steps) != 0 {
 		t.Errorf("the report of a job that never began is %+v", r)

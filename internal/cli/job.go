@@ -61,7 +61,7 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config engine.Config) error {
 
 	crew, err := flags.newCrew(cmd, config, views.Log())
 	if err != nil {
-		views.Finish(snapshot.Job{Name: config.Name, State: snapshot.Failed, Error: err.Error(), Started: time.Now()})
+		views.Finish(snapshot.Job{Name: config.Name, State: snapshot.Failed, Error: err.Error(), Started: time.Now(), Refused: true})
 		return err
 	}
 	config.Crew = crew.forEngine()

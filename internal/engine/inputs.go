@@ -167,8 +167,8 @@ func (in *inputs) paths(everyFile bool) ([]string, error) {
 // ErrReportIsInput means that writing the report would destroy an input.
 var ErrReportIsInput = errors.New("--report would overwrite the input")
 
-// refuseAmong fails if the local file report is one of the listed inputs, under whatever name.
-func (in *inputs) refuseAmong(report string) error {
+// refuseIfInput fails if the local file report is one of the listed inputs, under whatever name.
+func (in *inputs) refuseIfInput(report string) error {
 	target, err := os.Stat(report)
 	if err != nil {
 		return nil //nolint:nilerr // what is not there is no input

@@ -56,6 +56,7 @@ func Run(ctx context.Context, config Config) (snapshot.Job, error) {
 	final.AlreadyDone = err == nil && j.coordinator == nil
 	if err != nil {
 		final.State, final.Error = snapshot.Failed, err.Error()
+		final.Refused = j.coordinator == nil && j.isRefusal(ctx, err)
 		if ctx.Err() != nil {
 			final.State = snapshot.Interrupted
 		}
@@ -109,25 +110,15 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.inputs.listStored(ctx, &j.plan.Graph); err != nil {
 		return err
 	}
-	if err := j.inputs.refuseAmong(j.Report); err != nil {
-		return err
+	if err := j.claim(ctx); err != nil {
+		return refusal{err}
 	}
-	if err := j.openOutputs(ctx); err != nil {
-		return err
-	}
-	if err := j.openState(ctx); err != nil {
-		return err
-	}
-	if err := j.outputs.begin(ctx, j.state.header.JobID); err != nil {
-		return err
-	}
-	j.state.begun = true
 	if err := j.layOut(ctx); err != nil {
 		return err
 	}
 	j.warnOfScratchInMemory()
 	if err := j.state.checkStreams(hex(&j.inputs.streams)); err != nil {
-		return err
+		return refusal{err}
 	}
 	if err := j.placeShared(ctx); err != nil {
 		return err
@@ -137,6 +128,22 @@ func (j *job) run(ctx context.Context) error {
 		return nil
 	}
 	return j.execute(ctx)
+}
+
+// claim makes the outputs and the journal this run's own.
+func (j *job) claim(ctx context.Context) error {
+	if err := j.inputs.refuseIfInput(j.Report); err != nil {
+		return err
+	}
+	if err := j.openOutputs(ctx); err != nil {
+		return err
+	}
+	if err := j.openState(ctx); err != nil {
+		return err
+	}
+	err := j.outputs.begin(ctx, j.state.header.JobID)
+	j.state.begun = err == nil
+	return err
 }
 
 // execute runs the tasks, and commits.

@@ -37,6 +37,8 @@ type Job struct {
 
 	// AlreadyDone says that an earlier run had committed the output, so this one has nothing to count.
 	AlreadyDone bool
+	// Refused says that the run was turned away before it began, and that what an earlier run did still stands.
+	Refused bool
 }
 
 // Stage is a set of tasks that run the same code.

@@ -80,7 +80,7 @@ func checkWritable(path string) error {
 func writeReport(path string, job snapshot.Job) error {
 	if earlier, err := holdsReport(path); err != nil {
 		return err
-	} else if earlier && len(job.Stages) == 0 {
+	} else if earlier && (job.Refused || job.AlreadyDone) {
 		return fmt.Errorf("%s %w", path, errEarlierKept)
 	}
 	encode := indented

@@ -142,7 +142,7 @@ func TestReportOfAJobThatNeverBegan(t *testing.T) {
 	}
 }
 
-func TestEarlierReportGivesWayOnlyToOneWithTasks(t *testing.T) {
+func TestEarlierReportOutlastsARunThatIsRefused(t *testing.T) {
 	for name, start := range map[string]string{"REPORT.HTML": "<!doctype html>", "report.json": "{"} {
 		path := filepath.Join(t.TempDir(), name)
 		run := func(final snapshot.Job) string {
@@ -154,7 +154,7 @@ func TestEarlierReportGivesWayOnlyToOneWithTasks(t *testing.T) {
 		if !strings.HasPrefix(first, start) {
 			t.Errorf("%s starts with %.40q", name, first)
 		}
-		if run(snapshot.Job{State: snapshot.Failed, Error: "refused"}) != first || run(snapshot.Job{State: snapshot.Succeeded, AlreadyDone: true}) != first {
+		if run(snapshot.Job{State: snapshot.Failed, Refused: true}) != first || run(snapshot.Job{State: snapshot.Succeeded, AlreadyDone: true}) != first {
 			t.Errorf("%s was replaced by a run without tasks", name)
 		}
 		if run(steadyJob(time.Minute)) == first {
