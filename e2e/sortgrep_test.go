@@ -61,3 +61,22 @@ func TestGrepDoesNotResumeWithOtherPatterns(t *testing.T) {
 		p.bash("echo 'b|x' >patterns; "+grep).fails(1, "--overwrite")
 	}
 }
+
+func TestDashHDoesNotSwallowAPipeInSilence(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.bash("thresh sort -hr < <(echo 1K)").fails(2, "for stdin, add -")
+	p.bash("thresh grep -h K < <(echo 1K)").fails(2, "for stdin, add -")
+	p.bash("thresh sort -h < <(echo 1K)").fails(0, "-h prints the help", "for stdin, add -")
+}
+
+func TestGrepCountLeavesADamagedFileOutOnce(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("a", "x\ny\nx\n")
+	p.write("b.gz", "")
+	p.write("c", "")
+	counted := p.thresh("grep", "-c", "x", "a", "b.gz", "c", "--skip-bad-files=1", "--split-size=2")
+	counted.prints("a:2\nc:0\n")
+	counted.fails(0, "3 records in (6 B)", "1 damaged file skipped")
+}

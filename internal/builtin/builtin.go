@@ -1,5 +1,5 @@
-// Package builtin is the thresh command. Its jobs handle records through the public API alone, so a user's own job can
-// be as fast as any of them.
+// Package builtin is the thresh command. Its jobs handle records through the public API, so a user's own job can be as
+// fast as any of them.
 package builtin
 
 import (

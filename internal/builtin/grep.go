@@ -102,14 +102,19 @@ func (g *grep) prepare(args []string, config *engine.Config) error {
 	config.Review = warnOfCountedOperators
 	config.Inputs = slices.Concat(inputs, g.patternFiles) // so that the checks of the inputs cover both
 	config.Build = typed(func(job *thresh.Job) {
-		lines := thresh.ReadLines(job, inputs...)
+		var lines thresh.Data[string]
+		if g.count {
+			lines = thresh.Read(job, announcedLines{}, inputs...)
+		} else {
+			lines = thresh.ReadLines(job, inputs...)
+		}
 		if len(g.patternFiles) == 0 {
 			lines = thresh.FlatMap(lines, g.newFilter(matches))
 		} else {
 			lines = g.filterByPatternFiles(job, lines, patterns)
 		}
 		if g.count {
-			lines = countByFile(job, lines, inputs, g.names)
+			lines = countByFile(lines, inputs, g.names)
 		}
 		thresh.WriteText(lines, job.Output())
 	})
@@ -120,9 +125,9 @@ func (g *grep) prepare(args []string, config *engine.Config) error {
 type lineFilter = func(t *thresh.Task, line string, emit func(string)) error
 
 func (g *grep) newFilter(matches matcher) lineFilter {
-	invert, withName := g.invert, g.names == withNames && !g.count
+	invert, count, withName := g.invert, g.count, g.names == withNames && !g.count
 	return func(t *thresh.Task, line string, emit func(string)) error {
-		if matches(line) == invert {
+		if matches(line) == invert && (!count || !isAnnouncement(t)) {
 			return nil
 		}
 		if withName {

@@ -1,11 +1,12 @@
 package builtin
 
 import (
-	"io"
 	"iter"
 	"strconv"
 
 	"github.com/thresh/thresh"
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/task"
 )
 
 // fileCount is a task's count of lines in a file or, with no lines, a note that the file is among the inputs.
@@ -14,18 +15,25 @@ type fileCount struct {
 	Lines int64
 }
 
-// listing is a format that reads nothing, and gives each file one record. Without it, an empty file would go unseen.
-type listing struct{}
-
-// Decode implements thresh.Format.
-func (listing) Decode(t *thresh.Task, _ io.Reader, emit func(fileCount)) error {
-	emit(fileCount{File: t.File()})
-	return nil
+// announcedLines reads lines, with one more record at the start of each file. Without it, an empty file would go unseen.
+type announcedLines struct {
+	thresh.Format[string] // nil: Read takes a Format, but calls ReadRange in place of its Decode
 }
 
+// ReadRange implements task.RangeReader.
+func (announcedLines) ReadRange(a *task.Attempt, r plan.Range, emit func(string)) error {
+	if r.Start == 0 {
+		emit("")
+	}
+	return a.ReadLines(r, emit)
+}
+
+// isAnnouncement reports whether the current record is the one that announcedLines adds.
+func isAnnouncement(t *thresh.Task) bool { return t.Offset() == task.NoOffset }
+
 // countByFile is grep -c: for each input file, in order, how many of the lines came from it.
-func countByFile(job *thresh.Job, lines thresh.Data[string], inputs []string, names fileNames) thresh.Data[string] {
-	counts := thresh.Union(thresh.Read(job, listing{}, inputs...), thresh.MapSplit(lines, countInSplit))
+func countByFile(lines thresh.Data[string], inputs []string, names fileNames) thresh.Data[string] {
+	counts := thresh.MapSplit(lines, countInSplit)
 
 	// Under one key, the counts stay in input order.
 	keyed := thresh.Map(counts, func(_ *thresh.Task, count fileCount, emit func(bool, fileCount)) error {
@@ -66,7 +74,11 @@ func countInSplit(t *thresh.Task, lines iter.Seq[string], emit func(fileCount)) 
 			flush()
 			count = fileCount{File: t.File()}
 		}
-		count.Lines++
+		if isAnnouncement(t) {
+			emit(fileCount{File: t.File()})
+		} else {
+			count.Lines++
+		}
 	}
 	flush()
 	return nil

@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
+	"os"
 	"runtime/debug"
 	"strings"
 
@@ -35,10 +38,18 @@ func ShareHelpShorthand(cmd *cobra.Command, hasInput func(args []string) bool) {
 	cmd.Flags().Bool("help", false, "help for "+cmd.Name()) // cobra's own would take -h too
 	checkArgs := cmd.Args
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
-		if cmd.Flags().ShorthandLookup("h").Changed && !hasInput(args) {
-			return pflag.ErrHelp
+		if !cmd.Flags().ShorthandLookup("h").Changed || hasInput(args) {
+			return checkArgs(cmd, args)
 		}
-		return checkArgs(cmd, args)
+		// Other programs read stdin unasked, so whoever pipes data in may not be asking for help.
+		const hint = "no input is named; for stdin, add -"
+		if info, err := os.Stdin.Stat(); err == nil && (info.Mode().IsRegular() || info.Mode()&fs.ModeNamedPipe != 0) {
+			if len(args) > 0 || cmd.Flags().NFlag() > 1 {
+				return errors.New(hint)
+			}
+			cmd.PrintErrf("%s: warning: -h prints the help, since %s\n", cmd.Root().Name(), hint)
+		}
+		return pflag.ErrHelp
 	}
 }
 
