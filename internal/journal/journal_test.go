@@ -94,6 +94,8 @@ func TestGoldenJournals(t *testing.T) {
 	header, winners := goldenHeader, slices.Clone(goldenWinners)
 	header.Identity.Inodes, header.Identity.ChangeTimes = "n", "t"
 	winners[1].Result.Stats.RejectedFiles, winners[1].Result.Stats.EmptyRows = 8, 9
+	winners[1].Result.Parts = slices.Clone(winners[1].Result.Parts)
+	winners[1].Result.Parts[0].Version = "v"
 	winners[1].Result.Warnings = []plan.Warning{{File: "f", Place: "f:1", Reason: "r"}}
 	fresh, revoked := filepath.Join(t.TempDir(), Name), plan.TaskID{Index: 1}
 	write(t, fresh, Header{JobID: "golden", Epoch: 1}, winners[0], Winner{Task: revoked, Attempt: 1})
