@@ -17,6 +17,8 @@ import (
 // cellsAtOnce is how many cells of []string records share an allocation.
 const cellsAtOnce = 512
 
+const swallowedRows = "a quoted cell runs on over lines that look like rows, and they are read as part of it; if quotes are data, use --no-quotes"
+
 // csvSource is what all the tasks of a ReadCSV share.
 type csvSource[T any] struct {
 	dialect format.Dialect
@@ -54,12 +56,19 @@ func (c *csvReader[T]) read(r plan.Range, push func(T)) error {
 	rows.ReadOnly(places)
 	a.Consuming(rows.Consumed)
 	a.CountLines(r.File, a.Settings().Format.ForRows())
+	if rows.HeaderSwallowsRows {
+		a.Warn(swallowedRows)
+	}
 	pushCells, _ := any(push).(func([]string))
 	for rows.Next() && a.NextRecord(rows.Offset, rows.Raw) {
 		if rows.SwallowsRows() { // which may also be why the row is bad
-			a.Warn("a quoted cell runs on over lines that look like rows, and they are read as part of it; if quotes are data, use --no-quotes")
+			a.Warn(swallowedRows)
 		}
 		if err := rows.Check(); err != nil {
+			if rows.FitsOnlyHeader() {
+				a.Warn("this row fits the header, but the file's first row of data ends in one more delimiter, so all rows must; " +
+					"if that row is the faulty one, mend it, or it is kept while good rows are bad records")
+			}
 			a.Reject(err, nil)
 			continue
 		}

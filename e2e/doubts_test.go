@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"compress/gzip"
 	"io"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -43,7 +44,11 @@ func TestDoubtfulInputKeepsItsResultAndWarns(t *testing.T) {
 	p.write("logs.tar.gz", gzipOf(tarOf("\nerror\n")))
 	p.write("text.zip", "error\n")
 	p.write("mac", "error one\rerror two\r")
-	p.write("bar", "error 10%\rerror 20%\n")
+	p.write("mac+lf", "error one\rerror two\n")
+	p.write("mac.gz", gzipOf("b\ra\r\n"))
+	p.write("unix", "a\na\n")
+	p.write("bar", "error 10%\rerror 20%\nz\n")
+	p.write("header.tsv", "k\t\"size\na\t1\nb\t2\"\nc\t3\n")
 	p.write("joined", "\uFEFFerror one\n\uFEFFerror two\n")
 	p.write("inches.tsv", "k\tsize\na\t\"big\nb\tsmall\nc\t12\"\nd\tsmall\n")
 	p.write("names.csv", "k\r\na\rb\r\n")
@@ -52,9 +57,13 @@ func TestDoubtfulInputKeepsItsResultAndWarns(t *testing.T) {
 		{"grep ^error logs.tar.gz", "error\n", "logs.tar.gz: the file seems to be a tar archive"},
 		{"stream --map true logs.tar.gz", "", "logs.tar.gz: the file seems to be a tar archive"},
 		{"grep ^error text.zip", "error\n", ""},
-		{"sort mac", "error one\rerror two\r\n", "mac:1: the file has CR but no LF"},
+		{"sort mac", "error one\rerror two\r\n", "mac:1: the file is one line, with CRs inside"},
+		{"sort mac+lf", "error one\rerror two\n", "mac+lf:1: the file is one line, with CRs inside"},
+		{"sort mac.gz", "b\ra\n", "mac.gz:1: the file is one line, with CRs inside"},
+		{`grep -c a unix --record-separator \r`, "1\n", "unix:1: the file is one record, with LFs inside"},
+		{"group --by k header.tsv", "k\nc\n", "header.tsv: a quoted cell runs on over lines"},
 		{`sort mac --record-separator \r`, "error one\nerror two\n", ""},
-		{"sort bar", "error 10%\rerror 20%\n", ""},
+		{"sort bar", "error 10%\rerror 20%\nz\n", ""},
 		{"sort joined", "error one\n\uFEFFerror two\n", "joined:2: this line starts with a byte-order mark"},
 		{"group --by k inches.tsv", "k\na\nd\n", "inches.tsv:2: a quoted cell runs on over lines"},
 		{"group --by k names.csv", "k\na\nb\n", "names.csv:3: a lone CR ends the row above"},
@@ -68,6 +77,32 @@ func TestDoubtfulInputKeepsItsResultAndWarns(t *testing.T) {
 		}
 	}
 	p.thresh("sort", "mac", "--max-record", "8").fails(1, "--max-record", `--record-separator '\r'`)
+}
+
+func TestSkippingBadRecordsDoesNotHideAFaultOfTheWholeFile(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	p.write("comma.csv", "k,v,note\na,1,234,\nb,2,\n")
+	p.thresh("group", "--by=k", "comma.csv", "--skip-bad-records=9").fails(0, "warning: comma.csv:3: this row fits the header")
+	for _, array := range []string{"[\n{\"k\":1},\n{\"k\":2}\n]\n", "[{\"k\":1},\n{\"k\":2}\n]"} {
+		p.write("array.json", array)
+		p.thresh("group", "--by=k", "array.json", "--skip-bad-records=9").fails(1, "array.json:1", "one JSON array")
+	}
+	p.write("long.zst", "\x28\xb5\x2f\xfd\x00\xa0\x09\x00\x00a") // one byte, in a frame with a window of 1 GiB
+	p.thresh("sort", "long.zst", "--skip-bad-files=1").fails(1, "long.zst", "window")
+}
+
+// If each name were compared with every other, this would take hours.
+func TestJoinOfObjectsWithAMillionFieldsEnds(t *testing.T) {
+	t.Parallel()
+	p := newPlace(t)
+	var fields strings.Builder
+	for i := range 1_000_000 {
+		fields.WriteString(`,"` + strconv.Itoa(1e6+i) + `":0`)
+	}
+	p.write("wide.jsonl", `{"k":1`+fields.String()+"}\n")
+	p.write("narrow.jsonl", `{"k":1,"1999999":1}`)
+	p.thresh("join", "--on=k", "wide.jsonl", "narrow.jsonl").prints(`{"k":1` + fields.String() + `,"1999999_right":1}` + "\n")
 }
 
 func TestTablesRefusePackedInput(t *testing.T) {

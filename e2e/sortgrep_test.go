@@ -78,5 +78,6 @@ func TestGrepCountLeavesADamagedFileOutOnce(t *testing.T) {
 	p.write("c", "")
 	counted := p.thresh("grep", "-c", "x", "a", "b.gz", "c", "--skip-bad-files=1", "--split-size=2")
 	counted.prints("a:2\nc:0\n")
+	p.thresh("grep", "-c", "x", "a", "b.gz", "--skip-bad-files=1").prints("a:2\n")
 	counted.fails(0, "3 records in (6 B)", "1 damaged file skipped")
 }

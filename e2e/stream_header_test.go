@@ -118,15 +118,20 @@ func TestStreamHeaderWarnsOfDoubtfulTables(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
 	for table, warning := range map[string]string{
-		"a,b\n1,\"2\n3,4\n":           "in:2: this row opens a quote that is never closed",
-		"a,b\n1,2\n\ufeffa,b\n3,4\n":  "in:3: this row repeats the header",
-		"Sales,\nMay,\n,\na,b\n1,2\n": "in:4: this row has several cells",
-		"Sales\na,b\n1,2\n":           "in:2: this row has several cells",
+		"a,b\n1,\"2\n3,4\n":                "in:2: this row opens a quote that is never closed",
+		"a,b\n1,2\n\ufeffa,b\n3,4\n":       "in:3: this row repeats the header",
+		"Sales,\nMay,\n,\na,b\n1,2\n":      "in:4: this row has several cells",
+		"Sales\na,b\n1,2\n":                "in:2: this row has several cells",
+		"k,v\n\ufeffa,1\n":                 "in:2: this row starts with a byte-order mark",
+		"id\t\"size\na\t1\nb\t2\"\nc\t3\n": "a quoted cell of the header runs on",
 	} {
 		ended := p.stream(table, "--header", "--map=cat")
 		ended.prints(table)
 		ended.fails(0, warning)
+		p.stream(table, "--header", "--map=cat", "--split-size=5").fails(0, warning[strings.IndexByte(warning, ' '):])
 	}
+	p.stream("\"size\tv\na\t1\n", "--header", "--map=cat", "--split-size=5").fails(1, "the header opens a quote that is never closed")
+	p.stream(gzipOf("a,b\n"), "--header", "--map=cat").fails(1, "seems to be gzip data")
 }
 
 func TestStreamWarnsOfATableThatIsSplit(t *testing.T) {

@@ -50,7 +50,7 @@ func countByFile(lines thresh.Data[string], inputs []string, names fileNames) th
 			}
 		}
 		// Like grep, name the files unless there is just one, which the user named and so knows.
-		named := names == withNames || names == usualNames && (len(files) != 1 || files[0] != inputs[0])
+		named := names == withNames || names == usualNames && (len(inputs) > 1 || len(files) != 1 || files[0] != inputs[0])
 		for _, file := range files {
 			line := strconv.FormatInt(totals[file]/timesListed[file], 10) // a file that is listed twice was read twice
 			if named {

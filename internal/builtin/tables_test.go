@@ -176,7 +176,10 @@ func TestTableCommands(t *testing.T) {
 			command: "group " + jsonl + "--by k --sum v --null NA --null -999 --null NaN",
 			inputs:  []string{`{"k":1,"v":"NA"}` + "\n" + `{"k":1,"v":-999}` + "\n" + `{"k":1,"v":NaN}` + "\n" + `{"k":1,"v":2}`}, want: `{"k":1,"sum_v":2}` + "\n",
 		},
-		{command: "group --by k --sum v", inputs: []string{"k,v\na,n/a\n"}, err: `use --null "n/a"`},
+		{command: "group --by k --sum v", inputs: []string{"k,v\na,n/a\n"}, err: "keys too, use --null=n/a"},
+		{command: "group --by k --sum v", inputs: []string{"k,v\na,$null$\n"}, err: `use --null='$null$'`},
+		{command: "group " + jsonl + "--by k --sum v --null NA", inputs: []string{`{"k":1,"v":" NA "}`}, want: `{"k":1,"sum_v":null}` + "\n"},
+		{command: "group " + jsonl + "--by k", inputs: []string{"{}"}, want: `{"k":null}` + "\n"},
 
 		{
 			command: "group --by k --sum v --max v --thousands ,", inputs: []string{"k,v\n\"1,000\",\"1,234.5\"\n\"1,000\",5\nb,\"-1,000,000,000,000,000,000,000\"\n"},

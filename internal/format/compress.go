@@ -115,6 +115,8 @@ func (d *decompressor) Read(p []byte) (n int, err error) {
 		return n, damagef(name, "the compressed file has 0 bytes, as a failed download or copy leaves")
 	case errors.Is(err, io.EOF):
 		return n, io.EOF
+	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded): // a limit, not damage
+		return n, dataErrorf("%s: it was compressed with a window of over %d MiB, which is the limit; compress it again without --long", name, maxZstdWindow>>20)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return n, damagef(name, "the compressed file is truncated")
 	default:

@@ -26,6 +26,11 @@ func TrimJSONLine(line string) string {
 // IsJSON reports whether text is one JSON value.
 func IsJSON(text string) bool { return json.Valid(unsafe.Slice(unsafe.StringData(text), len(text))) }
 
+// OpensArray reports whether line is the first of an array of objects that goes on over more lines.
+func OpensArray(line string) bool {
+	return line == "[" || strings.HasPrefix(line, "[{") && strings.HasSuffix(line, "},")
+}
+
 // JSONSyntaxError says what is wrong with a line that is not JSON, and where.
 func JSONSyntaxError(line string) error { return syntaxError(line, line) }
 

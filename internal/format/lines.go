@@ -16,8 +16,10 @@ type Lines struct {
 	find  finder
 	usual bool  // lines end in LF or CRLF
 	last  int64 // the offset of the last record
-	// OnlyCR says that the file has been read as one record, because it has CRs and no LF.
-	OnlyCR bool
+	quick bool  // usual, and past the range's first record
+	// otherEnd is CR where LF ends records, and LF where CR does.
+	otherEnd      string
+	holdsOtherEnd bool // the range has read the file's first record, and found otherEnd in it
 }
 
 // OpenLines starts to read r.
@@ -31,6 +33,11 @@ func OpenLines(ctx context.Context, fs storage.FS, r plan.Range, o Options) (*Li
 		return nil, err
 	}
 	l := &Lines{window: w, find: o.finder(), usual: o.Separator == "" && !o.LoneCR}
+	if l.usual {
+		l.otherEnd = "\r"
+	} else if o.Separator == "\r" {
+		l.otherEnd = "\n"
+	}
 	if r.Start > w.first {
 		w.skipTo(r.Start, l.find)
 	}
@@ -44,7 +51,7 @@ func (l *Lines) Next() (string, bool) {
 	if offset >= w.end {
 		return "", false
 	}
-	if l.usual {
+	if l.quick {
 		text := w.text[w.at:]
 		if i := strings.IndexByte(text, '\n'); i >= 0 && int64(i) <= w.max {
 			w.at += i + 1
@@ -67,21 +74,36 @@ func (l *Lines) nextSlowly(offset int64) (string, bool) {
 		return "", false
 	}
 	l.last = offset
-	unended := l.offset() == offset+int64(len(line))
-	l.OnlyCR = l.usual && offset == l.first && unended && strings.Contains(line, "\r")
+	l.quick = l.usual
+	l.holdsOtherEnd = offset == l.first && l.otherEnd != "" && strings.Contains(line, l.otherEnd)
 	return line, true
 }
 
-// AdviceForCR is what to do about a file whose lines end in CR alone.
-const AdviceForCR = `if its lines end in CR alone, use --record-separator '\r'`
+// adviceForCR is what to do about a file whose lines end in CR alone.
+const adviceForCR = `if its lines end in CR alone, use --record-separator '\r', which holds for every input`
+
+// DoubtOfLineEnds is for when the reading has ended. It says so if the whole file was one record that seems to be many.
+func (l *Lines) DoubtOfLineEnds() string {
+	atEnd := l.final() && l.at == len(l.text) || l.isAsStored() && l.offset() >= l.r.File.Size
+	switch {
+	case !l.holdsOtherEnd || !l.IsFirst() || !atEnd || l.packing.Name != "":
+		return ""
+	case l.otherEnd == "\r":
+		return "the file is one line, with CRs inside; " + adviceForCR
+	}
+	return `the file is one record, with LFs inside; if those end its lines, read it in a job without --record-separator '\r'`
+}
 
 // Err is the failure that ended the reading, if any.
 func (l *Lines) Err() error {
 	if errors.Is(l.err, errTooLong) && l.usual && strings.Contains(l.text, "\r") && !strings.Contains(l.text, "\n") {
-		return fmt.Errorf("%w; %s", l.err, AdviceForCR)
+		return fmt.Errorf("%w; %s", l.err, adviceForCR)
 	}
 	return l.err
 }
+
+// IsFirst reports whether the last record is its file's first.
+func (l *Lines) IsFirst() bool { return l.last == l.first }
 
 // CutMark drops a byte-order mark from the start of a record, and reports whether there was one. The mark that starts
 // a file is in no record, so this is the trace of files that were put end to end.

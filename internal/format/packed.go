@@ -25,9 +25,11 @@ var packings = []struct {
 	{"a tar archive", tarSignatureAt, "ustar  \x00", ""},
 	{"gzip data", 0, "\x1f\x8b\x08", ".gz"},
 	{"zstd data", 0, "\x28\xb5\x2f\xfd", ".zst"},
-	{"zstd data", 0, "\x50\x2a\x4d\x18", ".zst"}, // a skippable frame, as pzstd starts with
-	{"bzip2 data", len("BZh9"), "1AY&SY", ".bz2"},
+	{"zstd data", 0, "\x50\x2a\x4d\x18", ".zst"},  // a skippable frame, as pzstd starts with
+	{"bzip2 data", len("BZh9"), "1AY&SY", ".bz2"}, // after "BZh" and the block size
 	{"zlib data", 0, "\x78\x9c", ".deflate"},
+	{"zlib data", 0, "\x78\xda", ".deflate"},
+	{"lzma data", 0, "\x5d\x00\x00", ""},
 	{"xz data", 0, "\xfd7zXZ\x00", ""},
 	{"lz4 data", 0, "\x04\x22\x4d\x18", ""},
 	{"lzip data", 0, "LZIP\x01", ""},
@@ -54,7 +56,7 @@ type Packing struct{ Name, Advice string }
 // packingOf goes by the first bytes of f, after any decompression.
 func packingOf(f plan.File, head string) Packing {
 	for _, p := range packings {
-		if len(head) < p.offset || !strings.HasPrefix(head[p.offset:], p.signature) {
+		if len(head) < p.offset || !strings.HasPrefix(head[p.offset:], p.signature) || p.extension == ".bz2" && !strings.HasPrefix(head, "BZh") {
 			continue
 		}
 		found := Packing{p.name, "unpack or export it first"}

@@ -107,6 +107,9 @@ func openAtHeader(ctx context.Context, fs storage.FS, r plan.Range, o Options) (
 			rows.Header = row
 		}
 	}
+	if rows.Unclosed && rows.Header != "" { // the whole file would be given to every reader
+		rows.fail(dataErrorf("%s: the header opens a quote that is never closed", r.File.Name))
+	}
 	if rows.endings == byCR && !rows.endedInLoneCR() {
 		rows.endings = byLF
 	}
@@ -201,6 +204,13 @@ func (r *RawRows) takeRow() (string, bool) {
 
 // Offset is where the last row starts, as for Lines.
 func (r *RawRows) Offset() int64 { return r.last }
+
+// HeaderSwallowsRows reports whether a stray quote seems to have taken rows into the header. As for Rows, only those
+// who write commas or semicolons are trusted to have meant it.
+func (r *RawRows) HeaderSwallowsRows() bool {
+	first, rest, _ := strings.Cut(r.Header, "\n")
+	return !strings.ContainsAny(first, ",;") && strings.ContainsAny(first, usualDelimiters) && strings.ContainsAny(rest, usualDelimiters)
+}
 
 // SeemsBelowTitle reports whether row has several cells while the header has one, as a title has.
 func (r *RawRows) SeemsBelowTitle(row string) bool {

@@ -72,6 +72,11 @@ func (r *Rows) adviceForShortRow() string {
 	return ""
 }
 
+// FitsOnlyHeader reports whether the last row is bad only for lacking the delimiter that ends the first row of data.
+func (r *Rows) FitsOnlyHeader() bool {
+	return r.trailing && r.Width == r.first.Width && r.Misquoted == 0
+}
+
 // FollowsStrayCR reports whether the row above the last one ended in a lone CR, though the file's first row did not.
 func (r *Rows) FollowsStrayCR() bool { return r.afterCR && !r.endsInCR }
 

@@ -13,7 +13,9 @@ type top struct {
 	pending   *Row  // that row, if it is this range's and Next has yet to return it
 	oneColumn bool  // so `""` is a row, where in a wider table it would be a blank one
 	trailing  bool  // every row of data ends in a delimiter, which the header does not
-	endsInCR  bool  // the first row ends in a lone CR, so it is no surprise that others do
+	// HeaderSwallowsRows is what SwallowsRows would say of the header.
+	HeaderSwallowsRows bool
+	endsInCR           bool // the first row ends in a lone CR, so it is no surprise that others do
 }
 
 // readTop opens the file at its start, and reads down to the first row of data, even past the end of the range.
@@ -80,6 +82,7 @@ func (r *Rows) takeFirst() error {
 	r.first = r.Row
 	r.first.Cells = slices.Clone(r.Cells)
 	r.oneColumn, r.endsInCR = r.Width == 1, r.endedInLoneCR()
+	r.HeaderSwallowsRows = !r.dialect.NoHeader && r.Width > 1 && r.SwallowsRows()
 	r.parser.maxCells = r.Width + 1
 	r.parser.spaced = !r.dialect.NoHeader && r.Width > 1 &&
 		!slices.ContainsFunc(r.Cells[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })

@@ -11,8 +11,8 @@ import (
 	"github.com/thresh/thresh/internal/task"
 )
 
-// maxTitleRows is how far down a file the real header is sought, for a warning.
-const maxTitleRows = 20
+// maxTitleBytes is how far down a file the real header is sought, for a warning.
+const maxTitleBytes = 2 << 10
 
 var tableExtensions = []string{".csv", ".tsv", ".tab"}
 
@@ -76,8 +76,11 @@ func (c *call) feedRows(input plan.Range) error {
 	}
 	a.Consuming(rows.Consumed)
 	a.CountLines(input.File, a.Settings().Format.ForRows())
+	if rows.HeaderSwallowsRows() {
+		a.Warn("a quoted cell of the header runs on over lines that look like rows, and every mapper gets them with it")
+	}
 	c.feedHeader(rows.Header)
-	for count := 0; ; count++ {
+	for {
 		row, ok := rows.Next()
 		if !ok || !a.NextRecord(rows.Offset(), row) {
 			return cmp.Or(rows.Err(), rows.Close())
@@ -87,9 +90,11 @@ func (c *call) feedRows(input plan.Range) error {
 			a.Warn("this row opens a quote that is never closed, so the rest of the file is taken for part of it")
 		case strings.TrimPrefix(row, "\uFEFF") == rows.Header:
 			a.Warn("this row repeats the header, and is passed on as data; give files one by one, not end to end")
-		case input.Start == 0 && count < maxTitleRows && rows.SeemsBelowTitle(row):
+		case rows.Offset() < maxTitleBytes && rows.SeemsBelowTitle(row):
 			a.Warn("this row has several cells, but the file's first row has one; if that is a title, " +
 				"it is what every mapper gets as the header")
+		case strings.HasPrefix(row, "\uFEFF"):
+			a.Warn("this row starts with a byte-order mark, which is passed on as part of it; give files one by one, not end to end")
 		}
 		c.feedCurrent(row)
 		a.SetRecord(rows.Offset(), "") // or a long row would live on while the next is read

@@ -50,6 +50,8 @@ func (a *Attempt) ReadJSONLines(r plan.Range, use func(line string)) error {
 		}
 		if line = format.TrimJSONLine(line); line == "" {
 			a.CountEmptyRows(1)
+		} else if lines.IsFirst() && format.OpensArray(line) { // skipping bad records would leave only its last element
+			a.FailRecord(&BadRecordError{format.JSONSyntaxError(line)})
 		} else {
 			use(line)
 		}
@@ -58,8 +60,8 @@ func (a *Attempt) ReadJSONLines(r plan.Range, use func(line string)) error {
 }
 
 func (a *Attempt) endLines(lines *format.Lines) error {
-	if lines.OnlyCR && lines.Packing().Name == "" {
-		a.Warn("the file has CR but no LF, and so is one line; " + format.AdviceForCR)
+	if doubt := lines.DoubtOfLineEnds(); doubt != "" {
+		a.Warn(doubt)
 	}
 	return cmp.Or(lines.Err(), lines.Close())
 }

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/shell"
 )
 
 // usualThousands is what divides digits into groups around the world. The last two are spaces that do not break.
@@ -35,7 +36,7 @@ func (g *grouping) advice(text string, o operation) string {
 		advice += ", nor a date like 2024-05-31"
 	}
 	if len(text) <= len("(not available)") && !strings.ContainsAny(text, "0123456789") {
-		advice += fmt.Sprintf("; if it stands for no value, use --null %q", text)
+		advice += "; if it stands for no value in every column, keys too, use " + shell.Join([]string{"--null=" + text})
 	}
 	return advice
 }

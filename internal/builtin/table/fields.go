@@ -19,7 +19,7 @@ const maxSearchedBytes = 1 << 30
 // otherwise be taken for a column of nulls. The search seldom passes the first line.
 type fieldSearch struct {
 	missing  []string // as cells
-	first    string   // the first object; empty until there has been one
+	first    string   // the first object with fields; empty until there has been one
 	searched int64    // the bytes that read has read
 }
 
@@ -27,7 +27,9 @@ func newFieldSearch(names []string) *fieldSearch { return &fieldSearch{missing: 
 
 // note takes in an object, and reports whether every field has now been found.
 func (s *fieldSearch) note(object string) bool {
-	s.first = cmp.Or(s.first, object)
+	if s.first == "" && strings.Contains(object, `"`) {
+		s.first = object
+	}
 	if s.mayAdvance(object) {
 		for m := range members(object) {
 			s.missing = slices.DeleteFunc(s.missing, func(name string) bool { return name == m.name })

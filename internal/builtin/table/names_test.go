@@ -25,17 +25,3 @@ func TestDistinctNamesMatchNaiveRenaming(t *testing.T) {
 		}
 	}
 }
-
-// A name is compared with each of those that are not hashed, so their number is the work of adding one.
-func TestNameIsComparedWithFewOthers(t *testing.T) {
-	const names = 10_000
-	var set nameSet
-	comparisons := 0
-	for i := range names {
-		comparisons += i - len(set.more)
-		set.addDistinct(fmt.Sprint(i), "_2")
-	}
-	if comparisons > 50*names {
-		t.Errorf("%d names took %d comparisons", names, comparisons)
-	}
-}

@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/format"
@@ -16,7 +17,7 @@ type objectReader struct {
 	thresh.Format[[]string] // nil: Read takes a Format, but calls ReadRange in place of its Decode
 
 	names    []string // of the fields, as cells
-	nulls    []string // the cells that stand for no value
+	nulls    []string // the texts that stand for no value, escaped as in a cell
 	withRest bool
 }
 
@@ -25,7 +26,9 @@ var _ task.RangeReader[[]string] = (*objectReader)(nil)
 // readObjects returns a cell for each of the fields and, withRest, a last one that holds all the other members.
 func (in *input) readObjects(fields []string, withRest bool) (thresh.Data[[]string], error) {
 	reader := &objectReader{names: stringCells(fields), withRest: withRest}
-	reader.nulls = append(stringCells(in.options.Null), in.options.Null...)
+	for _, text := range in.options.Null {
+		reader.nulls = append(reader.nulls, stringCell(strings.TrimSpace(text))[1:])
+	}
 	return thresh.Read[[]string](in.job, reader, in.names...), checkFields(env(in.job), in.files, reader.names)
 }
 
@@ -65,7 +68,7 @@ func (o *objectReader) fill(s *scratch, object string, nonFinite bool) error {
 		if !wanted && !o.withRest {
 			continue
 		}
-		if nonFinite && format.HasNonFinite(m.value) && (!wanted || !slices.Contains(o.nulls, m.value)) {
+		if nonFinite && format.HasNonFinite(m.value) && (!wanted || !o.isNull(m.value)) {
 			return nonFiniteError(m, wanted)
 		}
 		if wanted {
@@ -83,7 +86,7 @@ func (o *objectReader) fill(s *scratch, object string, nonFinite bool) error {
 // set gives m's value to each cell of its name.
 func (o *objectReader) set(cells []string, m member) {
 	cell := cellOf(m.value)
-	if slices.Contains(o.nulls, cell) {
+	if o.isNull(cell) {
 		cell = ""
 	}
 	for i, name := range o.names {
@@ -91,6 +94,11 @@ func (o *objectReader) set(cells []string, m member) {
 			cells[i] = cell
 		}
 	}
+}
+
+// isNull goes by a cell's text, so it makes no difference whether that is in a string, or has spaces around it.
+func (o *objectReader) isNull(cell string) bool {
+	return o.nulls != nil && slices.Contains(o.nulls, strings.TrimSpace(strings.TrimPrefix(cell, `"`)))
 }
 
 func nonFiniteError(m member, read bool) error {
