@@ -23,6 +23,7 @@ import (
 	"github.com/aws/aws-sdk-go-v2/config"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go/logging"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
 
 	"github.com/thresh/thresh/internal/storage"
 )
@@ -76,6 +77,7 @@ func tune(o *sdk.Options) {
 			t.ResponseHeaderTimeout = 2 * time.Minute
 		})
 	}
+	o.HTTPClient = awaitContinue(o.HTTPClient)
 	o.Retryer = retry.NewStandard(func(r *retry.StandardOptions) {
 		r.MaxAttempts = maxAttempts
 		r.RateLimiter = ratelimit.None // a spell of 503s would use up the default allowance, and fail every task
@@ -88,6 +90,16 @@ func tune(o *sdk.Options) {
 			}
 			return aws.UnknownTernary
 		}))
+	})
+}
+
+// awaitContinue makes a large upload wait for the server's "100 Continue". The SDK asks for one, but net/http waits
+// only if the request names its protocol version. Otherwise a server that refuses the upload resets the connection
+// under it, and the reason is lost.
+func awaitContinue(client sdk.HTTPClient) sdk.HTTPClient {
+	return smithyhttp.ClientDoFunc(func(r *http.Request) (*http.Response, error) {
+		r.ProtoMajor, r.ProtoMinor = 1, 1
+		return client.Do(r)
 	})
 }
 

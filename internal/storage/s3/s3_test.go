@@ -246,14 +246,18 @@ func testUploads(t *testing.T, server *minio.Server) {
 }
 
 func testFailedUploads(t *testing.T, server *minio.Server) {
-	s := connect(t, server.Proxy(t, func(r *http.Request) minio.Fault {
+	proxy := server.Proxy(t, func(r *http.Request) minio.Fault {
 		if r.URL.Query().Get("partNumber") == "2" {
 			return minio.Deny
 		}
 		return minio.None
-	}).Env())
+	})
+	s := connect(t, proxy.Env())
 	if err := write(t.Context(), s, "failed", randomBytes(2*smallestPart+1)); !errors.Is(err, fs.ErrPermission) {
 		t.Errorf("with a part refused: got %v", err)
+	}
+	if n := proxy.Injected(minio.Deny); n != 1 {
+		t.Errorf("the part was sent %d times: the first refusal was not heard", n)
 	}
 
 	ctx, cancel := context.WithCancel(t.Context())
