@@ -18,7 +18,7 @@ func emitted[T any](d Data[T]) Data[T] {
 }
 
 // owning has push called with records that it may keep.
-func (f *flow[T]) owning(t *Task, push func(T)) func(T) {
+func (f *node[T]) owning(t *Task, push func(T)) func(T) {
 	if !f.lent {
 		return push
 	}

@@ -8,8 +8,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
-	"github.com/thresh/thresh/internal/op"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -22,7 +22,7 @@ const swallowedRows = "a quoted cell runs on over lines that look like rows, and
 // csvSource is what all the tasks of a ReadCSV share.
 type csvSource[T any] struct {
 	dialect format.Dialect
-	survey  op.Survey
+	survey  flow.Survey
 	columns []string
 	fields  []codec.Column[T] // parallel to columns; nil if T is []string
 	all     bool              // a file may have no other columns

@@ -3,7 +3,7 @@ package thresh
 import (
 	"slices"
 
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/task"
 )
 
@@ -11,7 +11,7 @@ import (
 // may be handed the same records, so neither should change what a record points to.
 type Data[T any] struct {
 	job   *Job
-	flows []*flow[T] // several after a Union, in its order
+	flows []*node[T] // several after a Union, in its order
 	// What Partition, SortValues and Subfolders have asked of the operator that comes next.
 	partition *partitioner
 	order     valueOrder[T]
@@ -26,8 +26,8 @@ type Pair[K, V any] struct {
 
 // A flow is a point in one stage's code that records pass. Operators between two shuffles are fused: each is a
 // function that calls the next.
-type flow[T any] struct {
-	stage *op.Stage
+type node[T any] struct {
+	stage *flow.Stage
 	lent  bool                      // whoever pushes a record may change it afterwards
 	taps  []func(*Task) receiver[T] // each sets up one consumer, once an attempt
 }
@@ -38,10 +38,10 @@ type receiver[T any] struct {
 	pair any // if T is a Pair[K, V], perhaps a func(K, V) that saves a call
 }
 
-func (f *flow[T]) tap(open func(*Task) receiver[T]) { f.taps = append(f.taps, open) }
+func (f *node[T]) tap(open func(*Task) receiver[T]) { f.taps = append(f.taps, open) }
 
 // open sets up all that follows the flow.
-func (f *flow[T]) open(t *Task) receiver[T] {
+func (f *node[T]) open(t *Task) receiver[T] {
 	var receivers []receiver[T]
 	for _, open := range f.taps {
 		if r := open(t); r.push != nil {
@@ -62,14 +62,14 @@ func (f *flow[T]) open(t *Task) receiver[T] {
 }
 
 // startFlow is feedFlow for a stage that starts with the operator that is being added.
-func startFlow[T any](stage *op.Stage, read func(t *Task, push func(T)) error) *flow[T] {
+func startFlow[T any](stage *flow.Stage, read func(t *Task, push func(T)) error) *node[T] {
 	stage.Note(callSite().String())
 	return feedFlow(stage, read)
 }
 
 // feedFlow makes read the code of a stage: it reads the task's input, and pushes records to what follows.
-func feedFlow[T any](stage *op.Stage, read func(t *Task, push func(T)) error) *flow[T] {
-	f := &flow[T]{stage: stage}
+func feedFlow[T any](stage *flow.Stage, read func(t *Task, push func(T)) error) *node[T] {
+	f := &node[T]{stage: stage}
 	stage.Run = func(a *task.Attempt) error {
 		t := &Task{attempt: a}
 		push := f.open(t).push
@@ -87,7 +87,7 @@ func feedFlow[T any](stage *op.Stage, read func(t *Task, push func(T)) error) *f
 	return f
 }
 
-func single[T any](job *Job, f *flow[T]) Data[T] { return Data[T]{job: job, flows: []*flow[T]{f}} }
+func single[T any](job *Job, f *node[T]) Data[T] { return Data[T]{job: job, flows: []*node[T]{f}} }
 
 // takes is which of a Data's wishes an operator honours. Dropping one silently would give a wrong result.
 type takes struct{ partition, order, subfolder bool }

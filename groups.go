@@ -4,7 +4,7 @@ import (
 	"bytes"
 
 	"github.com/thresh/thresh/internal/codec"
-	"github.com/thresh/thresh/internal/heap"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/shuffle"
 )
 
@@ -45,7 +45,7 @@ func (g *groups[K]) nextKey() bool {
 		return false
 	}
 	stored := g.records.Key
-	if len(stored) > heap.LongRecord {
+	if len(stored) > memory.LongRecord {
 		g.stored = nil
 		forget(g.task, &g.key)
 	}
@@ -93,5 +93,5 @@ func (g *groups[K]) complete() bool { return g.task.attempt.NextGroup(g.count) }
 func forget[T any](t *Task, last *T) {
 	var zero T
 	*last, t.pool = zero, codec.Pool{}
-	heap.MakeRoom()
+	memory.MakeRoom()
 }

@@ -8,18 +8,19 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 )
 
 // Job is a job that is being described. The function that describes it runs in every process of the job, and must
 // build the same graph in each.
-type Job op.Builder
+type Job flow.Builder
 
-func (j *Job) builder() *op.Builder { return (*op.Builder)(j) }
+func (j *Job) builder() *flow.Builder { return (*flow.Builder)(j) }
 
-func untyped(build func(*Job) error) op.Build {
-	return func(b *op.Builder) error { return build((*Job)(b)) }
+func untyped(build func(*Job) error) flow.Build {
+	return func(b *flow.Builder) error { return build((*Job)(b)) }
 }
 
 // Inputs is the files, folders, globs and URLs that the job was given; "-" is stdin.
@@ -34,7 +35,7 @@ func (j *Job) Output(subfolder ...string) string {
 		return dir
 	}
 	if dir == "" {
-		j.builder().Fail(op.Usagef("this job writes folders, so it needs -o"))
+		j.builder().Fail(plan.Usagef("this job writes folders, so it needs -o"))
 	}
 	return storage.Join(strings.TrimSuffix(dir, "/"), strings.Join(subfolder, "/"))
 }

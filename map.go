@@ -30,7 +30,7 @@ func fuse[T, U any](operator string, in Data[T], given []Option, connect func(t 
 	for _, from := range in.flows {
 		from = withSides(in.job, from, sides)
 		from.stage.Note(callSite().String())
-		to := &flow[U]{stage: from.stage}
+		to := &node[U]{stage: from.stage}
 		from.tap(func(t *Task) receiver[T] {
 			out := to.open(t)
 			if out.push == nil {

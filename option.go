@@ -1,7 +1,7 @@
 package thresh
 
 import (
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/plan"
 )
 
@@ -11,7 +11,7 @@ type Option struct {
 	partitions *int
 	totalOrder bool
 	using      bool
-	side       *op.Side
+	side       *flow.Side
 }
 
 // Partitions sets how many reduce tasks a shuffle has, and so how many parts are written after it. Without it the
@@ -25,12 +25,12 @@ func TotalOrder() Option { return Option{totalOrder: true} }
 
 // options is all that an operator was given.
 type options struct {
-	shuffle op.Shuffle
-	sides   []*op.Side
+	shuffle flow.Shuffle
+	sides   []*flow.Side
 }
 
 func (j *Job) options(operator string, shuffles bool, given []Option) options {
-	o := options{shuffle: op.Shuffle{Routing: plan.ByKey}}
+	o := options{shuffle: flow.Shuffle{Routing: plan.ByKey}}
 	for _, option := range given {
 		switch {
 		case option.side != nil:

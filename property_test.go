@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/thresh/thresh"
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/shuffle"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -31,14 +31,14 @@ func TestRandomJobsAgreeWithSlices(t *testing.T) {
 			t.Parallel()
 			random := rand.New(rand.NewPCG(seed, 0))
 			var stdout strings.Builder
-			config := engine.Config{Reducers: 1 + random.IntN(3), SplitSize: 40 << random.IntN(5), Stdout: &stdout}
+			config := driver.Config{Reducers: 1 + random.IntN(3), SplitSize: 40 << random.IntN(5), Stdout: &stdout}
 			config.Output, config.Workdir = filepath.Join(t.TempDir(), "out"), t.TempDir()
 			config.Slots, config.Tight = 1+random.IntN(3), random.IntN(2)*(1<<10)
 			config.Settings.SkipBadRecords = random.Int64N(2) << 30
 			g := &randomJob{t: t, random: random, config: &config, calls: map[string]int64{}, folders: map[string][]pair{}}
 			config.Build = g.build
 
-			final, err := engine.Run(t.Context(), config)
+			final, err := driver.Run(t.Context(), config)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -64,7 +64,7 @@ type twin struct {
 type randomJob struct {
 	t      *testing.T
 	random *rand.Rand
-	config *engine.Config
+	config *driver.Config
 	twins  []*twin
 
 	calls    map[string]int64
@@ -83,7 +83,7 @@ func (g *randomJob) check(name, got string, records []pair) {
 	}
 }
 
-func (g *randomJob) build(b *op.Builder) error {
+func (g *randomJob) build(b *flow.Builder) error {
 	job := (*thresh.Job)(b)
 	if g.random.IntN(3) == 0 {
 		var failed sync.Map

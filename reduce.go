@@ -4,7 +4,7 @@ import (
 	"iter"
 
 	"github.com/thresh/thresh/internal/codec"
-	"github.com/thresh/thresh/internal/heap"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/shuffle"
 )
 
@@ -81,7 +81,7 @@ func (v *Values[V]) next(cursor *shuffle.Cursor) bool {
 	encoded, ok := cursor.Next()
 	err := cursor.Err()
 	if ok {
-		if len(encoded) > heap.LongRecord {
+		if len(encoded) > memory.LongRecord {
 			forget(v.task, &v.decoded)
 		}
 		err = v.codec.Decode(encoded, &v.decoded, &v.task.pool)

@@ -9,10 +9,12 @@ import (
 	"time"
 
 	"github.com/thresh/thresh/internal/cli"
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/task"
+	"github.com/thresh/thresh/internal/worker"
 )
 
 // Main makes the program a command that runs the job that build describes, and exits. The command has all of Thresh's
@@ -72,10 +74,10 @@ type Result struct {
 // Go cannot stop a call that blocks, so after a failure one to a job's function, to Stdin or to Stdout may outlast Run.
 func Run(ctx context.Context, config Config, build func(job *Job) error) (Result, error) {
 	if config.TaskTimeout == 0 {
-		config.TaskTimeout = engine.DefaultTaskTimeout
+		config.TaskTimeout = driver.DefaultTaskTimeout
 	}
-	final, err := engine.Run(ctx, engine.Config{
-		Spec: engine.Spec{
+	final, err := driver.Run(ctx, driver.Config{
+		Spec: flow.Spec{
 			Build:  untyped(build),
 			Inputs: config.Inputs,
 			Output: config.Output,
@@ -86,7 +88,7 @@ func Run(ctx context.Context, config Config, build func(job *Job) error) (Result
 				SkipBadFiles:   config.SkipBadFiles,
 			},
 		},
-		Resources:   engine.Resources{Memory: config.Memory, Slots: config.Slots, Workdir: config.Workdir, Logger: config.Logger, Storage: cli.Storage},
+		Resources:   worker.Resources{Memory: config.Memory, Slots: config.Slots, Workdir: config.Workdir, Logger: config.Logger, Storage: cli.Storage},
 		Overwrite:   config.Overwrite,
 		Reducers:    config.Reducers,
 		SplitSize:   config.SplitSize,

@@ -4,7 +4,7 @@ import (
 	"unsafe"
 
 	"github.com/thresh/thresh/internal/codec"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -112,8 +112,8 @@ func rawBytes[T any](value *T) []byte {
 // exchange is a shuffle with keys of type K, as its writers and its reader must agree on it.
 type exchange[K any] struct {
 	job       *Job
-	shuffle   *op.Shuffle
-	sides     []*op.Side
+	shuffle   *flow.Shuffle
+	sides     []*flow.Side
 	keys      codec.Codec[K]
 	partition *partitioner
 	// With sortedValues, a record is stored under its key in delimited form, followed by what its value sorts by.
@@ -178,7 +178,7 @@ func writePairs[K, V any](x *exchange[K], in Data[Pair[K, V]], values codec.Code
 
 // readShuffle adds the stage that reads the shuffle. reduce runs once an attempt.
 func readShuffle[K, R any](x *exchange[K], reduce func(t *Task, push func(R)) error) Data[R] {
-	stage := op.ReadShuffle(x.shuffle)
+	stage := flow.ReadShuffle(x.shuffle)
 	for _, side := range x.sides {
 		stage.ReadSide(side)
 	}

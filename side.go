@@ -7,14 +7,14 @@ import (
 	"sync/atomic"
 
 	"github.com/thresh/thresh/internal/codec"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
 
 // Side is a small collection that every task of an operator can look into. See [SideInput].
 type Side[S any] struct {
-	side *op.Side
+	side *flow.Side
 }
 
 // SideInput makes a collection available whole. Each worker calls load once, on the records in order, and shares what
@@ -24,7 +24,7 @@ type Side[S any] struct {
 func SideInput[T, S any](in Data[T], load func(records iter.Seq[T]) S) Side[S] {
 	in.check("SideInput", takes{})
 	values := valueCodec[T](in.job)
-	side := op.NewSide(func(a *task.Attempt, shuffle int) (any, error) {
+	side := flow.NewSide(func(a *task.Attempt, shuffle int) (any, error) {
 		var pool codec.Pool
 		var record T
 		var returned atomic.Bool
@@ -59,7 +59,7 @@ func (s Side[S]) Get(t *Task) S {
 }
 
 // writeUnsorted sends a flow to a shuffle that keeps the order of records. Their keys are free to carry something else.
-func writeUnsorted[T any](f *flow[T], to *op.Shuffle, values codec.Codec[T], newKeys func(*task.Attempt) func() []byte) {
+func writeUnsorted[T any](f *node[T], to *flow.Shuffle, values codec.Codec[T], newKeys func(*task.Attempt) func() []byte) {
 	port := f.stage.WriteShuffle(to)
 	f.tap(func(t *Task) receiver[T] {
 		emitter := t.attempt.Port(port)
@@ -79,8 +79,8 @@ func writeUnsorted[T any](f *flow[T], to *op.Shuffle, values codec.Codec[T], new
 
 // withSides returns the flow's records in a stage that has the sides. That is the flow's own stage, unless a side is
 // computed from that stage, which then cannot wait for it.
-func withSides[T any](job *Job, f *flow[T], sides []*op.Side) *flow[T] {
-	if slices.ContainsFunc(sides, func(side *op.Side) bool { return side.DependsOn(f.stage) }) {
+func withSides[T any](job *Job, f *node[T], sides []*flow.Side) *node[T] {
+	if slices.ContainsFunc(sides, func(side *flow.Side) bool { return side.DependsOn(f.stage) }) {
 		f = forward(job, f)
 	}
 	for _, side := range sides {
@@ -91,9 +91,9 @@ func withSides[T any](job *Job, f *flow[T], sides []*op.Side) *flow[T] {
 
 // forward stores a flow's records, and starts a new stage that reads them back, task for task. Each record's key is
 // its offset, and then the name of its file if that is not the last record's.
-func forward[T any](job *Job, f *flow[T]) *flow[T] {
+func forward[T any](job *Job, f *node[T]) *node[T] {
 	values := valueCodec[T](job)
-	stored := &op.Shuffle{Routing: plan.Forward, Partitions: 1}
+	stored := &flow.Shuffle{Routing: plan.Forward, Partitions: 1}
 	writeUnsorted(f, stored, values, func(a *task.Attempt) func() []byte {
 		var key []byte
 		var file string
@@ -105,7 +105,7 @@ func forward[T any](job *Job, f *flow[T]) *flow[T] {
 			return key
 		}
 	})
-	return feedFlow(op.ReadShuffle(stored), func(t *Task, push func(T)) error {
+	return feedFlow(flow.ReadShuffle(stored), func(t *Task, push func(T)) error {
 		a := t.attempt
 		var record T
 		return a.ReadForwarded(func(key, value []byte) bool {

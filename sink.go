@@ -4,7 +4,7 @@ import (
 	"reflect"
 
 	"github.com/thresh/thresh/internal/codec"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
 
@@ -74,7 +74,7 @@ func writeRecords[T any](in Data[T], dir, header string, newEncoder func(*Task) 
 
 func writeParts[T any](in Data[T], dir, header string, connect func(*Task, *task.Parts) func(T)) {
 	if in.subfolder != nil && dir == "" {
-		in.job.builder().Fail(op.Usagef("this job writes subfolders, so it needs -o"))
+		in.job.builder().Fail(plan.Usagef("this job writes subfolders, so it needs -o"))
 	}
 	sink := in.job.builder().NewSink(dir, header)
 	for _, f := range in.flows {

@@ -70,7 +70,7 @@ func TestFinishedOutputIsNotThatOfAReplacedInput(t *testing.T) {
 func TestJournalOfTheFirstReleaseIsRefusedAndLeftIntact(t *testing.T) {
 	t.Parallel()
 	p := newPlace(t)
-	released, err := os.ReadFile("../internal/journal/testdata/v1.db")
+	released, err := os.ReadFile("../internal/driver/journal/testdata/v1.db")
 	if err != nil {
 		t.Fatal(err)
 	}

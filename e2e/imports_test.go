@@ -12,25 +12,29 @@ import (
 const modulePath = "github.com/thresh/thresh"
 
 // layers is the packages from the top down, as docs/architecture.md draws them. A package may import only those in
-// layers below its own. A folder counts as one package, with all that is below it; "." is the public API.
+// layers below its own. A folder counts as one package, with all below it that is not listed; "." is the public API.
 var layers = [][]string{
 	{"cmd", "examples", "bench"},
 	{"builtin", "threshtest", "mr"},
-	{".", "lab", "labplugin", "hadoop"},
-	{"cli", "script"},
-	{"engine", "status", "launch", "rpc"},
-	{"coordinator", "worker", "op"},
-	{"sched", "task", "journal", "snapshot"},
-	{"shuffle", "format", "output", "protocol", "sortkey"},
-	{"codec", "storage", "scratch", "heap", "needle", "shell"},
-	{"plan", "lockfile", "connlimit", "printable"},
+	{"table", "script/hadoop"},
+	{".", "lab", "script"},
+	{"cli"},
+	{"driver", "status", "launch", "rpc"},
+	{"coordinator", "worker"},
+	{"sched", "flow"},
+	{"task"},
+	{"shuffle", "format", "output", "protocol"},
+	{"codec", "storage"},
+	// These helpers lie under the package that they chiefly serve, and others use them too.
+	{"coordinator/snapshot", "rpc/connlimit", "cli/shell"},
+	{"plan", "memory", "cli/printable"},
 }
 
 // unreachable is what a package must not link, even by way of others.
 var unreachable = map[string][]string{
-	"internal/sched":       {"internal/protocol", "internal/storage", "internal/codec", "internal/scratch"},
+	"internal/sched":       {"internal/protocol", "internal/storage", "internal/codec", "internal/storage/scratch"},
 	"internal/coordinator": {"internal/task", "internal/shuffle", "internal/format", "internal/codec"},
-	"internal/engine":      {"internal/storage/s3"},
+	"internal/driver":      {"internal/storage/s3"},
 	"mr":                   {"internal/storage/s3", "internal/launch", "internal/status"},
 }
 
@@ -61,11 +65,14 @@ func importGraph(t *testing.T) map[string][]string {
 }
 
 func layerOf(t *testing.T, dir string) (name string, layer int) {
-	name, _, _ = strings.Cut(strings.TrimPrefix(dir, "internal/"), "/")
-	if layer = slices.IndexFunc(layers, func(names []string) bool { return slices.Contains(names, name) }); layer < 0 {
-		t.Fatalf("%s is in no layer: add it here and to docs/architecture.md", dir)
+	for name = strings.TrimPrefix(dir, "internal/"); ; name = path.Dir(name) {
+		if layer = slices.IndexFunc(layers, func(names []string) bool { return slices.Contains(names, name) }); layer >= 0 {
+			return name, layer
+		}
+		if !strings.Contains(name, "/") {
+			t.Fatalf("%s is in no layer: add it here and to docs/architecture.md", dir)
+		}
 	}
-	return name, layer
 }
 
 func reaches(graph map[string][]string, from, to string) bool {

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thresh/thresh/internal/journal"
+	"github.com/thresh/thresh/internal/driver/journal"
 	"github.com/thresh/thresh/internal/status/report"
 )
 

@@ -54,7 +54,7 @@ var build = sync.OnceValue(func() error {
 		errs = append(errs, err)
 	}
 	// go test reuses a result until a file that the test looked at changes.
-	for _, dir := range []string{"../cmd", "../examples/lab", "../internal/labplugin", "testdata"} {
+	for _, dir := range []string{"../cmd", "../examples/lab", "../internal/lab/labplugin", "testdata"} {
 		errs = append(errs, filepath.Walk(dir, func(_ string, _ fs.FileInfo, err error) error { return err }))
 	}
 	return errors.Join(errs...)

@@ -11,8 +11,8 @@ import (
 	"os"
 	"slices"
 
+	"github.com/thresh/thresh/internal/cli/printable"
 	"github.com/thresh/thresh/internal/lab"
-	"github.com/thresh/thresh/internal/printable"
 )
 
 // KeyValue is a pair that a map function emits. Both may be any bytes. It will never have a third field.

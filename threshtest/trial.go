@@ -9,8 +9,8 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/codec"
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -42,13 +42,13 @@ func runTrial[T any](ctx context.Context, t trial, plain plan.Stats, build func(
 		return nil, err
 	}
 	found := &result[T]{values: values, dir: filepath.Join(t.dir, t.name, "result")}
-	config := engine.Config{Reducers: 1, MaxAttempts: 1, NoBackups: true, SplitSize: 1 << 30, TaskTimeout: engine.DefaultTaskTimeout}
+	config := driver.Config{Reducers: 1, MaxAttempts: 1, NoBackups: true, SplitSize: 1 << 30, TaskTimeout: driver.DefaultTaskTimeout}
 	config.Output, config.Workdir = filepath.Join(t.dir, t.name, "output"), t.dir
 	config.Slots, config.Memory = 1, 256<<20
 
 	ctx, stop := context.WithCancelCause(context.WithValue(ctx, trialKey{}, &t))
 	defer stop(nil)
-	var hooks op.Trial
+	var hooks flow.Trial
 	switch {
 	case t.retry:
 		config.MaxAttempts, hooks.AfterTask = 2, failOnce()
@@ -58,12 +58,12 @@ func runTrial[T any](ctx context.Context, t trial, plain plan.Stats, build func(
 	default:
 		hooks.UnsafeCombiner = stop
 	}
-	config.Build = func(b *op.Builder) error {
+	config.Build = func(b *flow.Builder) error {
 		b.Env().Trial = hooks
 		found.write(build((*thresh.Job)(b)))
 		return nil
 	}
-	final, err := engine.Run(ctx, config)
+	final, err := driver.Run(ctx, config)
 	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return nil, err
 	}

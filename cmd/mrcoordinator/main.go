@@ -6,8 +6,8 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/thresh/thresh/internal/cli/printable"
 	"github.com/thresh/thresh/internal/lab"
-	"github.com/thresh/thresh/internal/printable"
 )
 
 func main() {

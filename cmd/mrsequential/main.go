@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thresh/thresh/internal/labplugin"
-	"github.com/thresh/thresh/internal/printable"
+	"github.com/thresh/thresh/internal/cli/printable"
+	"github.com/thresh/thresh/internal/lab/labplugin"
 )
 
 type keyValue struct{ Key, Value string }

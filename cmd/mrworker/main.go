@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"os"
 
+	"github.com/thresh/thresh/internal/cli/printable"
 	"github.com/thresh/thresh/internal/lab"
-	"github.com/thresh/thresh/internal/labplugin"
-	"github.com/thresh/thresh/internal/printable"
+	"github.com/thresh/thresh/internal/lab/labplugin"
 	"github.com/thresh/thresh/mr"
 )
 

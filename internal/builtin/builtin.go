@@ -11,9 +11,9 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/cli"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/cli/printable"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/output"
-	"github.com/thresh/thresh/internal/printable"
 )
 
 // Program is the thresh command.
@@ -42,8 +42,8 @@ An INPUT is a file, a folder, a quoted glob, an s3:// URL, or - for stdin. Files
 }
 
 // typed lets a job that is written on the public API be run by the command line.
-func typed(build func(*thresh.Job)) op.Build {
-	return func(b *op.Builder) error {
+func typed(build func(*thresh.Job)) flow.Build {
+	return func(b *flow.Builder) error {
 		build((*thresh.Job)(b))
 		return nil
 	}

@@ -14,7 +14,8 @@ import (
 
 	"github.com/thresh/thresh/internal/builtin"
 	"github.com/thresh/thresh/internal/cli"
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/worker"
 )
 
 var seeds = flag.Uint64("seeds", 30, "random inputs to try each command on")
@@ -66,16 +67,16 @@ func writeInputs(t *testing.T, texts ...string) []string {
 }
 
 // randomSettings may not change what a command prints.
-func randomSettings(random *rand.Rand) engine.Config {
-	return engine.Config{
-		Resources: engine.Resources{Slots: pick(random, 1, 3), Tight: pick(random, 0, 16<<10)},
+func randomSettings(random *rand.Rand) driver.Config {
+	return driver.Config{
+		Resources: worker.Resources{Slots: pick(random, 1, 3), Tight: pick(random, 0, 16<<10)},
 		Reducers:  pick(random, 0, 1, 5),
 		SplitSize: pick[int64](random, 0, 3000),
 	}
 }
 
 // runCommand runs a job in this process. The command line has the job's own flags, and config the common ones.
-func runCommand(t *testing.T, config engine.Config, args ...string) (stdout, log string, err error) {
+func runCommand(t *testing.T, config driver.Config, args ...string) (stdout, log string, err error) {
 	t.Helper()
 	jobs := builtin.Program().Jobs
 	job := jobs[slices.IndexFunc(jobs, func(j cli.Job) bool { return j.Command.Name() == args[0] })]
@@ -86,13 +87,13 @@ func runCommand(t *testing.T, config engine.Config, args ...string) (stdout, log
 	config.Stdout, config.Logger = &printed, slog.New(slog.NewTextHandler(&logged, nil))
 	config.Workdir, config.Memory, config.MaxAttempts = t.TempDir(), 256<<20, 1
 	if err = job.Prepare(job.Command.Flags().Args(), &config); err == nil {
-		_, err = engine.Run(t.Context(), config)
+		_, err = driver.Run(t.Context(), config)
 	}
 	return printed.String(), logged.String(), err
 }
 
 // wantOutput runs a job, and compares what it prints.
-func wantOutput(t *testing.T, want string, config engine.Config, args ...string) {
+func wantOutput(t *testing.T, want string, config driver.Config, args ...string) {
 	t.Helper()
 	got, _, err := runCommand(t, config, args...)
 	if err != nil {

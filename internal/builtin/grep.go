@@ -9,8 +9,8 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/cli"
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 )
 
@@ -78,7 +78,7 @@ func (g *grep) chooseNames(choice fileNames) func(value string) error {
 	}
 }
 
-func (g *grep) prepare(args []string, config *engine.Config) error {
+func (g *grep) prepare(args []string, config *driver.Config) error {
 	given, inputs := g.patterns, args
 	if g.argNames()[0] == "PATTERN" {
 		given, inputs = args[:1], args[1:]
@@ -89,11 +89,11 @@ func (g *grep) prepare(args []string, config *engine.Config) error {
 	}
 	matches, err := g.newMatcher(patterns)
 	if err != nil {
-		return &op.UsageError{Err: err}
+		return &plan.UsageError{Err: err}
 	}
 	for _, file := range g.patternFiles {
 		if slices.Contains(inputs, file) && storage.IsStream(file) {
-			return op.Usagef("%s cannot give both the patterns and the input", file)
+			return plan.Usagef("%s cannot give both the patterns and the input", file)
 		}
 	}
 	for _, operator := range g.misreadOperators(patterns...) {

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/plan"
 )
 
 // The Kelvin sign and the long s fold to ASCII letters.
@@ -91,10 +91,10 @@ func TestGrepPatterns(t *testing.T) {
 		{[]string{"-f", writeInputs(t, "\ufeffone\r\nlast\r\n")[0]}, "one\nlast\n"},
 		{[]string{"-cv", "-f", writeInputs(t, "")[0]}, "7\n"},
 	} {
-		wantOutput(t, test.want, engine.Config{}, slices.Concat([]string{"grep"}, test.args, []string{input})...)
+		wantOutput(t, test.want, driver.Config{}, slices.Concat([]string{"grep"}, test.args, []string{input})...)
 	}
 	for _, pattern := range []string{"(", "a(\n)", `(a)\1`, "\xe9"} {
-		if _, _, err := runCommand(t, engine.Config{}, "grep", pattern, input); !errors.As(err, new(*op.UsageError)) {
+		if _, _, err := runCommand(t, driver.Config{}, "grep", pattern, input); !errors.As(err, new(*plan.UsageError)) {
 			t.Errorf("pattern %q: got %v, want a usage error", pattern, err)
 		}
 	}
@@ -112,17 +112,17 @@ func TestGrepMatchesManyTextsAsItDoesExpressions(t *testing.T) {
 			texts, expressions = append(texts, text), append(expressions, "("+regexp.QuoteMeta(text)+")")
 		}
 		flags := pick(random, "-h", "-i", "-w", "-iw", "-x", "-ix")
-		want, _, err := runCommand(t, engine.Config{}, "grep", flags, strings.Join(expressions, "|"), input)
+		want, _, err := runCommand(t, driver.Config{}, "grep", flags, strings.Join(expressions, "|"), input)
 		if err != nil {
 			t.Fatal(err)
 		}
-		wantOutput(t, want, engine.Config{}, "grep", flags, "-F", strings.Join(texts, "\n"), input)
+		wantOutput(t, want, driver.Config{}, "grep", flags, "-F", strings.Join(texts, "\n"), input)
 	})
 }
 
 func TestGrepCountNamesTheFilesOfAFolder(t *testing.T) {
 	file := writeInputs(t, "a\nb\na\n")[0]
-	wantOutput(t, file+":2\n", engine.Config{}, "grep", "-c", "a", filepath.Dir(file))
+	wantOutput(t, file+":2\n", driver.Config{}, "grep", "-c", "a", filepath.Dir(file))
 }
 
 func TestGrepWarnsOfOperatorsThatRE2TakesForText(t *testing.T) {
@@ -144,7 +144,7 @@ func TestGrepWarnsOfOperatorsThatRE2TakesForText(t *testing.T) {
 		{"-F", `\<a\|b`, ""},
 	} {
 		for _, pattern := range [][]string{{"-e", test.pattern}, {"-f", writeInputs(t, "x\n"+test.pattern)[0]}} {
-			_, log, err := runCommand(t, engine.Config{}, slices.Concat([]string{"grep", test.flag}, pattern, []string{input})...)
+			_, log, err := runCommand(t, driver.Config{}, slices.Concat([]string{"grep", test.flag}, pattern, []string{input})...)
 			var got []string
 			for _, found := range warned.FindAllStringSubmatch(strings.ReplaceAll(log, `\\`, `\`), -1) { // the log is quoted
 				got = append(got, found[1])
@@ -154,5 +154,5 @@ func TestGrepWarnsOfOperatorsThatRE2TakesForText(t *testing.T) {
 			}
 		}
 	}
-	wantOutput(t, "a|b\n", engine.Config{}, "grep", `a\|b`, input)
+	wantOutput(t, "a|b\n", driver.Config{}, "grep", `a\|b`, input)
 }

@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thresh/thresh/internal/cli"
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/hadoop"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/script/hadoop"
 )
 
 func hadoopJob() cli.Job {
@@ -20,5 +20,5 @@ What is not supported, and would change the result, is refused by name.`,
 	}
 	flags, configure := hadoop.Register(cmd.Flags()), scriptRunner(cmd)
 	return cli.Job{Command: cmd, Rewrite: flags.Rewrite, ExitCode: hadoop.ExitCode,
-		Prepare: func(args []string, config *engine.Config) error { return flags.Translate(args, config, configure) }}
+		Prepare: func(args []string, config *driver.Config) error { return flags.Translate(args, config, configure) }}
 }

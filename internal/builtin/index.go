@@ -8,7 +8,7 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/cli"
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/driver"
 )
 
 func indexJob() cli.Job {
@@ -19,7 +19,7 @@ func indexJob() cli.Job {
 Words are as in wordcount.`,
 		Example: "  thresh index books/ | grep '^whale'",
 	}
-	return cli.Job{Command: cmd, Prepare: func(args []string, config *engine.Config) error {
+	return cli.Job{Command: cmd, Prepare: func(args []string, config *driver.Config) error {
 		config.Inputs, config.Build = args, typed(index)
 		return nil
 	}}

@@ -6,7 +6,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/thresh/thresh/internal/needle"
+	"github.com/thresh/thresh/internal/builtin/needle"
 )
 
 // matcher is a test for lines. Tasks call it concurrently.

@@ -8,7 +8,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
-	"github.com/thresh/thresh/internal/needle"
+	"github.com/thresh/thresh/internal/builtin/needle"
 )
 
 // parse returns a pattern as a regular expression in which no flag or quote reaches past the end, so that it can be

@@ -8,7 +8,7 @@ import (
 	"sync/atomic"
 	"testing"
 
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 )
@@ -47,7 +47,7 @@ func TestLineNumbersCostOnePassInAll(t *testing.T) {
 		input := writeInputs(t, text)[0]
 		files := &countingFS{FS: storage.Route(storage.Local{}, nil), path: input}
 		var rejected, want strings.Builder
-		config := engine.Config{SplitSize: int64(len(good)), Reducers: 1, Rejected: &rejected, NoBackups: true}
+		config := driver.Config{SplitSize: int64(len(good)), Reducers: 1, Rejected: &rejected, NoBackups: true}
 		config.Slots, config.Settings.SkipBadRecords = 1, blocks
 		config.Storage = func(string) storage.FS { return files }
 		_, log, err := runCommand(t, config, "group", "--by", "k", "--sum", "v", input)

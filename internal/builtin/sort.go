@@ -9,8 +9,8 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/cli"
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/plan"
 )
 
 func sortJob() cli.Job {
@@ -34,13 +34,13 @@ It sorts lines, and knows nothing of quoting in CSV. The parts, one after anothe
 	unique := f.BoolP("unique", "u", false, "print only the first line for each key")
 	f.BoolP("stable", "s", false, "changes nothing: the sort is always stable")
 	cli.ShareHelpShorthand(cmd, func(args []string) bool { return len(args) > 0 })
-	return cli.Job{Command: cmd, Prepare: func(args []string, config *engine.Config) error {
+	return cli.Job{Command: cmd, Prepare: func(args []string, config *driver.Config) error {
 		if f.Changed("field-separator") && *separator == "" {
-			return op.Usagef("-t must not be empty")
+			return plan.Usagef("-t must not be empty")
 		}
 		order, err := parseOrder(*specs, *separator, lettersGiven(f))
 		if err != nil {
-			return &op.UsageError{Err: err}
+			return &plan.UsageError{Err: err}
 		}
 		config.Inputs, config.Build = args, typed(func(job *thresh.Job) {
 			lines := thresh.ReadLines(job, job.Inputs()...)

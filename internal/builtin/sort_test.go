@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/plan"
 )
 
 // naiveSort is sort's flags, and what POSIX says that they mean.
@@ -146,8 +146,8 @@ func FuzzSortKeys(f *testing.F) {
 			flags.separator = ","
 		}
 		text = "\n" + strings.ReplaceAll(text, "\r", "") // neither a byte-order mark nor CRLF, which the reader removes
-		got, _, err := runCommand(t, engine.Config{}, slices.Concat([]string{"sort"}, flags.args(), writeInputs(t, text))...)
-		if errors.As(err, new(*op.UsageError)) {
+		got, _, err := runCommand(t, driver.Config{}, slices.Concat([]string{"sort"}, flags.args(), writeInputs(t, text))...)
+		if errors.As(err, new(*plan.UsageError)) {
 			return
 		}
 		if err != nil || !keySpec.MatchString(spec) || got != flags.sort(text) {

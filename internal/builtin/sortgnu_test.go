@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/plan"
 )
 
 var numberPieces = []string{
@@ -46,12 +46,12 @@ func randomSortFlags(random *rand.Rand) []string {
 }
 
 // wantAsGNUSort requires the same lines as GNU's, or that both refuse the flags.
-func wantAsGNUSort(t *testing.T, config engine.Config, args ...string) {
+func wantAsGNUSort(t *testing.T, config driver.Config, args ...string) {
 	t.Helper()
 	args = append([]string{"sort", "-s"}, args...)
 	if want, code := runGNU(t, "C", args...); code == 0 {
 		wantOutput(t, want, config, args...)
-	} else if _, _, err := runCommand(t, config, args...); !errors.As(err, new(*op.UsageError)) {
+	} else if _, _, err := runCommand(t, config, args...); !errors.As(err, new(*plan.UsageError)) {
 		t.Fatalf("%q: got %v, but GNU sort refuses it", args, err)
 	}
 }
@@ -94,8 +94,8 @@ func TestSortOrdersNumbers(t *testing.T) {
 		}
 		slices.Reverse(groups)
 		input := writeInputs(t, lines.Replace(strings.Join(groups, " ")))[0]
-		wantOutput(t, lines.Replace(ascending+" "), engine.Config{}, "sort", flag, input)
-		wantOutput(t, strings.Join(firsts, "\n")+"\n", engine.Config{}, "sort", "-u", flag, input)
+		wantOutput(t, lines.Replace(ascending+" "), driver.Config{}, "sort", flag, input)
+		wantOutput(t, strings.Join(firsts, "\n")+"\n", driver.Config{}, "sort", "-u", flag, input)
 	}
 }
 
@@ -111,8 +111,8 @@ func FuzzSortKeysAgainstGNU(f *testing.F) {
 		if commas {
 			args = append(args, "-t", ",")
 		}
-		got, _, err := runCommand(t, engine.Config{}, append([]string{"sort"}, args...)...)
-		if errors.As(err, new(*op.UsageError)) {
+		got, _, err := runCommand(t, driver.Config{}, append([]string{"sort"}, args...)...)
+		if errors.As(err, new(*plan.UsageError)) {
 			return
 		}
 		if want, code := runGNU(t, "C", append([]string{"sort", "-s"}, args...)...); err != nil || code != 0 || got != want {

@@ -4,7 +4,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/thresh/thresh/internal/sortkey"
+	"github.com/thresh/thresh/internal/codec/sortkey"
 )
 
 // lineOrder says how sort compares lines: by the first key, then by the second, and so on.

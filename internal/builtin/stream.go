@@ -4,8 +4,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/thresh/thresh/internal/cli"
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/script"
 )
 
@@ -32,10 +32,10 @@ A mapper runs once for each file in its task, which THRESH_INPUT_FILE names.`,
 	f.StringArrayVar(&stream.Env, "env", nil, "give the scripts the variable `K=V`; may be repeated")
 	f.IntSliceVar(&stream.OKExit, "ok-exit", nil, "the `LIST` of exit statuses that mean success, such as 0,1 for grep (default 0)")
 	configure := scriptRunner(cmd)
-	return cli.Job{Command: cmd, Prepare: func(args []string, config *engine.Config) error {
+	return cli.Job{Command: cmd, Prepare: func(args []string, config *driver.Config) error {
 		for _, name := range []string{"combine", "reduce"} {
 			if flag := f.Lookup(name); flag.Changed && flag.Value.String() == "" { // as from a variable that is not set
-				return op.Usagef("--%s needs a command", name)
+				return plan.Usagef("--%s needs a command", name)
 			}
 		}
 		job, err := stream.Job()
@@ -48,12 +48,12 @@ A mapper runs once for each file in its task, which THRESH_INPUT_FILE names.`,
 }
 
 // scriptRunner gives a command --replay, and returns what has a config run a job of scripts.
-func scriptRunner(cmd *cobra.Command) func(*script.Job, *engine.Config) error {
+func scriptRunner(cmd *cobra.Command) func(*script.Job, *driver.Config) error {
 	f := cmd.Flags()
 	replay := f.String("replay", "", "run one `TASK` in the foreground, and write no output; a failure says which")
-	return func(job *script.Job, config *engine.Config) error {
+	return func(job *script.Job, config *driver.Config) error {
 		if *replay != "" && (f.Changed("workers") || f.Changed("listen")) {
-			return op.Usagef("--replay runs in this process: leave out --workers and --listen")
+			return plan.Usagef("--replay runs in this process: leave out --workers and --listen")
 		}
 		return job.Configure(config, *replay)
 	}

@@ -11,12 +11,13 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/thresh/thresh"
-	"github.com/thresh/thresh/internal/builtin/table"
 	"github.com/thresh/thresh/internal/cli"
 	"github.com/thresh/thresh/internal/codec"
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/table"
 )
 
 const tableHelp = `
@@ -44,16 +45,16 @@ Sums are exact. Empty cells are left out of all but --count.` + tableHelp,
 	aggregate(table.Mean, "average the numbers in `COL`")
 	aggregate(table.Distinct, "count the different cells in `COL`")
 	tableOptions := tableFlags(cmd)
-	return cli.Job{Command: cmd, Prepare: func(args []string, config *engine.Config) error {
+	return cli.Job{Command: cmd, Prepare: func(args []string, config *driver.Config) error {
 		options, err := tableOptions()
 		if err != nil {
 			return err
 		}
 		if len(*by) == 0 {
-			return op.Usagef("name the key's columns with --by")
+			return plan.Usagef("name the key's columns with --by")
 		}
 		config.Inputs = args
-		config.Build = func(b *op.Builder) error { return table.Group((*thresh.Job)(b), options, *by, aggregates) }
+		config.Build = func(b *flow.Builder) error { return table.Group((*thresh.Job)(b), options, *by, aggregates) }
 		return nil
 	}}
 }
@@ -105,7 +106,7 @@ then the right's. An empty key cell matches nothing. Neither table has to fit in
 	keepLeft := cmd.Flags().Bool("left", false, "also keep the rows of LEFT that match none")
 	keepBoth := cmd.Flags().Bool("outer", false, "also keep the rows of either table that match none")
 	tableOptions := tableFlags(cmd)
-	return cli.Job{Command: cmd, Prepare: func(args []string, config *engine.Config) error {
+	return cli.Job{Command: cmd, Prepare: func(args []string, config *driver.Config) error {
 		options, err := tableOptions()
 		left := table.Side{Input: args[0], On: *on, Unmatched: *keepLeft || *keepBoth}
 		right := table.Side{Input: args[1], On: *on, Unmatched: *keepBoth}
@@ -116,14 +117,14 @@ then the right's. An empty key cell matches nothing. Neither table has to fit in
 		case err != nil:
 			return err
 		case len(left.On) == 0:
-			return op.Usagef("name the key's columns with --on")
+			return plan.Usagef("name the key's columns with --on")
 		case len(left.On) != len(right.On):
-			return op.Usagef("--on and --right-on must name as many columns")
+			return plan.Usagef("--on and --right-on must name as many columns")
 		case *keepLeft && *keepBoth:
-			return op.Usagef("give --left or --outer, not both")
+			return plan.Usagef("give --left or --outer, not both")
 		}
 		config.Inputs, config.Review = args, table.ReviewJoin
-		config.Build = func(b *op.Builder) error { return table.Join((*thresh.Job)(b), options, left, right) }
+		config.Build = func(b *flow.Builder) error { return table.Join((*thresh.Job)(b), options, left, right) }
 		return nil
 	}}
 }
@@ -142,25 +143,25 @@ func tableFlags(cmd *cobra.Command) func() (table.Options, error) {
 	flags.IntVar(&o.SkipRows, "skip-rows", 0, "skip `N` rows at the top of each file, blank ones included")
 	return func() (table.Options, error) {
 		if o.Format = strings.ToLower(o.Format); !slices.Contains([]string{"", "csv", "tsv", "jsonl"}, o.Format) {
-			return o, op.Usagef("--format %q: it must be csv, tsv or jsonl", o.Format)
+			return o, plan.Usagef("--format %q: it must be csv, tsv or jsonl", o.Format)
 		}
 		if flags.Changed("delimiter") {
 			char, err := cli.Unescape(*delimiter)
 			if err != nil || len(char) != 1 {
-				return o, op.Usagef("--delimiter %q: it must be one ASCII character", *delimiter)
+				return o, plan.Usagef("--delimiter %q: it must be one ASCII character", *delimiter)
 			}
 			o.Delimiter = char[0]
 		}
 		if flags.Changed("thousands") {
 			char, err := cli.Unescape(*thousands)
 			if err != nil || utf8.RuneCountInString(char) != 1 {
-				return o, op.Usagef("--thousands %q: it must be one character", *thousands)
+				return o, plan.Usagef("--thousands %q: it must be one character", *thousands)
 			}
 			o.Thousands, _ = utf8.DecodeRuneInString(char)
 		}
 		dialect := format.Dialect{Delimiter: o.Delimiter, SkipRows: o.SkipRows}
 		if err := cmp.Or(dialect.Validate(), codec.NewNotation(o.DecimalComma, o.Thousands).Validate()); err != nil {
-			return o, &op.UsageError{Err: err}
+			return o, &plan.UsageError{Err: err}
 		}
 		return o, nil
 	}

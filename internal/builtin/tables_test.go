@@ -11,7 +11,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/driver"
 )
 
 // randomRows has two key cells, with the bytes that keys use as marks, and a number or none.
@@ -101,14 +101,14 @@ func TestJoinOfVeryWideRows(t *testing.T) {
 		fmt.Fprintf(&renamed, `,"f%d%s":2`, 2*i, map[bool]string{true: "_right"}[2*i < 50_000])
 	}
 	inputs := writeInputs(t, `{"k":1`+left.String()+"}", `{"k":1`+right.String()+"}")
-	wantOutput(t, `{"k":1`+left.String()+renamed.String()+"}\n", engine.Config{}, "join", "--format", "jsonl", "--on", "k", inputs[0], inputs[1])
+	wantOutput(t, `{"k":1`+left.String()+renamed.String()+"}\n", driver.Config{}, "join", "--format", "jsonl", "--on", "k", inputs[0], inputs[1])
 }
 
 func TestFileWithoutAFieldDrawsAWarningHoweverItIsCut(t *testing.T) {
 	others := strings.Repeat(`{"k":1,"V":1,"in":{"v":1}}`+"\n", 20)
 	inputs := writeInputs(t, "\n\n"+others+`{"k":1,"\u0076":null,"z":NaN}`, strings.Repeat("\n", 40)+others, "", `{"k":1,"v":5}`)
 	for _, size := range []int64{0, 30, 400} {
-		got, log, err := runCommand(t, engine.Config{SplitSize: size}, append(strings.Fields("group --format jsonl --by k --sum v"), inputs...)...)
+		got, log, err := runCommand(t, driver.Config{SplitSize: size}, append(strings.Fields("group --format jsonl --by k --sum v"), inputs...)...)
 		if err != nil || got != `{"k":1,"sum_v":5}`+"\n" || strings.Count(log, "WARN") != 1 || !strings.Contains(log, inputs[1]+`: no object in the file has the field \"v\"`) {
 			t.Errorf("at split size %d: %q, %v; and the log is\n%s", size, got, err, log)
 		}
@@ -215,7 +215,7 @@ func TestTableCommands(t *testing.T) {
 			want:    `{"k":null,"v":"none"}` + "\n" + `{"k":null}` + "\n" + `{"k":"1"}` + "\n" + `{"k":1,"v":1.0e2,"v_right":{"a": "}"}}` + "\n",
 		},
 	} {
-		got, _, err := runCommand(t, engine.Config{}, append(strings.Fields(c.command), writeInputs(t, c.inputs...)...)...)
+		got, _, err := runCommand(t, driver.Config{}, append(strings.Fields(c.command), writeInputs(t, c.inputs...)...)...)
 		if !strings.Contains(fmt.Sprint(err), cmp.Or(c.err, "<nil>")) || err == nil && got != c.want {
 			t.Errorf("%s on %q:\n got %q, %v\nwant %q, %s", c.command, c.inputs, got, err, c.want, c.err)
 		}

@@ -7,7 +7,7 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/cli"
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/driver"
 )
 
 type wordCount = thresh.Pair[string, int]
@@ -23,7 +23,7 @@ A word is a run of Unicode letters and marks, in normal form C, with its case ke
 	lower := cmd.Flags().Bool("lower", false, "count in lower case")
 	var top int
 	cmd.Flags().Var(cli.Positive(&top), "top", "print only the `N` most frequent words, most frequent first")
-	return cli.Job{Command: cmd, Prepare: func(args []string, config *engine.Config) error {
+	return cli.Job{Command: cmd, Prepare: func(args []string, config *driver.Config) error {
 		config.Inputs, config.Build = args, typed(func(job *thresh.Job) { wordcount(job, *lower, top) })
 		return nil
 	}}

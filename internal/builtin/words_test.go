@@ -12,7 +12,7 @@ import (
 
 	"golang.org/x/text/unicode/norm"
 
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/driver"
 )
 
 var (
@@ -81,7 +81,7 @@ func TestWordcountFindsAnEdgeAtEveryOffset(t *testing.T) {
 			}
 		}
 	}
-	wantOutput(t, naiveWordcount(text.String(), 0), engine.Config{}, "wordcount", writeInputs(t, text.String())[0])
+	wantOutput(t, naiveWordcount(text.String(), 0), driver.Config{}, "wordcount", writeInputs(t, text.String())[0])
 }
 
 func TestWhatAWordIs(t *testing.T) {
@@ -93,14 +93,14 @@ func TestWhatAWordIs(t *testing.T) {
 		"\u0939\u093f\u0902\u0926\u0940": "\u0939\u093f\u0902\u0926\u0940\t1\n",
 		"caf\xe9s":                       "caf\t1\ns\t1\n",
 	} {
-		wantOutput(t, want, engine.Config{}, "wordcount", writeInputs(t, text)[0])
+		wantOutput(t, want, driver.Config{}, "wordcount", writeInputs(t, text)[0])
 	}
 }
 
 func TestInvalidUTF8DrawsOneWarningAFile(t *testing.T) {
 	inputs := writeInputs(t, "caf\xe9\n\xff\n", "caf\u00e9 e\u0301 \ufffd\n", strings.Repeat("word ", 40)+"\xc3")
 	for _, command := range [][]string{{"wordcount"}, {"wordcount", "--lower"}, {"index"}} {
-		_, log, err := runCommand(t, engine.Config{}, append(command, inputs...)...)
+		_, log, err := runCommand(t, driver.Config{}, append(command, inputs...)...)
 		if err != nil || !strings.Contains(log, "--encoding") {
 			t.Fatalf("%s: error %v, and log:\n%s", command, err, log)
 		}

@@ -15,10 +15,11 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/cli/printable"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/launch/kubernetes"
-	"github.com/thresh/thresh/internal/op"
-	"github.com/thresh/thresh/internal/printable"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 	"github.com/thresh/thresh/internal/storage/s3"
 )
@@ -36,7 +37,7 @@ type Job struct {
 	Command *cobra.Command
 	// Prepare is given the arguments that are not flags, and a config that has the common flags' values. It sets Build
 	// and Inputs. It is called in the workers too.
-	Prepare func(args []string, config *engine.Config) error
+	Prepare func(args []string, config *driver.Config) error
 
 	// The rest are for a job that stands in for another program's command.
 
@@ -67,7 +68,7 @@ func Storage(scratch string) storage.FS {
 }
 
 // RunJob runs a program that is one job, with its own flags among the common ones, and returns its exit code.
-func RunJob(args []string, own *flag.FlagSet, build op.Build) int {
+func RunJob(args []string, own *flag.FlagSet, build flow.Build) int {
 	name := filepath.Base(args[0])
 	all, err := withCommonFlags(own)
 	if err != nil {
@@ -82,7 +83,7 @@ func RunJob(args []string, own *flag.FlagSet, build op.Build) int {
 			CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 		}
 		root.Flags().AddGoFlagSet(own)
-		return Program{Root: root, Jobs: []Job{{Command: root, Prepare: func(args []string, config *engine.Config) error {
+		return Program{Root: root, Jobs: []Job{{Command: root, Prepare: func(args []string, config *driver.Config) error {
 			config.Build, config.Inputs = build, args
 			return nil
 		}}}}
@@ -142,8 +143,8 @@ func Run(args []string, newProgram func() Program) int {
 	args = kubernetes.DecodeArgs(args)
 	program := newProgram()
 	root := assemble(program, args, runJob)
-	root.AddCommand(workerCommand(root.Name(), func(args []string) (spec engine.Spec, err error) {
-		again := assemble(newProgram(), args, func(_ *cobra.Command, _ *jobFlags, config engine.Config) error {
+	root.AddCommand(workerCommand(root.Name(), func(args []string) (spec flow.Spec, err error) {
+		again := assemble(newProgram(), args, func(_ *cobra.Command, _ *jobFlags, config driver.Config) error {
 			spec = config.Spec
 			return nil
 		})
@@ -157,7 +158,7 @@ func Run(args []string, newProgram func() Program) int {
 
 	code := exitFailed
 	var exit *ExitError
-	var usage *op.UsageError
+	var usage *plan.UsageError
 	switch {
 	case err == nil:
 		return 0
@@ -180,7 +181,7 @@ func Run(args []string, newProgram func() Program) int {
 }
 
 // assemble gives each job the common flags, and has it call run.
-func assemble(program Program, args []string, run func(*cobra.Command, *jobFlags, engine.Config) error) *cobra.Command {
+func assemble(program Program, args []string, run func(*cobra.Command, *jobFlags, driver.Config) error) *cobra.Command {
 	root := program.Root
 	root.SilenceErrors, root.SilenceUsage = true, true
 	for _, job := range program.Jobs {

@@ -13,12 +13,14 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/launch"
 	"github.com/thresh/thresh/internal/launch/kubernetes"
 	"github.com/thresh/thresh/internal/launch/slurm"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/rpc"
+	"github.com/thresh/thresh/internal/worker"
 )
 
 const (
@@ -51,43 +53,43 @@ func (c *clusterFlags) registerCluster(f *pflag.FlagSet) {
 
 // journalLasts reports whether a journal could outlive this process. One that cannot would only have a job that stops
 // keep data, in a bucket, for a resumption that never comes.
-func (c *clusterFlags) journalLasts(config engine.Config) bool {
+func (c *clusterFlags) journalLasts(config driver.Config) bool {
 	return c.workerPods == 0 || config.State != ""
 }
 
-func (j *jobFlags) checkCluster(config engine.Config) error {
+func (j *jobFlags) checkCluster(config driver.Config) error {
 	switch {
 	case !slices.Contains([]string{"", onSlurm, onKubernetes}, j.cluster):
-		return op.Usagef("--cluster must be slurm or kubernetes, not %q", j.cluster)
+		return plan.Usagef("--cluster must be slurm or kubernetes, not %q", j.cluster)
 	case j.cluster == "" && j.dryRun:
-		return op.Usagef("--dry-run needs --cluster")
+		return plan.Usagef("--dry-run needs --cluster")
 	case j.cluster != onSlurm && j.slurmArgs != nil:
-		return op.Usagef("--slurm-arg needs --cluster slurm")
+		return plan.Usagef("--slurm-arg needs --cluster slurm")
 	case j.cluster != onKubernetes && cmp.Or(j.image, j.namespace, j.podTemplate) != "":
-		return op.Usagef("--image, --namespace and --pod-template need --cluster kubernetes")
+		return plan.Usagef("--image, --namespace and --pod-template need --cluster kubernetes")
 	case j.cluster != "" && j.workers == 0:
-		return op.Usagef("--cluster needs --workers")
+		return plan.Usagef("--cluster needs --workers")
 	case slices.ContainsFunc(j.slurmArgs, func(arg string) bool { return !strings.HasPrefix(arg, "-") }):
-		return op.Usagef("each --slurm-arg must be one whole option of srun, such as --slurm-arg=--partition=long")
+		return plan.Usagef("each --slurm-arg must be one whole option of srun, such as --slurm-arg=--partition=long")
 	case slices.ContainsFunc(j.slurmArgs, func(arg string) bool { return strings.HasPrefix(arg, "--bcast=") && !strings.HasSuffix(arg, "/") }):
-		return op.Usagef("--bcast must name a folder, with a slash at its end, so that each worker gets a copy of its own")
+		return plan.Usagef("--bcast must name a folder, with a slash at its end, so that each worker gets a copy of its own")
 	case j.cluster != onKubernetes:
 		return nil
 	case j.image == "":
-		return op.Usagef("--cluster kubernetes needs --image")
+		return plan.Usagef("--cluster kubernetes needs --image")
 	case config.Output == "":
-		return op.Usagef("--cluster kubernetes needs -o: a pod's log would mix the result with its messages")
+		return plan.Usagef("--cluster kubernetes needs -o: a pod's log would mix the result with its messages")
 	case slices.Contains(config.Inputs, "-"):
-		return op.Usagef("--cluster kubernetes cannot read stdin: the job does not run here")
+		return plan.Usagef("--cluster kubernetes cannot read stdin: the job does not run here")
 	case config.Resume && config.State == "":
-		return op.Usagef("--resume with --cluster kubernetes needs --state, on a volume that outlives the pod")
+		return plan.Usagef("--resume with --cluster kubernetes needs --state, on a volume that outlives the pod")
 	case j.listen != "" || j.tokenFile != "":
-		return op.Usagef("--cluster kubernetes makes its own address and secret: leave out --listen and --token-file")
+		return plan.Usagef("--cluster kubernetes makes its own address and secret: leave out --listen and --token-file")
 	}
 	return nil
 }
 
-func (j *jobFlags) slurmRequest(resources engine.Resources) slurm.Request {
+func (j *jobFlags) slurmRequest(resources worker.Resources) slurm.Request {
 	request := slurm.Request{Workers: j.workers, Each: slurm.Resources{CPUs: resources.Slots}, Args: j.slurmArgs}
 	if resources.Memory > 0 {
 		request.Each.Memory = resources.Memory + slurmHeadroom
@@ -99,7 +101,7 @@ func (j *jobFlags) slurmRequest(resources engine.Resources) slurm.Request {
 }
 
 // showSlurm is --dry-run. It opens no port, so unless --listen names one it shows 0.
-func (j *jobFlags) showSlurm(ctx context.Context, config engine.Config) error {
+func (j *jobFlags) showSlurm(ctx context.Context, config driver.Config) error {
 	worker, err := j.worker(cmp.Or(j.listen, anyAddress), config.Resources)
 	if err != nil {
 		return err
@@ -108,7 +110,7 @@ func (j *jobFlags) showSlurm(ctx context.Context, config engine.Config) error {
 }
 
 // superviseInSlurm returns the supervisor of the workers' sruns, and a guess at the number of slots.
-func (j *jobFlags) superviseInSlurm(ctx context.Context, worker launch.Worker, resources engine.Resources, stderr io.Writer) (*launch.Supervisor, int, error) {
+func (j *jobFlags) superviseInSlurm(ctx context.Context, worker launch.Worker, resources worker.Resources, stderr io.Writer) (*launch.Supervisor, int, error) {
 	supervisor, cpus, err := slurm.Supervisor(ctx, j.slurmRequest(resources), worker, stderr)
 	return supervisor, j.workers * max(cpus, 1), err
 }
@@ -121,7 +123,7 @@ func (w *workerFlags) followSlurm(ctx context.Context, addr string) (string, err
 	}
 	w.inSlurm = true
 	// The copy goes now, because a worker that is killed could not remove it later.
-	if err := errors.Join(engine.ReadExecutable(), step.RemoveExecutable()); err != nil {
+	if err := errors.Join(worker.ReadExecutable(), step.RemoveExecutable()); err != nil {
 		return "", err
 	}
 	granted, err := step.Resources(ctx)
@@ -130,14 +132,14 @@ func (w *workerFlags) followSlurm(ctx context.Context, addr string) (string, err
 	}
 	w.resources.Slots = cmp.Or(w.resources.Slots, granted.CPUs)
 	if granted.Memory > 0 { // the other half is for user code and the page cache
-		w.resources.Memory = cmp.Or(w.resources.Memory, max(granted.Memory/2, engine.MinMemory))
+		w.resources.Memory = cmp.Or(w.resources.Memory, max(granted.Memory/2, memory.MinBudget))
 	}
 	w.resources.Logger.Debug("started by Slurm", "slots", w.resources.Slots, "memory", w.resources.Memory)
 	return step.Coordinator(addr), nil
 }
 
 // runInKubernetes has a pod run the same command line as the coordinator.
-func (j *jobFlags) runInKubernetes(cmd *cobra.Command, config engine.Config) error {
+func (j *jobFlags) runInKubernetes(cmd *cobra.Command, config driver.Config) error {
 	added := []string{"--listen=" + kubernetes.Listen, fmt.Sprint("--worker-pods=", j.workers)}
 	if config.State != "" { // every pod of a Job has the same arguments, so the first must be ready to resume too
 		added = append(added, "--resume")
@@ -155,7 +157,7 @@ func (j *jobFlags) runInKubernetes(cmd *cobra.Command, config engine.Config) err
 	if j.podTemplate != "" {
 		var err error
 		if job.Template, err = kubernetes.ReadTemplate(j.podTemplate); err != nil {
-			return &op.UsageError{Err: err}
+			return &plan.UsageError{Err: err}
 		}
 	}
 	if j.dryRun {

@@ -8,8 +8,9 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/status"
+	"github.com/thresh/thresh/internal/worker"
 )
 
 // The groups that help lists the common flags in. Only those of the first can change a job's result.
@@ -28,7 +29,7 @@ var groups = []string{groupData, groupResources, groupRecovery, groupWorkers, gr
 
 // jobFlags is the flags that every job has.
 type jobFlags struct {
-	config engine.Config
+	config driver.Config
 	views  status.Options
 	processFlags
 	clusterFlags
@@ -87,10 +88,10 @@ func (j *jobFlags) register(flags *pflag.FlagSet) {
 	addGroup(flags, groupRecovery, func(f *pflag.FlagSet) {
 		f.BoolVar(&c.Resume, "resume", false, "continue this job after a kill or a failure")
 		f.StringVar(&c.State, "state", "", "keep the journal in this `DIR` (default: beside the output)")
-		c.MaxAttempts = engine.DefaultMaxAttempts
+		c.MaxAttempts = driver.DefaultMaxAttempts
 		f.Var(Positive(&c.MaxAttempts), "max-attempts", "failures of one task that fail the job")
-		f.DurationVar(&c.TaskTimeout, "task-timeout", engine.DefaultTaskTimeout, "fail an attempt that makes no progress for `D`; 0 never does")
-		f.DurationVar(&c.WorkerTimeout, "worker-timeout", engine.DefaultWorkerTimeout, "give up on a worker that is silent for `D`")
+		f.DurationVar(&c.TaskTimeout, "task-timeout", driver.DefaultTaskTimeout, "fail an attempt that makes no progress for `D`; 0 never does")
+		f.DurationVar(&c.WorkerTimeout, "worker-timeout", driver.DefaultWorkerTimeout, "give up on a worker that is silent for `D`")
 		f.BoolVar(&c.NoBackups, "no-backups", false, "start no second attempts at slow tasks")
 	})
 	addGroup(flags, groupWorkers, func(f *pflag.FlagSet) {
@@ -108,7 +109,7 @@ func (j *jobFlags) register(flags *pflag.FlagSet) {
 	})
 }
 
-func registerResources(f *pflag.FlagSet, r *engine.Resources) {
+func registerResources(f *pflag.FlagSet, r *worker.Resources) {
 	f.Var(size(&r.Memory), "memory", "budget for each process, such as 256MiB (default: a quarter of the machine's)")
 	f.Var(Positive(&r.Slots), "slots", "tasks at once in each process (default: the usable cores)")
 	f.StringVar(&r.Workdir, "workdir", "", "keep scratch data in this `DIR` (default: $TMPDIR, /tmp or /var/tmp)")

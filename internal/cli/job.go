@@ -10,28 +10,29 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/heap"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/cli/printable"
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/output"
-	"github.com/thresh/thresh/internal/printable"
-	"github.com/thresh/thresh/internal/snapshot"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/status"
+	"github.com/thresh/thresh/internal/storage/listing"
 )
 
 // runJob is the coordinator's process.
-func runJob(cmd *cobra.Command, flags *jobFlags, config engine.Config) error {
+func runJob(cmd *cobra.Command, flags *jobFlags, config driver.Config) error {
 	if err := cmp.Or(flags.takeSecrets(), config.Validate()); err != nil {
 		return err
 	}
 	if typed := flags.config.Output; cmd.Flags().Changed("output") && (typed == "" || typed == "-") {
-		return op.Usagef("-o needs a folder; for stdout, leave it out")
+		return plan.Usagef("-o needs a folder; for stdout, leave it out")
 	}
 	if flags.config.Settings.Compression == output.Deflate { // only a Hadoop job's own keys ask for it
-		return op.Usagef("unknown compression %q: use gzip or zstd", output.Deflate)
+		return plan.Usagef("unknown compression %q: use gzip or zstd", output.Deflate)
 	}
 	if input := sameFileAmong(config.Inputs, flags.views.Report); input != "" {
-		return op.Usagef("%w %s", engine.ErrReportIsInput, input)
+		return plan.Usagef("%w %s", listing.ErrReportIsInput, input)
 	}
 	switch err := flags.checkCluster(config); {
 	case err != nil:
@@ -48,7 +49,7 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config engine.Config) error {
 	options.UISecret, options.Program = flags.uiSecret, cmd.Root().Name()
 	views, err := status.Start(options)
 	if errors.Is(err, status.ErrNotAReport) {
-		return &op.UsageError{Err: err}
+		return &plan.UsageError{Err: err}
 	} else if err != nil {
 		return err
 	}
@@ -59,21 +60,21 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config engine.Config) error {
 	config.Watch, config.History = views.Watch, options.NeedsHistory()
 	config.Report = options.Report
 
-	crew, err := flags.newCrew(cmd, config, views.Log())
+	pool, err := flags.newPool(cmd, config, views.Log())
 	if err != nil {
 		views.Finish(snapshot.Job{Name: config.Name, State: snapshot.Failed, Error: err.Error(), Started: time.Now(), Refused: true})
 		return err
 	}
-	config.Crew = crew.forEngine()
-	heap.Tune(cmp.Or(config.Memory, engine.DefaultMemory()))
-	final, err := engine.Run(cmd.Context(), config)
-	if err = crew.explain(err); err != nil {
+	config.Pool = pool.forDriver()
+	memory.Tune(cmp.Or(config.Memory, memory.DefaultBudget()))
+	final, err := driver.Run(cmd.Context(), config)
+	if err = pool.explain(err); err != nil {
 		final.Error = err.Error()
 	}
 	if errors.Is(err, errReaderLeft) && config.Output == "" {
 		final.State, err = snapshot.Interrupted, nil
 	}
-	if errors.Is(err, engine.ErrReportIsInput) {
+	if errors.Is(err, listing.ErrReportIsInput) {
 		views.DropReport()
 	}
 	views.Finish(final)
@@ -94,9 +95,9 @@ func sameFileAmong(paths []string, path string) string {
 	return ""
 }
 
-func explainJob(cmd *cobra.Command, config engine.Config) error {
+func explainJob(cmd *cobra.Command, config driver.Config) error {
 	config.Storage, config.Stdin = Storage, os.Stdin
-	explanation, err := engine.Explain(cmd.Context(), config)
+	explanation, err := driver.Explain(cmd.Context(), config)
 	if err == nil {
 		_, err = os.Stdout.WriteString(printable.Lines(explanation))
 	}

@@ -7,7 +7,7 @@ import (
 	"io"
 	"log/slog"
 
-	"github.com/thresh/thresh/internal/printable"
+	"github.com/thresh/thresh/internal/cli/printable"
 )
 
 func (p *processFlags) newLogger(program string, stderr io.Writer) *slog.Logger {

@@ -7,7 +7,7 @@ import (
 	"os/signal"
 	"syscall"
 
-	"github.com/thresh/thresh/internal/engine"
+	"github.com/thresh/thresh/internal/driver"
 )
 
 var errInterrupted = errors.New("interrupted")
@@ -27,7 +27,7 @@ func withSignals() (context.Context, func()) {
 		for received := range signals {
 			switch {
 			case received != os.Interrupt:
-				cancel(engine.ErrSuspended)
+				cancel(driver.ErrSuspended)
 			case errors.Is(context.Cause(ctx), errInterrupted):
 				os.Exit(exitInterrupted)
 			default:

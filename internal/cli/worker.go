@@ -11,23 +11,24 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/heap"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/launch"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/rpc"
+	"github.com/thresh/thresh/internal/worker"
 )
 
 type workerFlags struct {
 	processFlags
-	resources  engine.Resources
+	resources  worker.Resources
 	wait       time.Duration
 	supervised bool
 	inSlurm    bool
 }
 
-func workerCommand(program string, parse func(args []string) (engine.Spec, error)) *cobra.Command {
+func workerCommand(program string, parse func(args []string) (flow.Spec, error)) *cobra.Command {
 	var w workerFlags
 	cmd := &cobra.Command{
 		Use:   "worker HOST:PORT [flags]",
@@ -39,7 +40,7 @@ func workerCommand(program string, parse func(args []string) (engine.Spec, error
 		Args:    NeedArgs("HOST:PORT"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			err := w.run(cmd, args[0], parse)
-			if ended := new(engine.EndedError); w.supervised && (errors.As(err, &ended) || err != nil && cmd.Context().Err() != nil) {
+			if ended := new(worker.EndedError); w.supervised && (errors.As(err, &ended) || err != nil && cmd.Context().Err() != nil) {
 				return &ExitError{Code: exitFailed} // the coordinator has said why, on the same stderr
 			}
 			return err
@@ -57,12 +58,12 @@ func workerCommand(program string, parse func(args []string) (engine.Spec, error
 	return cmd
 }
 
-func (w *workerFlags) run(cmd *cobra.Command, addr string, parse func([]string) (engine.Spec, error)) error {
+func (w *workerFlags) run(cmd *cobra.Command, addr string, parse func([]string) (flow.Spec, error)) error {
 	if err := w.takeSecrets(); err != nil {
 		return err
 	}
 	if _, _, err := net.SplitHostPort(addr); err != nil {
-		return op.Usagef("want the coordinator as HOST:PORT: %w", err)
+		return plan.Usagef("want the coordinator as HOST:PORT: %w", err)
 	}
 	if w.supervised && !cmd.Flags().Changed("wait") {
 		w.wait = 0
@@ -72,7 +73,7 @@ func (w *workerFlags) run(cmd *cobra.Command, addr string, parse func([]string) 
 		return err
 	}
 	if !given {
-		return op.Usagef("a worker needs the job's secret: give --token-file, or set %s", launch.TokenVariable)
+		return plan.Usagef("a worker needs the job's secret: give --token-file, or set %s", launch.TokenVariable)
 	}
 	w.resources.Logger, w.resources.Storage = w.newLogger(cmd.Root().Name(), os.Stderr), Storage
 	if addr, err = w.followSlurm(cmd.Context(), addr); err != nil {
@@ -94,9 +95,9 @@ func (w *workerFlags) run(cmd *cobra.Command, addr string, parse func([]string) 
 		rpc.ServeOutputs(rpc.Secure(listener, token), serve)
 		return listener.Addr().String(), rpc.NewFetcher(token, silence).Fetch, nil
 	}
-	network := engine.Network{Coordinator: client, Reconnect: client.Close, Patience: w.wait, Transient: w.inSlurm, Connect: connect}
-	heap.Tune(cmp.Or(w.resources.Memory, engine.DefaultMemory()))
-	return engine.Work(cmd.Context(), w.resources, network, parse)
+	network := worker.Network{Coordinator: client, Reconnect: client.Close, Patience: w.wait, Transient: w.inSlurm, Connect: connect}
+	memory.Tune(cmp.Or(w.resources.Memory, memory.DefaultBudget()))
+	return worker.Serve(cmd.Context(), w.resources, network, parse)
 }
 
 // awaitToken reads a token file, which a coordinator that is not up yet has still to make.

@@ -13,10 +13,10 @@ import (
 	"sync"
 	"time"
 
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/sched"
-	"github.com/thresh/thresh/internal/snapshot"
 )
 
 const (
@@ -30,8 +30,8 @@ type Config struct {
 	Job              protocol.Job
 	Policy           sched.Policy
 	Epoch            uint64
-	Restored         []Winner
-	MaxRejected      int64 // bad records
+	Restored         []plan.Winner // under earlier coordinators
+	MaxRejected      int64         // bad records
 	MaxRejectedFiles int64
 	History          bool // keep ended attempts, for snapshots
 	Remote           bool // workers come from elsewhere, and some may be waiting for the job to start
@@ -40,22 +40,13 @@ type Config struct {
 	// The rest are optional. Record and DiscardShared must not block.
 
 	// Record is told, in order, of each task's new winner or, with no Attempt, that it has none.
-	Record func(plan.TaskID, plan.AttemptID, plan.Result)
+	Record func(plan.Winner)
 	// DiscardShared removes map output from shared storage.
 	DiscardShared func([]plan.AttemptID)
 	// Receive implements protocol.Coordinator's Deliver.
 	Receive func(ctx context.Context, attempt plan.AttemptID, part int, contents io.Reader) (string, error)
 	// Shipment implements protocol.Coordinator's Shipment.
 	Shipment func(ctx context.Context, offset int64) ([]byte, error)
-}
-
-// Winner is a task that finished under an earlier coordinator.
-type Winner struct {
-	Task    plan.TaskID
-	Attempt plan.AttemptID
-	Result  plan.Result
-	Redo    bool // its parts are gone
-	Lost    bool // its map output is no longer in shared storage
 }
 
 // Coordinator runs one job. It implements protocol.Coordinator.
@@ -103,13 +94,11 @@ func New(config Config) *Coordinator {
 		c.reads = append(c.reads, config.Plan.Reads(i))
 		stages[i] = sched.Stage{Tasks: config.Plan.Tasks[i], Reads: c.reads[i]}
 	}
-	restored := make([]sched.Winner, len(config.Restored))
-	for i, w := range config.Restored {
-		restored[i] = sched.Winner{Task: w.Task, Attempt: w.Attempt, Digest: w.Result.Output.Digest, Redo: w.Redo, Lost: w.Lost}
+	for _, w := range config.Restored {
 		c.results.win(w.Task, w.Result)
 		c.warn(w.Result.Warnings)
 	}
-	c.scheduler = sched.New(stages, config.Policy, config.Epoch, restored)
+	c.scheduler = sched.New(stages, config.Policy, config.Epoch, config.Restored)
 	c.limitRejected() // the limit may be lower than it was
 	c.carryOut(nil)
 	return c

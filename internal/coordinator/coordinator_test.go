@@ -25,10 +25,10 @@ func mapReduce(maps, reduces int) coordinator.Config {
 		Plan: &plan.Plan{
 			Graph: plan.Graph{
 				Stages: []plan.Stage{
-					{Name: "map", Kind: plan.Map, Shuffle: plan.None, Ports: []int{0}},
+					{Name: "map", Kind: plan.Map, Shuffle: plan.None, ToShuffles: []int{0}},
 					{Name: "reduce", Kind: plan.Reduce, Source: plan.None},
 				},
-				Shuffles: []plan.Shuffle{{Writers: []plan.Writer{{}}}},
+				Shuffles: []plan.Shuffle{{Writers: []plan.Edge{{}}}},
 			},
 			Layout: plan.Layout{Tasks: []int{maps, reduces}, Partitions: []int{reduces}},
 			Splits: [][]plan.Split{make([]plan.Split, maps), nil},
@@ -77,7 +77,7 @@ func (w *client) ask() plan.AttemptID {
 
 // finish reports an attempt that counted one and had the given digest, and asks for the next.
 func (w *client) finish(attempt plan.AttemptID, digest uint64) plan.AttemptID {
-	w.request.Report = &protocol.Report{Attempt: attempt, Outcome: protocol.Finished, Result: plan.Result{
+	w.request.Report = &protocol.Report{Attempt: attempt, Outcome: plan.Finished, Result: plan.Result{
 		Output: plan.MapOutput{Digest: digest}, Counters: map[string]int64{"tasks": 1},
 	}}
 	return w.ask()
@@ -112,7 +112,8 @@ func TestRerunReplacesItsCountersAndIsRecordedAfterItsReadersAreRevoked(t *testi
 	synctest.Test(t, func(t *testing.T) {
 		config := mapReduce(1, 2)
 		var records []string
-		config.Record = func(task plan.TaskID, attempt plan.AttemptID, _ plan.Result) {
+		config.Record = func(winner plan.Winner) {
+			task, attempt := winner.Task, winner.Attempt
 			records = append(records, config.Plan.Stages[task.Stage].Name+"="+attempt.String())
 		}
 		c := coordinator.New(config)
@@ -181,7 +182,7 @@ func TestLocateListsEveryAdoptedOutputAtItsNewAddress(t *testing.T) {
 		var held []plan.AttemptID
 		for i := range maps {
 			held = append(held, plan.AttemptID(i+1))
-			config.Restored = append(config.Restored, coordinator.Winner{
+			config.Restored = append(config.Restored, plan.Winner{
 				Task: plan.TaskID{Index: i}, Attempt: held[i], Result: plan.Result{Output: plan.MapOutput{Attempt: held[i], Addr: "old"}},
 			})
 		}
@@ -208,7 +209,7 @@ func TestLocateListsEveryAdoptedOutputAtItsNewAddress(t *testing.T) {
 func TestRestoredBadRecordsCountAgainstTheLimit(t *testing.T) {
 	config := mapReduce(1, 1)
 	config.Epoch, config.MaxRejected = 2, 2
-	config.Restored = []coordinator.Winner{
+	config.Restored = []plan.Winner{
 		{Task: firstMap, Attempt: 1, Result: plan.Result{Stats: plan.Stats{Rejected: 3}}}, {Task: firstReduce, Attempt: 2},
 	}
 	if err := coordinator.New(config).Wait(t.Context()); err == nil || !strings.Contains(err.Error(), "--skip-bad-records 2") {

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"fmt"
 
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/sched"
-	"github.com/thresh/thresh/internal/snapshot"
 )
 
 // attempt is one that is running.
@@ -71,7 +71,7 @@ func (c *Coordinator) start(d sched.Start) {
 	}
 	c.running[d.Attempt] = &attempt{Attempt: snapshot.Attempt{
 		ID: d.Attempt, Task: d.Task, Worker: d.Worker, Slot: d.Slot, Backup: d.Backup,
-		Start: c.now(), Outcome: snapshot.InProgress, Input: c.config.Plan.Describe(d.Task, assignment.Split),
+		Start: c.now(), Outcome: plan.Running, Input: c.config.Plan.Describe(d.Task, assignment.Split),
 	}}
 	if d.Backup {
 		c.history.backups++
@@ -85,31 +85,23 @@ func (c *Coordinator) start(d sched.Start) {
 func (c *Coordinator) finish(d sched.Ended, report *protocol.Report) {
 	a := c.running[d.Attempt]
 	delete(c.running, d.Attempt)
-	switch d.How {
-	case sched.Won:
-		a.Outcome, a.Fraction, a.Stats = snapshot.Won, 1, report.Result.Stats
-	case sched.Errored:
-		a.Outcome = snapshot.Errored
-	case sched.LostInput:
-		a.Outcome = snapshot.FetchFailed
-	case sched.LostWorker:
-		a.Outcome = snapshot.Lost
-		if a.traced.Place != "" {
-			c.clues[d.Task] = a.traced
-		}
-	case sched.Cancelled:
-		a.Outcome = snapshot.Cancelled
+	a.Outcome = d.Outcome
+	if d.Outcome == plan.Finished {
+		a.Fraction, a.Stats = 1, report.Result.Stats
 	}
-	if report != nil && report.Attempt == d.Attempt && (d.How == sched.Errored || d.How == sched.LostInput) {
+	if d.Outcome == plan.Lost && a.traced.Place != "" {
+		c.clues[d.Task] = a.traced
+	}
+	if report != nil && report.Attempt == d.Attempt && (d.Outcome == plan.Failed || d.Outcome == plan.FetchFailed) {
 		a.Error, a.Detail = report.Failure.Message, report.Failure.Detail
 	}
 	if report != nil && report.Attempt == d.Attempt {
 		c.warn(report.Result.Warnings)
 	}
 	c.config.Logger.Debug("attempt ended", "stage", c.config.Plan.Stages[d.Task.Stage].Name, "task", d.Task.Index,
-		"attempt", d.Attempt, "outcome", a.Outcome, "took", c.now()-a.Start, "error", a.Error)
+		"attempt", d.Attempt, "outcome", a.Outcome.String(), "took", c.now()-a.Start, "error", a.Error)
 	c.history.end(a.Attempt, c.now(), c.config.History)
-	if d.How == sched.Won {
+	if d.Outcome == plan.Finished {
 		c.win(d, report.Result)
 	}
 }
@@ -123,7 +115,7 @@ func (c *Coordinator) win(d sched.Ended, result plan.Result) {
 	delete(c.clues, d.Task)
 	// A job that is resumed cannot take back a winner, so one that breaks the limit is not recorded.
 	if c.limitRejected(); !c.isSettled() && c.config.Record != nil {
-		c.config.Record(d.Task, d.Attempt, result)
+		c.config.Record(plan.Winner{Task: d.Task, Attempt: d.Attempt, Result: result})
 	}
 }
 
@@ -144,7 +136,7 @@ func (c *Coordinator) revoke(task plan.TaskID) {
 	}
 	c.results.revoke(task)
 	if c.config.Record != nil {
-		c.config.Record(task, 0, plan.Result{})
+		c.config.Record(plan.Winner{Task: task})
 	}
 }
 

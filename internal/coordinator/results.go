@@ -3,8 +3,8 @@ package coordinator
 import (
 	"context"
 
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/snapshot"
 )
 
 // results is what the winners reported, with running totals. A total includes each task's current winner, once.

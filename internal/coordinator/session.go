@@ -218,7 +218,7 @@ func toRequest(r protocol.Request) sched.Request {
 	if report := r.Report; report != nil {
 		request.Report = &sched.Report{
 			Attempt:   report.Attempt,
-			Outcome:   sched.Outcome(report.Outcome),
+			Outcome:   report.Outcome,
 			Permanent: report.Failure.Permanent,
 			Missing:   report.Missing,
 			Digest:    report.Result.Output.Digest,

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/snapshot"
 )
 
 // history is what has happened, for people. No decision depends on it.
@@ -28,7 +28,7 @@ func (h *history) leave(s *session, now time.Duration, why string) {
 }
 
 func (h *history) end(a snapshot.Attempt, now time.Duration, keep bool) {
-	if a.Outcome != snapshot.Won && a.Outcome != snapshot.Cancelled {
+	if a.Outcome != plan.Finished && a.Outcome != plan.Cancelled {
 		h.retries++
 	}
 	if a.End = now; keep {
@@ -40,7 +40,7 @@ func (h *history) end(a snapshot.Attempt, now time.Duration, keep bool) {
 func (c *Coordinator) cancelRunning() {
 	for _, id := range slices.Sorted(maps.Keys(c.running)) {
 		a := c.running[id].Attempt
-		a.Outcome = snapshot.Cancelled
+		a.Outcome = plan.Cancelled
 		c.history.end(a, c.now(), c.config.History)
 	}
 	clear(c.running)
@@ -124,7 +124,7 @@ func (c *Coordinator) totalBytes(index int) int64 {
 	var total int64
 	for _, port := range p.Shuffles[p.Stages[index].Shuffle].Writers {
 		writer := &c.results.stages[port.Stage]
-		if writer.done < len(writer.tasks) || len(p.Stages[port.Stage].Ports) > 1 {
+		if writer.done < len(writer.tasks) || len(p.Stages[port.Stage].ToShuffles) > 1 {
 			return 0
 		}
 		total += writer.stats.ShuffledBytes

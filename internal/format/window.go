@@ -7,7 +7,7 @@ import (
 	"strings"
 	"unsafe"
 
-	"github.com/thresh/thresh/internal/heap"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 )
@@ -166,8 +166,8 @@ func (w *window) take(find finder) (string, error) {
 			}
 			end, next = len(text), len(text)
 		}
-		if size <= heap.LongRecord && size+int64(end) > heap.LongRecord {
-			heap.MakeRoom()
+		if size <= memory.LongRecord && size+int64(end) > memory.LongRecord {
+			memory.MakeRoom()
 		}
 		if size += int64(end); size > w.max {
 			return "", errTooLong

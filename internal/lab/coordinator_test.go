@@ -36,7 +36,7 @@ func TestRepeatedReportIsNotCountedForAnotherMap(t *testing.T) {
 		return assignment
 	}
 
-	finished := &protocol.Report{Attempt: next(nil).Attempt, Outcome: protocol.Finished}
+	finished := &protocol.Report{Attempt: next(nil).Attempt, Outcome: plan.Finished}
 	second := next(finished)
 	again := next(finished)
 	if again.Task != second.Task {
@@ -44,7 +44,7 @@ func TestRepeatedReportIsNotCountedForAnotherMap(t *testing.T) {
 	}
 
 	request.Last = true
-	next(&protocol.Report{Attempt: again.Attempt, Outcome: protocol.Failed, Failure: protocol.Failure{Permanent: true}})
+	next(&protocol.Report{Attempt: again.Attempt, Outcome: plan.Failed, Failure: protocol.Failure{Permanent: true}})
 	if wait() == nil {
 		t.Error("the job succeeded")
 	}

@@ -29,11 +29,11 @@ type Pair interface{ ~struct{ Key, Value string } }
 var graph = plan.Graph{
 	Sources: []plan.Source{{Cutting: plan.CutNever}},
 	Stages: []plan.Stage{
-		mapStage:    {Name: "map", Kind: plan.Map, Source: 0, Shuffle: plan.None, Ports: []int{0}},
-		reduceStage: {Name: "reduce", Kind: plan.Reduce, Source: plan.None, Shuffle: 0, Outlets: []int{0}},
+		mapStage:    {Name: "map", Kind: plan.Map, Source: 0, Shuffle: plan.None, ToShuffles: []int{0}},
+		reduceStage: {Name: "reduce", Kind: plan.Reduce, Source: plan.None, Shuffle: 0, ToSinks: []int{0}},
 	},
-	Shuffles: []plan.Shuffle{{Routing: plan.ByKey, Writers: []plan.Writer{{Stage: mapStage}}, Samples: plan.None}},
-	Sinks:    []plan.Sink{{Path: ".", Writers: []plan.Writer{{Stage: reduceStage}}}},
+	Shuffles: []plan.Shuffle{{Routing: plan.ByKey, Writers: []plan.Edge{{Stage: mapStage}}, Samples: plan.None}},
+	Sinks:    []plan.Sink{{Path: ".", Writers: []plan.Edge{{Stage: reduceStage}}}},
 }
 
 func newProgram[KV Pair](mapf func(string, string) []KV, reducef func(string, []string) string) *task.Program {

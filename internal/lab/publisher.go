@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 )
 
@@ -34,7 +35,7 @@ func (p *publisher) Join(ctx context.Context, hello protocol.Hello, obey func(pr
 func (p *publisher) Next(ctx context.Context, request protocol.Request) (protocol.Assignment, error) {
 	if report := request.Report; report != nil && report.Attempt == p.current.Attempt {
 		if err := p.conclude(report); err != nil {
-			report.Outcome, report.Failure = protocol.Failed, protocol.Failure{Message: err.Error()}
+			report.Outcome, report.Failure = plan.Failed, protocol.Failure{Message: err.Error()}
 		}
 		_ = os.RemoveAll(p.folder.attemptDir(report.Attempt)) // else it goes at the end of the job
 		p.current = protocol.Assignment{}
@@ -51,7 +52,7 @@ func (p *publisher) Next(ctx context.Context, request protocol.Request) (protoco
 }
 
 func (p *publisher) conclude(report *protocol.Report) error {
-	if p.unready != nil || report.Outcome != protocol.Finished {
+	if p.unready != nil || report.Outcome != plan.Finished {
 		return p.unready
 	}
 	task, ours := p.current.Task, claim{Attempt: report.Attempt, Output: report.Result.Output}

@@ -10,8 +10,8 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/thresh/thresh/internal/lockfile"
 	"github.com/thresh/thresh/internal/protocol"
+	"github.com/thresh/thresh/internal/storage/lockfile"
 )
 
 // DefaultSocket is where a coordinator and its workers meet unless they are told otherwise.

@@ -28,7 +28,7 @@ type explainer struct {
 // idle reports whether a stage would sample keys for a single range, which needs none.
 func (e explainer) idle(stage int) bool {
 	s := e.Stages[stage]
-	return s.Kind == Sample && e.partitions[e.Sampled(s.Ports[0])] == 1
+	return s.Kind == Sample && e.partitions[e.Sampled(s.ToShuffles[0])] == 1
 }
 
 func (e explainer) stage(s Stage) string {
@@ -48,10 +48,10 @@ func (e explainer) stage(s Stage) string {
 	for _, operator := range s.Operators {
 		line("runs", operator)
 	}
-	for _, port := range s.Ports {
-		line("sends", e.route(port))
+	for _, edge := range s.ToShuffles {
+		line("sends", e.route(edge))
 	}
-	for _, sink := range s.Outlets {
+	for _, sink := range s.ToSinks {
 		line("writes", cmp.Or(e.Sinks[sink].Path, "stdout"))
 	}
 	return text.String()

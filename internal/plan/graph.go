@@ -32,8 +32,8 @@ type Stage struct {
 	Source     int      // it reads either a source,
 	Shuffle    int      // or a shuffle
 	Broadcasts []int    // shuffles that each task also reads whole
-	Ports      []int    // the shuffles that it writes; one map output holds the partitions of them all, in this order
-	Outlets    []int    // the sinks that it writes
+	ToShuffles []int    // the shuffles that it writes; one map output holds the partitions of them all, in this order
+	ToSinks    []int    // the sinks that it writes
 }
 
 // Source is a list of inputs.
@@ -49,6 +49,7 @@ type Cutting string
 const (
 	CutAnywhere Cutting = "anywhere" // a reader can find the next record from any byte
 	CutSurveyed Cutting = "surveyed" // it can, but only from the start of a split, after a survey
+	CutSeekable Cutting = "seekable" // a reader that can seek finds the blocks that start in a range
 	CutNever    Cutting = "never"
 )
 
@@ -66,20 +67,20 @@ const (
 // Shuffle is the records that pass from some stages to a later one.
 type Shuffle struct {
 	Routing    Routing
-	Partitions int      // zero leaves it to the layout
-	Writers    []Writer // a key's values arrive in this order
-	Samples    int      // if ByRange, the broadcast of keys that the ranges are cut from
+	Partitions int    // zero leaves it to the layout
+	Writers    []Edge // a key's values arrive in this order
+	Samples    int    // if ByRange, the broadcast of keys that the ranges are cut from
 }
 
 // Sink is an output.
 type Sink struct {
 	Path    string // empty for stdout
 	Header  string // starts each part, or stdout
-	Writers []Writer
+	Writers []Edge
 }
 
-// Writer is one port or outlet of a stage.
-type Writer struct {
+// Edge leads from a stage to a shuffle or a sink. Index is its place in the stage's ToShuffles or ToSinks.
+type Edge struct {
 	Stage, Index int
 }
 
@@ -118,9 +119,9 @@ func (g *Graph) Sampled(samples int) int {
 func (g *Graph) NameInErrors(stage int) string {
 	s := g.Stages[stage]
 	if s.Kind == Sample {
-		for _, writer := range g.Shuffles[g.Sampled(s.Ports[0])].Writers {
-			if twin := g.Stages[writer.Stage]; twin.Source == s.Source && twin.Shuffle == s.Shuffle {
-				return twin.Name
+		for _, writer := range g.Shuffles[g.Sampled(s.ToShuffles[0])].Writers {
+			if original := g.Stages[writer.Stage]; original.Source == s.Source && original.Shuffle == s.Shuffle {
+				return original.Name
 			}
 		}
 	}

@@ -19,21 +19,21 @@ type Plan struct {
 	Splits [][]Split // by stage, then by task; only the coordinator has them
 }
 
-// FirstPartition is where a port's partitions start within the map outputs of its stage. Given the number of ports as
+// FirstPartition is where an edge's partitions start within the map outputs of its stage. Given the number of edges as
 // Index, it is the number of partitions in all.
-func (p *Plan) FirstPartition(port Writer) int {
+func (p *Plan) FirstPartition(edge Edge) int {
 	first := 0
-	for _, shuffle := range p.Stages[port.Stage].Ports[:port.Index] {
+	for _, shuffle := range p.Stages[edge.Stage].ToShuffles[:edge.Index] {
 		first += p.Partitions[shuffle]
 	}
 	return first
 }
 
-// FirstPart is the number of the part that task 0 writes through an outlet.
-func (p *Plan) FirstPart(outlet Writer) int {
+// FirstPart is the number of the part that task 0 writes through an edge.
+func (p *Plan) FirstPart(edge Edge) int {
 	first := 0
-	for _, writer := range p.Sinks[p.Stages[outlet.Stage].Outlets[outlet.Index]].Writers {
-		if writer == outlet {
+	for _, writer := range p.Sinks[p.Stages[edge.Stage].ToSinks[edge.Index]].Writers {
+		if writer == edge {
 			break
 		}
 		first += p.Tasks[writer.Stage]
@@ -41,17 +41,18 @@ func (p *Plan) FirstPart(outlet Writer) int {
 	return first
 }
 
-// Pieces is the number of tasks that it takes to read all of a shuffle.
-func (p *Plan) Pieces(shuffle int) int {
+// Readers is the number of tasks that it takes to read all of a shuffle.
+func (p *Plan) Readers(shuffle int) int {
 	if s := p.Shuffles[shuffle]; s.Routing == Forward {
 		return p.Tasks[s.Writers[0].Stage]
 	}
 	return p.Partitions[shuffle]
 }
 
-// Piece is the one of those that a task reads: its own number, unless it samples, and is one of a few spread evenly.
-func (p *Plan) Piece(task TaskID) int {
-	return (2*task.Index + 1) * p.Pieces(p.Stages[task.Stage].Shuffle) / (2 * p.Tasks[task.Stage])
+// InputPartition is the partition that a task reads: the one of its own number. The tasks of a sample are fewer, and
+// are spread evenly over the partitions.
+func (p *Plan) InputPartition(task TaskID) int {
+	return (2*task.Index + 1) * p.Readers(p.Stages[task.Stage].Shuffle) / (2 * p.Tasks[task.Stage])
 }
 
 // Split is what a task reads, if it reads files.
@@ -65,7 +66,7 @@ func (p *Plan) Split(task TaskID) Split {
 // Describe says in words what a task reads, given its split.
 func (p *Plan) Describe(task TaskID, split Split) string {
 	if p.Stages[task.Stage].Source == None {
-		return fmt.Sprintf("partition %d", p.Piece(task))
+		return fmt.Sprintf("partition %d", p.InputPartition(task))
 	}
 	return split.String()
 }

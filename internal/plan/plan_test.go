@@ -21,7 +21,7 @@ func TestDefaultSplitSizeIsWithinItsLimits(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 1000 {
 		bytes, slots := random.Int64N(1<<random.IntN(45)), 1+random.IntN(500)
-		size := DefaultSplitSize(bytes, slots)
+		size := DefaultSplitSize(bytes, 0, slots)
 		if size < minSplit || size > maxSplit || size > minSplit && ceilDiv(bytes, size) < int64(slots) {
 			t.Fatalf("%d bytes for %d slots are cut at %d", bytes, slots, size)
 		}

@@ -1,6 +1,6 @@
 package plan
 
-// SurveySplits is the pieces that later pieces depend on: of each file that was cut, all but the last.
+// SurveySplits is the ranges that later ranges depend on: of each file that was cut, all but the last.
 func SurveySplits(splits []Split) []Split {
 	var surveyed []Split
 	for _, split := range splits {

@@ -32,7 +32,7 @@ func Whole(f File) Range { return Range{File: f, End: f.Size} }
 // IsWhole reports whether r covers its file.
 func (r Range) IsWhole() bool { return r.Start == 0 && r.End == r.File.Size }
 
-// Split is the input of one map task: a piece of a large file, or several small files.
+// Split is the input of one map task: a range of a large file, or several small files.
 type Split []Range
 
 // Bytes is the stored size of the split.

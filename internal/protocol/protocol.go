@@ -101,21 +101,10 @@ type Request struct {
 	Last   bool    // the slot wants no more tasks: Next returns at once, with no attempt
 }
 
-// Outcome is how an attempt ended.
-type Outcome int
-
-// The outcomes that a worker can report.
-const (
-	Finished    Outcome = iota + 1
-	Failed              // counts against the task
-	FetchFailed         // its input was missing or damaged: counts against that map output
-	HandedBack          // cancelled, or the worker is leaving: counts against nobody
-)
-
 // Report is the end of an attempt.
 type Report struct {
 	Attempt plan.AttemptID
-	Outcome Outcome
+	Outcome plan.Outcome
 	Result  plan.Result    // if Finished; otherwise only its Warnings
 	Failure Failure        // if Failed or FetchFailed
 	Missing plan.AttemptID // if FetchFailed

@@ -6,7 +6,7 @@ import (
 	"net"
 	"sync"
 
-	"github.com/thresh/thresh/internal/connlimit"
+	"github.com/thresh/thresh/internal/rpc/connlimit"
 )
 
 // crypto/tls makes a system call for each record of 16 KiB, which for map output costs more than the encryption.

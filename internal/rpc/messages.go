@@ -158,7 +158,7 @@ func decodeReport(r *wire.Report) *protocol.Report {
 	}
 	return &protocol.Report{
 		Attempt: plan.AttemptID(r.GetAttempt()),
-		Outcome: protocol.Outcome(r.GetOutcome()),
+		Outcome: plan.Outcome(r.GetOutcome()),
 		Result:  decodeResult(r.GetResult()),
 		Failure: decodeFailure(r.GetFailure()),
 		Missing: plan.AttemptID(r.GetMissing()),

@@ -13,7 +13,7 @@ import (
 	"net"
 	"time"
 
-	"github.com/thresh/thresh/internal/connlimit"
+	"github.com/thresh/thresh/internal/rpc/connlimit"
 )
 
 // peerName is the name in every certificate. The key alone tells one job from another.

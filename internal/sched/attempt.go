@@ -39,39 +39,39 @@ func (s *Scheduler) start(t *task, w *worker) {
 // conclude judges an attempt that has left its slot. Only the report that comes from that slot is ever believed, which
 // is what fences off those of other sessions and epochs.
 func (s *Scheduler) conclude(a *attempt, report *Report) {
-	outcome := HandedBack
+	outcome := plan.Cancelled
 	if report != nil && report.Attempt == a.id {
 		outcome = report.Outcome
 	}
 	switch {
 	case a.ended:
-		if outcome == Finished && a.task.stage.hasOutput() {
+		if outcome == plan.Finished && a.task.stage.hasOutput() {
 			s.discard(a.worker, a.id)
 		}
-	case outcome == Finished:
+	case outcome == plan.Finished:
 		s.win(a, report)
-	case outcome == Failed:
-		s.end(a, Errored)
+	case outcome == plan.Failed:
+		s.end(a, plan.Failed)
 		s.blameFailure(a, report.Permanent)
-	case outcome == FetchFailed:
-		s.end(a, LostInput)
+	case outcome == plan.FetchFailed:
+		s.end(a, plan.FetchFailed)
 		s.blameFetch(a, report.Missing)
 	default:
-		s.end(a, Cancelled)
+		s.end(a, plan.Cancelled)
 	}
 }
 
-func (s *Scheduler) end(a *attempt, how Ending) {
+func (s *Scheduler) end(a *attempt, outcome plan.Outcome) {
 	t := a.task
 	a.ended = true
 	t.running = slices.DeleteFunc(t.running, func(other *attempt) bool { return other == a })
 	t.stage.running.remove(a)
 	t.refile()
-	s.decide(Ended{a.id, t.id, a.worker.id, how})
+	s.decide(Ended{a.id, t.id, a.worker.id, outcome})
 }
 
 func (s *Scheduler) cancel(a *attempt) {
-	s.end(a, Cancelled)
+	s.end(a, plan.Cancelled)
 	s.decide(Cancel{a.id, a.worker.id})
 }
 

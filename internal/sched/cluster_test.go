@@ -38,7 +38,7 @@ func (c cluster) run() tally {
 		numbers[id] = number
 		s.Ask(line.now, sched.Request{Worker: id, Seq: 1})
 	}
-	end := func(id plan.AttemptID, outcome sched.Outcome, dies bool) {
+	end := func(id plan.AttemptID, outcome plan.Outcome, dies bool) {
 		a, ok := running[id]
 		delete(running, id)
 		switch {
@@ -67,9 +67,9 @@ func (c cluster) run() tally {
 				result.attempts++
 				running[d.Attempt] = d
 				takes, dies := c.takes(numbers[d.Worker])
-				line.after(takes, func() { end(d.Attempt, sched.Finished, dies) })
+				line.after(takes, func() { end(d.Attempt, plan.Finished, dies) })
 			case sched.Cancel:
-				line.after(0, func() { end(d.Attempt, sched.HandedBack, false) })
+				line.after(0, func() { end(d.Attempt, plan.Cancelled, false) })
 			case sched.Done, sched.Fail:
 				result.took, result.verdict = line.now, d
 				return result
@@ -147,9 +147,9 @@ func TestOutputThatCanNeverBeFetchedFailsTheJob(t *testing.T) {
 		decisions := s.Decisions()
 		switch d := decisions[len(decisions)-1].(type) {
 		case sched.Start:
-			request.Report = &sched.Report{Attempt: d.Attempt, Outcome: sched.FetchFailed, Missing: output}
+			request.Report = &sched.Report{Attempt: d.Attempt, Outcome: plan.FetchFailed, Missing: output}
 			if d.Task.Stage == 0 {
-				output, request.Report.Outcome = d.Attempt, sched.Finished
+				output, request.Report.Outcome = d.Attempt, plan.Finished
 			}
 		case sched.Fail:
 			if d.Reason != sched.TooManyFetchFailures || d.Task.Stage != 0 {
@@ -168,7 +168,7 @@ func TestMissingAnOutputThatNeverWasIsAFailure(t *testing.T) {
 	w := s.Join(0, 1, nil)
 	s.Ask(0, sched.Request{Worker: w, Seq: 1})
 	start := s.Decisions()[0].(sched.Start)
-	s.Ask(0, sched.Request{Worker: w, Seq: 2, Report: &sched.Report{Attempt: start.Attempt, Outcome: sched.FetchFailed, Missing: 99}})
+	s.Ask(0, sched.Request{Worker: w, Seq: 2, Report: &sched.Report{Attempt: start.Attempt, Outcome: plan.FetchFailed, Missing: 99}})
 	decisions := s.Decisions()
 	if want := (sched.Fail{Task: start.Task, Attempt: start.Attempt, Reason: sched.TooManyFailures}); decisions[len(decisions)-1] != want {
 		t.Fatalf("got %+v", decisions)

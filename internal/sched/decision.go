@@ -21,7 +21,7 @@ type Ended struct {
 	Attempt plan.AttemptID
 	Task    plan.TaskID
 	Worker  plan.WorkerID
-	How     Ending
+	Outcome plan.Outcome // Finished means that it has won, by the report in this very request
 }
 
 // Cancel is to be passed on to a worker. The attempt has Ended, but keeps its slot until the worker asks again.
@@ -73,18 +73,6 @@ func (Discard) decision() {}
 func (Dismiss) decision() {}
 func (Done) decision()    {}
 func (Fail) decision()    {}
-
-// Ending is how an attempt ended.
-type Ending int
-
-// The endings.
-const (
-	Won        Ending = iota + 1 // by the report in this very request; it replaces the task's earlier winner
-	Errored                      // it reported a failure
-	LostWorker                   // its worker died, or was dismissed
-	LostInput                    // it could not fetch a map output
-	Cancelled                    // it was handed back, or can no longer win
-)
 
 // DismissReason is why a worker has to go.
 type DismissReason int

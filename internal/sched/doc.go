@@ -26,8 +26,8 @@
 //   - Call one method at a time, with a time that never goes back, and Tick every 50 to 100 ms.
 //   - After New and after each event, carry out the Decisions in order.
 //   - Remember each slot's last Start, and give it again to a request that is repeated.
-//   - Count an attempt's results only when it has Won, and only until its task is revoked or won again.
-//   - To survive a restart, journal Won and Revoke in order, and give New the winners and a higher epoch. The journal
+//   - Count an attempt's results only when it has Ended as Finished, and only until its task is revoked or won again.
+//   - To survive a restart, journal those and each Revoke in order, and give New the winners and a higher epoch. The journal
 //     may lag: every prefix of it is safe.
 //
 // # Reading order

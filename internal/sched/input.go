@@ -27,15 +27,6 @@ type Policy struct {
 	SharedOutput bool
 }
 
-// Winner is a task that finished under an earlier coordinator.
-type Winner struct {
-	Task    plan.TaskID
-	Attempt plan.AttemptID
-	Digest  uint64
-	Redo    bool // its sink parts are gone, so it must run again; its readers stand if the digest stays the same
-	Lost    bool // its map output is no longer in shared storage
-}
-
 // Request asks for a slot's next task.
 type Request struct {
 	Worker plan.WorkerID
@@ -48,23 +39,12 @@ type Request struct {
 // Report is a worker's word on how an attempt ended.
 type Report struct {
 	Attempt   plan.AttemptID
-	Outcome   Outcome
+	Outcome   plan.Outcome
 	Permanent bool            // if Failed: another attempt would fail alike
 	Missing   plan.AttemptID  // if FetchFailed: whose output could not be read
 	Digest    uint64          // if Finished: equal digests make two outputs interchangeable
 	Affinity  []plan.Affinity // if Finished: the tasks that will read most of the output
 }
-
-// Outcome is what a worker can report.
-type Outcome int
-
-// The outcomes.
-const (
-	Finished    Outcome = iota + 1
-	Failed              // counts against the task
-	FetchFailed         // counts against the missing output
-	HandedBack          // counts against nobody
-)
 
 // Progress is how far an attempt is.
 type Progress struct {

@@ -26,7 +26,7 @@ type model struct {
 	place   map[plan.TaskID]plan.WorkerID // of each winner's output, as far as the scheduler can know it to exist
 	running map[plan.AttemptID]sched.Start
 	slots   map[plan.WorkerID][]modelSlot
-	endings map[plan.TaskID][sched.Cancelled + 1]int
+	endings map[plan.TaskID][plan.Lost + 1]int
 	over    bool
 }
 
@@ -44,16 +44,16 @@ func require(ok bool, format string, args ...any) {
 	}
 }
 
-func newModel(stages []sched.Stage, policy sched.Policy, products map[plan.AttemptID]*product, restored []sched.Winner) *model {
+func newModel(stages []sched.Stage, policy sched.Policy, products map[plan.AttemptID]*product, restored []plan.Winner) *model {
 	m := &model{
 		stages: stages, policy: policy, products: products,
 		winner: map[plan.TaskID]plan.AttemptID{}, place: map[plan.TaskID]plan.WorkerID{},
 		running: map[plan.AttemptID]sched.Start{}, slots: map[plan.WorkerID][]modelSlot{},
-		endings: map[plan.TaskID][sched.Cancelled + 1]int{},
+		endings: map[plan.TaskID][plan.Lost + 1]int{},
 	}
 	for _, w := range restored {
 		m.winner[w.Task] = w.Attempt
-		if policy.SharedOutput && !w.Lost && len(m.readers(w.Task.Stage)) > 0 {
+		if policy.SharedOutput && !w.OutputLost && len(m.readers(w.Task.Stage)) > 0 {
 			m.place[w.Task] = 0
 		}
 	}
@@ -110,8 +110,8 @@ func (m *model) check(decisions []sched.Decision, report *sched.Report) {
 		case sched.Fail:
 			m.over = true
 			endings := m.endings[d.Task]
-			require(d.Reason != sched.TooManyFailures || endings[sched.Errored] >= m.policy.MaxFailures, "failed too soon")
-			require(d.Reason != sched.TooManyDeaths || endings[sched.LostWorker] >= m.policy.MaxDeaths, "died too soon")
+			require(d.Reason != sched.TooManyFailures || endings[plan.Failed] >= m.policy.MaxFailures, "failed too soon")
+			require(d.Reason != sched.TooManyDeaths || endings[plan.Lost] >= m.policy.MaxDeaths, "died too soon")
 		}
 	}
 	if len(decisions) > 0 && !m.over {
@@ -153,12 +153,12 @@ func (m *model) end(d sched.Ended, report *sched.Report) {
 	require(running && start.Task == d.Task && start.Worker == d.Worker, "%v ends, but is not running", d.Attempt)
 	delete(m.running, d.Attempt)
 	endings := m.endings[d.Task]
-	endings[d.How]++
+	endings[d.Outcome]++
 	m.endings[d.Task] = endings
-	if d.How != sched.Won {
+	if d.Outcome != plan.Finished {
 		return
 	}
-	require(report != nil && report.Attempt == d.Attempt && report.Outcome == sched.Finished, "%v wins unreported", d.Attempt)
+	require(report != nil && report.Attempt == d.Attempt && report.Outcome == plan.Finished, "%v wins unreported", d.Attempt)
 	require(m.hasToRun(d.Task), "%v has two winners", d.Task)
 	m.winner[d.Task] = d.Attempt
 	if len(m.readers(d.Task.Stage)) > 0 {
@@ -175,7 +175,7 @@ func (m *model) discard(d sched.Discard, report *sched.Report) {
 	for _, id := range d.Attempts {
 		task := m.products[id].task
 		if holder, exists := m.place[task]; exists && holder == d.Worker && m.winner[task] == id {
-			unreadable := report != nil && report.Outcome == sched.FetchFailed
+			unreadable := report != nil && report.Outcome == plan.FetchFailed
 			require(unreadable || !m.needed(task.Stage), "the output of %v is discarded while needed", task)
 			delete(m.place, task)
 		}

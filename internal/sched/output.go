@@ -15,7 +15,7 @@ func (s *Scheduler) win(a *attempt, report *Report) {
 	if t.winner == 0 || t.digest != report.Digest {
 		s.invalidateReaders(t.stage)
 	}
-	s.end(a, Won)
+	s.end(a, plan.Finished)
 	s.timeRace(a)
 	s.cancelAll(t)
 	s.crown(t, a.id, report.Digest)
@@ -51,15 +51,15 @@ func (t *task) setHolder(w *worker) {
 }
 
 // restore takes over a winner from an earlier coordinator.
-func (s *Scheduler) restore(winner Winner) {
+func (s *Scheduler) restore(winner plan.Winner) {
 	t := &s.stages[winner.Task.Stage].tasks[winner.Task.Index]
-	s.crown(t, winner.Attempt, winner.Digest)
-	if t.stage.hasOutput() && (winner.Lost || !s.policy.SharedOutput) {
+	s.crown(t, winner.Attempt, winner.Result.Output.Digest)
+	if t.stage.hasOutput() && (winner.OutputLost || !s.policy.SharedOutput) {
 		t.become(gone) // until it runs again, or a worker joins with it
 	} else {
 		t.become(done)
 	}
-	if winner.Redo {
+	if winner.PartsLost {
 		s.revoke(t)
 	}
 }

@@ -26,7 +26,7 @@ func TestSimulationCatchesPlantedBugs(t *testing.T) {
 		},
 		{
 			"a loser's late report is believed", "attempt.go",
-			"case a.ended:", "case a.ended && outcome != Finished:", "ends, but is not running",
+			"case a.ended:", "case a.ended && outcome != plan.Finished:", "ends, but is not running",
 		},
 		{
 			"a dead worker's output still counts", "worker.go",

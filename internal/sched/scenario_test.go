@@ -82,7 +82,7 @@ type player struct {
 	workers []*scriptWorker
 	starts  []sched.Start // attempt #n is starts[n-1]
 	last    sched.Request
-	journal map[plan.TaskID]sched.Winner
+	journal map[plan.TaskID]plan.Winner
 	lines   []string
 }
 
@@ -95,7 +95,7 @@ type scriptWorker struct {
 func newPlayer(words []string) *player {
 	p := &player{
 		policy:  sched.Policy{MaxFailures: 4, MaxDeaths: 20, WorkerTimeout: 10 * time.Second},
-		journal: map[plan.TaskID]sched.Winner{},
+		journal: map[plan.TaskID]plan.Winner{},
 	}
 	for _, word := range words {
 		name, value, _ := strings.Cut(word, "=")
@@ -173,16 +173,16 @@ func (p *player) attemptEvent(a sched.Start, verb string, rest []string) {
 		p.Heartbeat(p.now, a.Worker, []sched.Progress{{Attempt: a.Attempt, Fraction: must(strconv.ParseFloat(rest[0], 64))}})
 		return
 	case "finishes":
-		report.Outcome, report.Digest = sched.Finished, must(strconv.ParseUint(option(rest, "digest", "0"), 10, 64))
+		report.Outcome, report.Digest = plan.Finished, must(strconv.ParseUint(option(rest, "digest", "0"), 10, 64))
 		if near := option(rest, "near", ""); near != "" {
 			report.Affinity = []plan.Affinity{{Task: p.task(near), Bytes: 1}}
 		}
 	case "fails":
-		report.Outcome = sched.Failed
+		report.Outcome = plan.Failed
 	case "misses":
-		report.Outcome, report.Missing = sched.FetchFailed, p.attempt(rest[0]).Attempt
+		report.Outcome, report.Missing = plan.FetchFailed, p.attempt(rest[0]).Attempt
 	case "stops":
-		report.Outcome = sched.HandedBack
+		report.Outcome = plan.Cancelled
 	default:
 		panic("unknown event " + verb)
 	}
@@ -211,12 +211,12 @@ func (p *player) wait(d time.Duration) {
 }
 
 func (p *player) restart(words []string) {
-	var restored []sched.Winner
+	var restored []plan.Winner
 	for stage := range p.stages {
 		for _, task := range tasksOf(p.stages, stage) {
 			if winner, ok := p.journal[task]; ok && option(words, "forgetting", "") != p.taskName(task) {
-				winner.Redo = option(words, "redoing", "") == p.taskName(task)
-				winner.Lost = option(words, "missing", "") == p.taskName(task)
+				winner.PartsLost = option(words, "redoing", "") == p.taskName(task)
+				winner.OutputLost = option(words, "missing", "") == p.taskName(task)
 				restored = append(restored, winner)
 			}
 		}
@@ -234,13 +234,13 @@ func (p *player) drain() {
 			p.say("start %s: %s on %s%s%s", p.attemptName(d.Attempt), p.taskName(d.Task), p.workerName(d.Worker),
 				map[bool]string{true: ", a backup"}[d.Backup], map[bool]string{true: ", alone"}[d.Suspect])
 		case sched.Ended:
-			if d.How == sched.Won {
-				p.journal[d.Task] = sched.Winner{Task: d.Task, Attempt: d.Attempt, Digest: p.last.Report.Digest}
+			if d.Outcome == plan.Finished {
+				p.journal[d.Task] = plan.Winner{Task: d.Task, Attempt: d.Attempt, Result: plan.Result{Output: plan.MapOutput{Digest: p.last.Report.Digest}}}
 			}
-			p.say("%s %s", p.attemptName(d.Attempt), map[sched.Ending]string{
-				sched.Won: "won", sched.Errored: "errored", sched.LostWorker: "lost its worker",
-				sched.LostInput: "lost its input", sched.Cancelled: "is void",
-			}[d.How])
+			p.say("%s %s", p.attemptName(d.Attempt), map[plan.Outcome]string{
+				plan.Finished: "won", plan.Failed: "errored", plan.Lost: "lost its worker",
+				plan.FetchFailed: "lost its input", plan.Cancelled: "is void",
+			}[d.Outcome])
 		case sched.Cancel:
 			p.say("cancel %s on %s", p.attemptName(d.Attempt), p.workerName(d.Worker))
 		case sched.Revoke:

@@ -33,7 +33,7 @@ type Scheduler struct {
 
 // New returns the scheduler of a job. It may have decisions already. The epoch must exceed that of any earlier
 // scheduler of the job, and restored holds the winners that those left, at most one a task.
-func New(stages []Stage, policy Policy, epoch uint64, restored []Winner) *Scheduler {
+func New(stages []Stage, policy Policy, epoch uint64, restored []plan.Winner) *Scheduler {
 	origin := epoch << plan.EpochShift
 	s := &Scheduler{
 		policy:      policy,

@@ -122,7 +122,7 @@ type world struct {
 
 	coordinator *coordinator // nil while it is down
 	epoch       uint64
-	journal     []sched.Winner // in order; no attempt is a revocation
+	journal     []plan.Winner // in order; no attempt is a revocation
 
 	calm     time.Duration // when the storm ends
 	finished bool
@@ -239,16 +239,16 @@ func (w *world) killCoordinator() {
 }
 
 func (w *world) startCoordinator() {
-	latest := map[plan.TaskID]sched.Winner{}
+	latest := map[plan.TaskID]plan.Winner{}
 	for _, entry := range w.journal {
 		latest[entry.Task] = entry
 	}
-	var restored []sched.Winner
+	var restored []plan.Winner
 	for stage := range w.stages {
 		for _, task := range tasksOf(w.stages, stage) {
 			if winner := latest[task]; winner.Attempt != 0 {
-				winner.Redo = w.stormy() && w.chance(0.1)
-				winner.Lost = w.policy.SharedOutput && !w.shared[winner.Attempt] && w.chance(0.7)
+				winner.PartsLost = w.stormy() && w.chance(0.1)
+				winner.OutputLost = w.policy.SharedOutput && !w.shared[winner.Attempt] && w.chance(0.7)
 				restored = append(restored, winner)
 			}
 		}

@@ -30,7 +30,7 @@ type location struct {
 	host    *host // nil for shared storage, or nowhere
 }
 
-func newCoordinator(w *world, restored []sched.Winner) *coordinator {
+func newCoordinator(w *world, restored []plan.Winner) *coordinator {
 	c := &coordinator{
 		world: w, sched: sched.New(w.stages, w.policy, w.epoch, restored), model: newModel(w.stages, w.policy, w.products, restored),
 		sessions: map[plan.WorkerID]*host{}, answers: map[slotID]sched.Start{}, locations: map[plan.TaskID]location{},
@@ -98,12 +98,12 @@ func (c *coordinator) carryOut(report *sched.Report) {
 			h, versions := c.sessions[d.Worker], c.versions()
 			c.send(h, func() { h.begin(d, versions) })
 		case sched.Ended:
-			if d.How == sched.Won {
-				c.journal = append(c.journal, sched.Winner{Task: d.Task, Attempt: d.Attempt, Digest: report.Digest})
+			if d.Outcome == plan.Finished {
+				c.journal = append(c.journal, plan.Winner{Task: d.Task, Attempt: d.Attempt, Result: plan.Result{Output: plan.MapOutput{Digest: report.Digest}}})
 				c.locations[d.Task] = location{d.Attempt, c.sessions[d.Worker]}
 			}
 		case sched.Revoke:
-			c.journal = append(c.journal, sched.Winner{Task: d.Task})
+			c.journal = append(c.journal, plan.Winner{Task: d.Task})
 		case sched.Adopt:
 			c.locations[d.Task] = location{d.Attempt, c.sessions[d.Worker]}
 		case sched.Cancel:
@@ -155,7 +155,7 @@ func (c *coordinator) count(decision sched.Decision) {
 		c.seen["suspect"]++
 	case start.Backup:
 		c.seen["backup"]++
-	case ended.How == sched.LostInput:
+	case ended.Outcome == plan.FetchFailed:
 		c.seen["lost input"]++
 	case dismiss.Reason == sched.TimedOut:
 		c.seen["timed out"]++

@@ -98,7 +98,7 @@ func (h *host) leave() {
 	for slot, r := range h.runs {
 		var report *sched.Report
 		if r != nil {
-			report = &sched.Report{Attempt: r.Attempt, Outcome: sched.HandedBack}
+			report = &sched.Report{Attempt: r.Attempt, Outcome: plan.Cancelled}
 		}
 		h.next(slot, report, true)
 	}
@@ -124,7 +124,7 @@ func (h *host) report(r *run, report sched.Report) {
 func (h *host) cancel(id plan.AttemptID) {
 	for _, r := range h.runs {
 		if r != nil && r.Attempt == id {
-			h.report(r, sched.Report{Outcome: sched.HandedBack})
+			h.report(r, sched.Report{Outcome: plan.Cancelled})
 		}
 	}
 }
@@ -171,7 +171,7 @@ func (h *host) fetch(r *run, input plan.TaskID) bool {
 		found = holder.disk[at.attempt] && (holder == h || h.now >= cutUntil)
 	}
 	if !found {
-		h.report(r, sched.Report{Outcome: sched.FetchFailed, Missing: at.attempt})
+		h.report(r, sched.Report{Outcome: plan.FetchFailed, Missing: at.attempt})
 		return false
 	}
 	digest := h.products[at.attempt].digest
@@ -187,7 +187,7 @@ func (h *host) finish(r *run) {
 		return
 	}
 	if poisoned || h.now < h.brokenUntil || h.stormy() && h.chance(0.03) {
-		h.report(r, sched.Report{Outcome: sched.Failed})
+		h.report(r, sched.Report{Outcome: plan.Failed})
 		return
 	}
 	switch h.behaviours[r.Task.Stage] {
@@ -198,7 +198,7 @@ func (h *host) finish(r *run) {
 		r.product.digest = 0
 	}
 	h.products[r.Attempt] = r.product
-	report := sched.Report{Outcome: sched.Finished, Digest: r.product.digest}
+	report := sched.Report{Outcome: plan.Finished, Digest: r.product.digest}
 	for stage, reader := range h.stages {
 		if !slices.Contains(reader.Reads, r.Task.Stage) {
 			continue

@@ -54,7 +54,7 @@ func (s *Scheduler) hear(now time.Duration, id plan.WorkerID) *worker {
 // removeWorker forgets w, with its attempts and its map output.
 func (s *Scheduler) removeWorker(w *worker) {
 	for _, a := range w.running() {
-		s.end(a, LostWorker)
+		s.end(a, plan.Lost)
 	}
 	for t := range w.outputs.all() {
 		t.loseOutput()

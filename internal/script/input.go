@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
-	"github.com/thresh/thresh/internal/op"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -17,7 +17,7 @@ const maxTitleBytes = 2 << 10
 var tableExtensions = []string{".csv", ".tsv", ".tab"}
 
 // readFiles returns the map stage. Tables are surveyed first, since a line break may lie within a quoted cell.
-func (j *Job) readFiles(b *op.Builder) *op.Stage {
+func (j *Job) readFiles(b *flow.Builder) *flow.Stage {
 	if !j.Header {
 		return b.ReadFiles(b.Env().Inputs, plan.CutAnywhere)
 	}

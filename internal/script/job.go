@@ -15,8 +15,8 @@ import (
 	"iter"
 	"sync/atomic"
 
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -59,9 +59,9 @@ type Job struct {
 	// is started without input, since many print a line of nonsense then.
 	MuteIdle bool
 
-	survey      op.Survey // of the tables, with Header
-	replay      *replay   // nil unless this run is one
-	commandLine []string  // from the job's name on: what a replay needs of it
+	survey      flow.Survey // of the tables, with Header
+	replay      *replay     // nil unless this run is one
+	commandLine []string    // from the job's name on: what a replay needs of it
 	echoed      atomic.Int64
 	warned      atomic.Bool
 }
@@ -89,7 +89,7 @@ type Step struct {
 type Cut func(line []byte) (route, key, value []byte)
 
 // Configure makes config run the job or, if replaying is not empty, the one task of it that a failure named.
-func (j *Job) Configure(config *engine.Config, replaying string) (err error) {
+func (j *Job) Configure(config *driver.Config, replaying string) (err error) {
 	if err := checkFiles(j.Files); err != nil {
 		return err
 	}
@@ -103,7 +103,7 @@ func (j *Job) Configure(config *engine.Config, replaying string) (err error) {
 	return nil
 }
 
-func (j *Job) build(b *op.Builder) error {
+func (j *Job) build(b *flow.Builder) error {
 	maps := j.readFiles(b)
 	if j.Note != "" {
 		maps.Note(j.Note)
@@ -117,7 +117,7 @@ func (j *Job) build(b *op.Builder) error {
 		return nil
 	}
 
-	shuffle := &op.Shuffle{Routing: plan.ByKey}
+	shuffle := &flow.Shuffle{Routing: plan.ByKey}
 	if j.TotalOrder {
 		shuffle.Routing = plan.ByRange
 	}
@@ -125,7 +125,7 @@ func (j *Job) build(b *op.Builder) error {
 	port.Combined = j.Combine != nil
 	maps.Run = j.stage(mapper, func(r *runner) error { return r.mapToShuffle(r.attempt.Port(port)) })
 
-	reduces := op.ReadShuffle(shuffle)
+	reduces := flow.ReadShuffle(shuffle)
 	outlet := reduces.WriteSink(sink)
 	outlet.Lazy = j.Lazy
 	reduces.Run = j.stage(reducer, func(r *runner) error { return r.reducePartition(r.toOutlet(j.Reduce, outlet)) })

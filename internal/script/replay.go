@@ -8,10 +8,10 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/thresh/thresh/internal/engine"
-	"github.com/thresh/thresh/internal/op"
+	"github.com/thresh/thresh/internal/cli/shell"
+	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/output"
-	"github.com/thresh/thresh/internal/shell"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
 
@@ -27,17 +27,17 @@ const sampleName = "sample"
 
 var replaySyntax = regexp.MustCompile(`^(sample|mapper|combiner|reducer):(\d{1,9}):([1-9]\d{0,18})$`)
 
-func (j *Job) configureReplay(config *engine.Config, text string) error {
+func (j *Job) configureReplay(config *driver.Config, text string) error {
 	parts := replaySyntax.FindStringSubmatch(text)
 	if parts == nil {
-		return op.Usagef("--replay %q: want what a failure printed, such as mapper:3:262144", text)
+		return plan.Usagef("--replay %q: want what a failure printed, such as mapper:3:262144", text)
 	}
 	j.replay = &replay{role: role(parts[1])}
 	if parts[1] == sampleName {
 		j.replay = &replay{role: mapper, sample: true}
 	}
 	if step := j.step(j.replay.role); step == nil || step.Command == nil {
-		return op.Usagef("--replay %s: the job has no %s to run", text, j.replay.role)
+		return plan.Usagef("--replay %s: the job has no %s to run", text, j.replay.role)
 	}
 	j.replay.index, _ = strconv.Atoi(parts[2])
 	config.SplitSize, _ = strconv.ParseInt(parts[3], 10, 64)
@@ -65,7 +65,7 @@ func (r *replay) needs(a *task.Attempt, first role) (bool, error) {
 }
 
 // replayableCommandLine is the job's name, the flags that decide what its programs are given, and its inputs.
-func replayableCommandLine(config *engine.Config) []string {
+func replayableCommandLine(config *driver.Config) []string {
 	end := slices.Index(config.Identity, "--") // of the flags; the name and the inputs follow
 	if end < 0 {
 		return []string{config.Name}

@@ -14,7 +14,6 @@ import (
 	"strings"
 	"syscall"
 
-	"github.com/thresh/thresh/internal/op"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 	"github.com/thresh/thresh/internal/task"
@@ -46,10 +45,10 @@ func checkFiles(files []File) error {
 	byName := map[string]File{}
 	for _, file := range files {
 		if !filepath.IsLocal(file.Name) || file.Name == "." || strings.Contains(file.Name, "/") {
-			return op.Usagef("%q cannot be shipped under the name %q", file.Path, file.Name)
+			return plan.Usagef("%q cannot be shipped under the name %q", file.Path, file.Name)
 		}
 		if other, taken := byName[file.Name]; taken && other != file {
-			return op.Usagef("%s and %s would both be shipped as %s", other.Path, file.Path, file.Name)
+			return plan.Usagef("%s and %s would both be shipped as %s", other.Path, file.Path, file.Name)
 		}
 		byName[file.Name] = file
 	}

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thresh/thresh/internal/op"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -23,7 +22,7 @@ type Stream struct {
 	OKExit                     []int
 }
 
-// Job returns the job that the flags describe, or an *op.UsageError.
+// Job returns the job that the flags describe, or an *plan.UsageError.
 func (s Stream) Job() (*Job, error) {
 	if err := s.check(); err != nil {
 		return nil, err
@@ -56,18 +55,18 @@ func (s Stream) Job() (*Job, error) {
 func (s Stream) check() error {
 	switch {
 	case strings.TrimSpace(s.Map) == "":
-		return op.Usagef("--map needs a command; cat passes the lines on as they are")
+		return plan.Usagef("--map needs a command; cat passes the lines on as they are")
 	case s.Reduce == "" && (s.Combine != "" || s.KeyFields != 0 || s.PartitionFields != 0 || s.TotalOrder):
-		return op.Usagef("--combine, --key-fields, --partition-fields and --total-order need --reduce; " +
+		return plan.Usagef("--combine, --key-fields, --partition-fields and --total-order need --reduce; " +
 			"--reduce cat passes the sorted lines on as they are")
 	case s.PartitionFields > cmp.Or(s.KeyFields, 1):
-		return op.Usagef("--partition-fields %d is more than the key has: raise --key-fields", s.PartitionFields)
+		return plan.Usagef("--partition-fields %d is more than the key has: raise --key-fields", s.PartitionFields)
 	case slices.ContainsFunc(s.OKExit, func(status int) bool { return status < 0 || status > 255 }):
-		return op.Usagef("--ok-exit: an exit status is from 0 to 255")
+		return plan.Usagef("--ok-exit: an exit status is from 0 to 255")
 	}
 	for _, variable := range s.Env {
 		if strings.IndexByte(variable, '=') < 1 {
-			return op.Usagef("--env %q: want NAME=VALUE", variable)
+			return plan.Usagef("--env %q: want NAME=VALUE", variable)
 		}
 	}
 	return nil

@@ -8,7 +8,7 @@ import (
 	"time"
 	"unicode/utf8"
 
-	"github.com/thresh/thresh/internal/snapshot"
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/testenv/tty"
 )
 

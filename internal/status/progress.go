@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/thresh/thresh/internal/snapshot"
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 )
 
 // paceWindow is how far back the rate and the time left look: long enough to be steady, short enough to follow a change.

@@ -11,7 +11,7 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/thresh/thresh/internal/snapshot"
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/status/report"
 	"github.com/thresh/thresh/internal/status/web"
 )

@@ -10,8 +10,8 @@ import (
 	"io"
 	"os"
 
-	"github.com/thresh/thresh/internal/printable"
-	"github.com/thresh/thresh/internal/snapshot"
+	"github.com/thresh/thresh/internal/cli/printable"
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/status/web"
 )
 

@@ -8,8 +8,8 @@ import (
 
 	"github.com/dustin/go-humanize"
 
-	"github.com/thresh/thresh/internal/printable"
-	"github.com/thresh/thresh/internal/snapshot"
+	"github.com/thresh/thresh/internal/cli/printable"
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/status/report"
 )
 

@@ -8,7 +8,7 @@ import (
 
 	"golang.org/x/term"
 
-	"github.com/thresh/thresh/internal/snapshot"
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 )
 
 const (

@@ -27,3 +27,17 @@ func CopyTo(ctx context.Context, fsys FS, w io.Writer, path string) (int64, erro
 	defer r.Close()
 	return io.Copy(w, r)
 }
+
+// Save writes a scratch file.
+func Save(ctx context.Context, fs FS, path string, contents io.Reader) (int64, error) {
+	out, err := fs.Create(ctx, path, Scratch)
+	if err != nil {
+		return 0, err
+	}
+	defer out.Abort()
+	size, err := io.Copy(out, contents)
+	if err != nil {
+		return 0, err
+	}
+	return size, out.Close()
+}

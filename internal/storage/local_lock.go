@@ -9,7 +9,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"github.com/thresh/thresh/internal/lockfile"
+	"github.com/thresh/thresh/internal/storage/lockfile"
 )
 
 // Lock implements FS.

@@ -9,8 +9,8 @@ import (
 	"io"
 	"strings"
 
-	"github.com/thresh/thresh/internal/lockfile"
 	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/storage/lockfile"
 )
 
 // ToEnd is a length that reaches the end of the file.

@@ -11,9 +11,9 @@ import (
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
-	"github.com/thresh/thresh/internal/scratch"
 	"github.com/thresh/thresh/internal/shuffle"
 	"github.com/thresh/thresh/internal/storage"
+	"github.com/thresh/thresh/internal/storage/scratch"
 )
 
 const maxCounters = 1000
@@ -125,7 +125,7 @@ func (a *Attempt) report() protocol.Report {
 	var fetch *fetchError
 	switch {
 	case a.err == nil:
-		report.Outcome, report.Result = protocol.Finished, a.result
+		report.Outcome, report.Result = plan.Finished, a.result
 		report.Result.Stats = a.currentStats()
 		if !a.Sampling() { // those records are counted when they are read again
 			report.Result.Counters = make(map[string]int64, len(a.counters))
@@ -137,13 +137,13 @@ func (a *Attempt) report() protocol.Report {
 		if !errors.Is(a.err, ErrStalled) {
 			a.err = fmt.Errorf("%w: %w", context.Cause(a.ctx), a.err)
 		}
-		report.Outcome, report.Failure = protocol.Failed, a.failure()
+		report.Outcome, report.Failure = plan.Failed, a.failure()
 	case a.ctx.Err() != nil:
-		report.Outcome = protocol.HandedBack
+		report.Outcome = plan.Cancelled
 	case errors.As(a.err, &fetch):
-		report.Outcome, report.Missing, report.Failure = protocol.FetchFailed, fetch.output.Attempt, a.failure()
+		report.Outcome, report.Missing, report.Failure = plan.FetchFailed, fetch.output.Attempt, a.failure()
 	default:
-		report.Outcome, report.Failure = protocol.Failed, a.failure()
+		report.Outcome, report.Failure = plan.Failed, a.failure()
 	}
 	return report
 }

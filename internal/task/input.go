@@ -16,7 +16,7 @@ const (
 )
 
 // Piece is the partition that the attempt reads, if it reads a shuffle.
-func (a *Attempt) Piece() int { return a.env.Plan.Piece(a.Task()) }
+func (a *Attempt) Piece() int { return a.env.Plan.InputPartition(a.Task()) }
 
 // ExpectedBytes is a rough size of the attempt's input.
 func (a *Attempt) ExpectedBytes() int64 {
@@ -34,7 +34,7 @@ func (a *Attempt) ExpectedBytes() int64 {
 			bytes += outputs[i].Bytes
 		}
 	}
-	return bytes / int64(a.env.Plan.Pieces(a.stage.Shuffle))
+	return bytes / int64(a.env.Plan.Readers(a.stage.Shuffle))
 }
 
 // NewSpool returns a spool with some of the attempt's memory. After SortedInput, which takes the rest, it gets none.

@@ -53,8 +53,8 @@ func (a *Attempt) Outlet(outlet *Outlet) *Parts {
 	}
 	parts := &Parts{
 		attempt: a,
-		sink:    a.stage.Outlets[i],
-		number:  a.env.Plan.FirstPart(plan.Writer{Stage: a.Task().Stage, Index: i}) + a.Task().Index,
+		sink:    a.stage.ToSinks[i],
+		number:  a.env.Plan.FirstPart(plan.Edge{Stage: a.Task().Stage, Index: i}) + a.Task().Index,
 		lazy:    outlet.Lazy,
 		folders: map[string]*partFile{},
 	}

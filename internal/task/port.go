@@ -61,7 +61,7 @@ func (a *Attempt) openPorts() error {
 		return nil
 	}
 	p, out := &a.env.Plan, &a.mapOutput
-	partitions := p.FirstPartition(plan.Writer{Stage: a.Task().Stage, Index: len(a.code.Ports)})
+	partitions := p.FirstPartition(plan.Edge{Stage: a.Task().Stage, Index: len(a.code.Ports)})
 	var err error
 	if out.outbox, err = a.env.Exchange.Create(a.ctx, a.Task(), a.ID(), partitions); err != nil {
 		return err
@@ -85,14 +85,14 @@ func (a *Attempt) openPorts() error {
 	out.writer = shuffle.NewWriter(out.outbox, partitions, memory.Take(min(share, out.outbox.SpillSize())))
 
 	for i, port := range a.code.Ports {
-		e := &Emitter{attempt: a, port: port, writer: out.writer, partitions: p.Partitions[a.stage.Ports[i]],
-			first: p.FirstPartition(plan.Writer{Stage: a.Task().Stage, Index: i})}
+		e := &Emitter{attempt: a, port: port, writer: out.writer, partitions: p.Partitions[a.stage.ToShuffles[i]],
+			first: p.FirstPartition(plan.Edge{Stage: a.Task().Stage, Index: i})}
 		if port.Combined {
 			e.Memory = memory.Take(len(memory) / combiners)
 			combiners--
 		}
 		if a.Sampling() {
-			e.sampler = shuffle.NewSampler(p.Partitions[p.Sampled(a.stage.Ports[i])])
+			e.sampler = shuffle.NewSampler(p.Partitions[p.Sampled(a.stage.ToShuffles[i])])
 		} else if port.Ranges != nil {
 			e.ranges = a.Broadcast(port.Ranges).(*shuffle.Ranges)
 		}
@@ -195,7 +195,7 @@ func (a *Attempt) closePorts() error {
 			digests[i] = shuffle.Mix(digests[i], e.ranges.Digest())
 		}
 		a.result.Output.Digest = shuffle.Mix(a.result.Output.Digest, digests[i])
-		a.noteAffinity(e, a.stage.Ports[i])
+		a.noteAffinity(e, a.stage.ToShuffles[i])
 	}
 	return nil
 }

@@ -1,7 +1,7 @@
 // Package task runs one attempt of one task, from its input to its result.
 //
 // A stage's code is one function, which is handed an [Attempt]. It reads the attempt's input (files.go and lines.go, or
-// input.go for a shuffle), and writes to ports (port.go) and outlets (outlet.go). Package op puts stages together.
+// input.go for a shuffle), and writes to ports (port.go) and outlets (outlet.go). Package flow puts stages together.
 //
 // The functions that are called for each record return no error. They note the first one in the Attempt, and the loop
 // that reads the input stops at the next record.

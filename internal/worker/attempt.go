@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -40,7 +41,7 @@ func (s *session) run(ctx context.Context, slot int, assignment protocol.Assignm
 	defer s.track(r)()
 
 	go func() {
-		report := protocol.Report{Attempt: assignment.Attempt, Outcome: protocol.Failed,
+		report := protocol.Report{Attempt: assignment.Attempt, Outcome: plan.Failed,
 			Failure: protocol.Failure{Message: s.describe(assignment) + ": the function called runtime.Goexit"}}
 		defer func() {
 			s.arenas[slot] <- arena
@@ -69,7 +70,7 @@ func (s *session) run(ctx context.Context, slot int, assignment protocol.Assignm
 	case report := <-watched:
 		return report
 	default:
-		return protocol.Report{Attempt: assignment.Attempt, Outcome: protocol.HandedBack}
+		return protocol.Report{Attempt: assignment.Attempt, Outcome: plan.Cancelled}
 	}
 }
 
@@ -114,7 +115,7 @@ func (w *worker) watch(r *running) (report protocol.Report, hung bool) {
 		case quiet <= timeout+grace:
 			r.cancel(stalled)
 		default:
-			return protocol.Report{Attempt: r.assignment.Attempt, Outcome: protocol.Failed, Failure: protocol.Failure{
+			return protocol.Report{Attempt: r.assignment.Attempt, Outcome: plan.Failed, Failure: protocol.Failure{
 				Message:   fmt.Sprintf("%s: %v", w.describe(r.assignment), stalled),
 				Detail:    stackOf(<-r.goroutine),
 				Permanent: w.Irreplaceable,

@@ -15,11 +15,13 @@ import (
 const (
 	// Heartbeats carry the progress that bars and backups go by, so a short job wants them often. A large one, which
 	// is never short, would drown its coordinator in them.
-	earlyBeat      = 100 * time.Millisecond
-	earlyBeats     = 200
-	lateBeat       = time.Second
-	defaultSilence = 10 * time.Second
+	earlyBeat  = 100 * time.Millisecond
+	earlyBeats = 200
+	lateBeat   = time.Second
 )
+
+// DefaultTimeout is how long a worker and its coordinator wait for word from each other.
+const DefaultTimeout = 10 * time.Second
 
 var errSilent = errors.New("no answer")
 
@@ -37,7 +39,7 @@ type session struct {
 	cancelled map[plan.AttemptID]bool // an order can overtake the assignment that it cancels
 }
 
-func (w *worker) silence() time.Duration { return cmp.Or(w.Job.WorkerTimeout, defaultSilence) }
+func (w *worker) silence() time.Duration { return cmp.Or(w.Job.WorkerTimeout, DefaultTimeout) }
 
 func (w *worker) join(ctx context.Context) (*session, error) {
 	s := &session{worker: w, closed: make(chan struct{}), running: map[plan.AttemptID]*running{}, cancelled: map[plan.AttemptID]bool{}}
@@ -60,7 +62,7 @@ func (w *worker) join(ctx context.Context) (*session, error) {
 		return s, nil
 	case <-s.closed:
 	case <-ctx.Done():
-	case <-time.After(max(w.silence(), defaultSilence)): // all of a cluster's workers may be shaking hands at once
+	case <-time.After(max(w.silence(), DefaultTimeout)): // all of a cluster's workers may be shaking hands at once
 	}
 	s.cancel(errSilent)
 	if <-s.closed; s.end != nil {
@@ -130,7 +132,7 @@ func (s *session) runSlot(leave context.Context, slot int) error {
 		}
 		if ctx.Err() != nil {
 			if err == nil {
-				request.Report = &protocol.Report{Attempt: assignment.Attempt, Outcome: protocol.HandedBack}
+				request.Report = &protocol.Report{Attempt: assignment.Attempt, Outcome: plan.Cancelled}
 			}
 			break
 		}
@@ -156,7 +158,7 @@ func (s *session) runSlot(leave context.Context, slot int) error {
 // inPlaceOf is a short failure to send for a report that was refused, as one that is too large is. Any other worker
 // would make the same report.
 func (w *worker) inPlaceOf(refused *protocol.Report, assignment protocol.Assignment, why error) *protocol.Report {
-	return &protocol.Report{Attempt: refused.Attempt, Outcome: protocol.Failed, Failure: protocol.Failure{
+	return &protocol.Report{Attempt: refused.Attempt, Outcome: plan.Failed, Failure: protocol.Failure{
 		Message:   fmt.Sprintf("%s: its report cannot be sent: %v", w.describe(assignment), why),
 		Detail:    fmt.Sprintf("%.2000s", refused.Failure.Error()),
 		Permanent: true,

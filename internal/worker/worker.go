@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"github.com/thresh/thresh/internal/heap"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/shuffle"
@@ -45,7 +45,7 @@ type Config struct {
 
 // Fit shares a budget among slots, of which there are fewer than wanted if each would get too little.
 func Fit(budget int64, wanted int) (slots, slotMemory int) {
-	budget -= heap.Share(budget)
+	budget -= memory.Share(budget)
 	slots = int(max(min(int64(wanted), budget/minSlot), 1))
 	return slots, int(min(budget/int64(slots)-slotOverhead, 4<<30))
 }

@@ -193,19 +193,19 @@ func TestHowAttemptsEnd(t *testing.T) {
 		name    string
 		run     func(*task.Attempt) error
 		cancel  bool
-		outcome protocol.Outcome
+		outcome plan.Outcome
 		says    string
 	}{
-		{name: "slow but alive", outcome: protocol.Finished, run: func(a *task.Attempt) error {
+		{name: "slow but alive", outcome: plan.Finished, run: func(a *task.Attempt) error {
 			for range 5 {
 				time.Sleep(50 * time.Second)
 				a.Alive()
 			}
 			return a.Context().Err()
 		}},
-		{name: "stalled", run: awaitCancel, outcome: protocol.Failed, says: "no progress for 1m0s"},
-		{name: "cancelled before it arrived", run: awaitCancel, cancel: true, outcome: protocol.HandedBack},
-		{name: "Goexit", outcome: protocol.Failed, says: "runtime.Goexit", run: func(*task.Attempt) error {
+		{name: "stalled", run: awaitCancel, outcome: plan.Failed, says: "no progress for 1m0s"},
+		{name: "cancelled before it arrived", run: awaitCancel, cancel: true, outcome: plan.Cancelled},
+		{name: "Goexit", outcome: plan.Failed, says: "runtime.Goexit", run: func(*task.Attempt) error {
 			runtime.Goexit()
 			return nil
 		}},

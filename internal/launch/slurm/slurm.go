@@ -16,8 +16,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thresh/thresh/internal/cli/shell"
 	"github.com/thresh/thresh/internal/launch"
-	"github.com/thresh/thresh/internal/shell"
 )
 
 // Request says what to ask Slurm for.

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"time"
 
+	"github.com/thresh/thresh/internal/cli/printable"
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/printable"
-	"github.com/thresh/thresh/internal/snapshot"
 )
 
 // New describes job. Lists are empty rather than null, which spares readers a check.
@@ -96,7 +96,7 @@ func newAttempt(stages []snapshot.Stage, a snapshot.Attempt) Attempt {
 	return Attempt{
 		ID: a.ID.String(), Step: stages[a.Task.Stage].Name, Task: a.Task.Index,
 		Worker: workerID(a.Worker), Slot: a.Slot, Backup: a.Backup,
-		Start: seconds(a.Start), End: seconds(a.End), Outcome: string(a.Outcome), Stats: newStats(a.Stats),
+		Start: seconds(a.Start), End: seconds(a.End), Outcome: a.Outcome.String(), Stats: newStats(a.Stats),
 		Input: printable.Line(a.Input), Status: printable.Line(a.Status), Error: printable.Lines(a.Error), Detail: printable.Lines(a.Detail),
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/snapshot"
 )
 
 // The golden file may gain fields. Any other change to it breaks somebody's program.
@@ -30,11 +30,11 @@ func TestGolden(t *testing.T) {
 		},
 		Ended: []snapshot.Attempt{{
 			ID: epoch + 1, Task: plan.TaskID{Index: 1}, Worker: epoch + 1, Slot: 1, Start: 30 * ms, End: 800 * ms,
-			Outcome: snapshot.Errored, Stats: stats, Input: "a.txt", Error: "exit status 1", Detail: "\tat \x1b[31mred\r\n",
+			Outcome: plan.Failed, Stats: stats, Input: "a.txt", Error: "exit status 1", Detail: "\tat \x1b[31mred\r\n",
 		}},
 		Running: []snapshot.Attempt{{
 			ID: epoch + 2, Task: plan.TaskID{Stage: 2}, Worker: epoch + 2, Backup: true, Start: 1000 * ms,
-			Outcome: snapshot.InProgress, Status: "half way",
+			Outcome: plan.Running, Status: "half way",
 		}},
 	}
 	got, err := json.MarshalIndent(New(job), "", "  ")

@@ -12,8 +12,8 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/thresh/thresh/internal/connlimit"
-	"github.com/thresh/thresh/internal/snapshot"
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
+	"github.com/thresh/thresh/internal/rpc/connlimit"
 	"github.com/thresh/thresh/internal/status/report"
 )
 

@@ -10,8 +10,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/snapshot"
 )
 
 func listen(t *testing.T, job snapshot.Job) *Server {
@@ -37,7 +37,7 @@ func get(t *testing.T, url string) io.Reader {
 func jobWithAttempts(n int) snapshot.Job {
 	job := snapshot.Job{State: snapshot.Running, Stages: []snapshot.Stage{{Name: "map", Tasks: n}}}
 	for i := range n {
-		job.Ended = append(job.Ended, snapshot.Attempt{Task: plan.TaskID{Index: i}, Outcome: snapshot.Won})
+		job.Ended = append(job.Ended, snapshot.Attempt{Task: plan.TaskID{Index: i}, Outcome: plan.Finished})
 	}
 	return job
 }

@@ -1,0 +1,62 @@
+package driver
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/zeebo/xxh3"
+
+	"github.com/thresh/thresh/internal/driver/journal"
+	"github.com/thresh/thresh/internal/worker"
+)
+
+func hex(digest *xxh3.Hasher) string { return fmt.Sprintf("%016x", digest.Sum64()) }
+
+func digestOf(texts ...string) string {
+	return fmt.Sprintf("%016x", xxh3.HashString(fmt.Sprintf("%q", texts)))
+}
+
+// identify sums up all that decides the job's result, but for the streams, which have not been read yet.
+func (j *job) identify() (journal.Identity, error) {
+	var contents, inodes, changeTimes xxh3.Hasher
+	for _, name := range slices.Sorted(maps.Keys(j.inputs.Stored)) {
+		for _, f := range j.inputs.Stored[name] {
+			fmt.Fprintf(&contents, "%s\x00%s\x00%d\x00%s\x00", f.Name, f.Path, f.Size, f.Version)
+			fmt.Fprintln(&inodes, f.Inode)
+			fmt.Fprintln(&changeTimes, f.ChangeTime)
+		}
+	}
+	code, err := worker.ExecutableDigest()
+	return journal.Identity{
+		Code:      code,
+		Arguments: digestOf(append(slices.Clip(j.Identity), j.program.Shape(), j.shipment.digest)...),
+		Inputs:    hex(&contents), Inodes: hex(&inodes), ChangeTimes: hex(&changeTimes),
+	}, err
+}
+
+func compare(earlier, now journal.Identity) error {
+	switch {
+	case earlier.Code != now.Code:
+		return cannotResume("the program has changed")
+	case earlier.Arguments != now.Arguments:
+		return cannotResume("the arguments, or a file that they name, have changed")
+	case earlier.Inputs != now.Inputs, earlier.Inodes != now.Inodes && earlier.ChangeTimes != now.ChangeTimes:
+		return cannotResume("the input files have changed")
+	}
+	return nil
+}
+
+// idPrefix is how the id of a job with a journal starts. The manifest holds the id, so the id tells whether a complete
+// output is what this run would write.
+func idPrefix(of journal.Identity) string {
+	const short = 8
+	return fmt.Sprintf("%s-%s-%s-", digestOf(of.Code, of.Arguments, of.Inputs), of.Inodes[:short], of.ChangeTimes[:short])
+}
+
+// isIDOf is compare for a job of which only the id is left.
+func isIDOf(id string, now journal.Identity) bool {
+	was, is := strings.Split(id, "-"), strings.Split(idPrefix(now), "-")
+	return len(was) == len(is) && was[0] == is[0] && (was[1] == is[1] || was[2] == is[2])
+}

@@ -1,0 +1,79 @@
+package journal
+
+import (
+	"sync"
+	"time"
+
+	"github.com/thresh/thresh/internal/plan"
+)
+
+// pause lets changes gather between two writes, each of which syncs the disk.
+const pause = 50 * time.Millisecond
+
+// writer applies changes in order and in batches, on a goroutine of its own.
+type writer struct {
+	mutex   sync.Mutex
+	pending []plan.Winner
+	wake    chan struct{}
+	quit    chan struct{}
+	done    chan struct{}
+}
+
+func startWriter(apply func([]plan.Winner) error, failed func(error)) *writer {
+	w := &writer{wake: make(chan struct{}, 1), quit: make(chan struct{}), done: make(chan struct{})}
+	go func() {
+		defer close(w.done)
+		for more := true; more; {
+			more = w.wait()
+			// After a failure nothing more is written, or the journal would no longer be a prefix of what happened.
+			if changes := w.take(); len(changes) > 0 {
+				if err := apply(changes); err != nil {
+					failed(err)
+					return
+				}
+			}
+		}
+	}()
+	return w
+}
+
+// wait returns when it is time to write, and reports whether there will be another time.
+func (w *writer) wait() bool {
+	select {
+	case <-w.quit:
+		return false
+	case <-w.wake:
+	}
+	select {
+	case <-w.quit:
+		return false
+	case <-time.After(pause):
+		return true
+	}
+}
+
+func (w *writer) add(change plan.Winner) {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	w.pending = append(w.pending, change)
+	select {
+	case w.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (w *writer) take() []plan.Winner {
+	w.mutex.Lock()
+	defer w.mutex.Unlock()
+	changes := w.pending
+	w.pending = nil
+	return changes
+}
+
+func (w *writer) stop(flush bool) {
+	if !flush {
+		w.take()
+	}
+	close(w.quit)
+	<-w.done
+}

@@ -1,0 +1,153 @@
+package driver
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+
+	"github.com/dustin/go-humanize"
+
+	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/task"
+	"github.com/thresh/thresh/internal/worker"
+)
+
+const (
+	// maxTasks is far more than a job needs, and about what a coordinator can keep track of.
+	maxTasks = 10_000_000
+	// noteUncutFrom is the size of a file that is worth a note if only one task can read it.
+	noteUncutFrom = 4 << 20
+)
+
+// layOut cuts the input into splits, and settles how many tasks and partitions there are.
+func (j *job) layOut(ctx context.Context) error {
+	j.warnOfAlteredOutputs(ctx)
+	p := &j.plan
+	files := make([][]plan.File, len(p.Sources))
+	var stored, text int64 // the size of all input, and its size once decompressed
+	count := 0
+	for i, source := range p.Sources {
+		var err error
+		if files[i], err = j.inputs.List(ctx, source.Inputs); err != nil {
+			return err
+		}
+		j.warnOfBookkeeping(files[i])
+		for _, file := range files[i] {
+			stored += file.Size
+			text += task.TextSize(plan.Whole(file))
+			count++
+		}
+	}
+	header, usualSize := &j.state.header, plan.DefaultSplitSize(stored, count, j.expectedSlots())
+	if j.Splitter != nil {
+		usualSize = j.Splitter.DefaultSize(stored)
+	}
+	header.SplitSize = cmp.Or(header.SplitSize, j.SplitSize, usualSize)
+	p.SplitSize = header.SplitSize
+
+	splits := make([][]plan.Split, len(p.Sources))
+	for i, source := range p.Sources {
+		var err error
+		if splits[i], err = j.cut(ctx, files[i], source.Cutting, header.SplitSize); err != nil {
+			return err
+		}
+	}
+	p.Partitions = j.partitions(plan.DefaultPartitions(text))
+	p.Tasks, p.Splits = make([]int, len(p.Stages)), make([][]plan.Split, len(p.Stages))
+	for i, stage := range p.Stages {
+		if stage.Source == plan.None {
+			p.Tasks[i] = j.shuffleTasks(stage)
+		} else {
+			p.Splits[i] = j.stageSplits(stage, splits[stage.Source])
+			p.Tasks[i] = len(p.Splits[i])
+		}
+	}
+	for sink := range p.Sinks {
+		p.Staging = append(p.Staging, j.staging(sink))
+	}
+	return nil
+}
+
+func (j *job) partitions(byDefault int) []int {
+	var byShuffle []int
+	for _, shuffle := range j.plan.Shuffles {
+		byShuffle = append(byShuffle, cmp.Or(shuffle.Partitions, j.Reducers, byDefault))
+	}
+	return byShuffle
+}
+
+func (j *job) expectedSlots() int {
+	if j.Pool != nil {
+		return max(j.Pool.Slots, 1)
+	}
+	slots, _ := worker.Fit(j.Memory, j.Slots)
+	return slots
+}
+
+func (j *job) splittable(cutting plan.Cutting, file plan.File) bool {
+	switch cutting {
+	case plan.CutNever:
+		return false
+	case plan.CutSeekable: // such a file is not text, so its encoding does not matter
+		return !format.IsCompressed(file)
+	default:
+		return format.Splittable(file, j.program.Settings.Format)
+	}
+}
+
+func (j *job) cut(ctx context.Context, files []plan.File, cutting plan.Cutting, splitSize int64) ([]plan.Split, error) {
+	var ranges, uncut int64
+	var largest plan.File
+	for _, file := range files {
+		if j.splittable(cutting, file) {
+			ranges += file.Size / splitSize
+		} else if cutting != plan.CutNever && file.Size > cmp.Or(j.SplitSize, noteUncutFrom) {
+			if uncut++; file.Size > largest.Size {
+				largest = file
+			}
+		}
+	}
+	if ranges > maxTasks {
+		return nil, plan.Usagef("--split-size %d would make %d tasks, and the limit is %d", splitSize, ranges, maxTasks)
+	}
+	if uncut > 0 && uncut < int64(max(j.expectedSlots(), 2)) {
+		j.Logger.Info(fmt.Sprintf("%s (%s) can only be read from its start, so one task reads all of it",
+			largest.Name, humanize.IBytes(uint64(largest.Size))))
+	}
+	splittable := func(file plan.File) bool { return j.splittable(cutting, file) }
+	if j.Splitter != nil {
+		return j.Splitter.Cut(ctx, j.fs, files, splitSize, splittable)
+	}
+	return format.Cut(files, splitSize, splittable), nil
+}
+
+// rangesWanted is the number of partitions that a sample is for. One needs no sample.
+func (j *job) rangesWanted(sample plan.Stage) int {
+	return j.plan.Partitions[j.plan.Sampled(sample.ToShuffles[0])]
+}
+
+func (j *job) shuffleTasks(stage plan.Stage) int {
+	readers := j.plan.Readers(stage.Shuffle)
+	if stage.Kind != plan.Sample {
+		return readers
+	}
+	if j.rangesWanted(stage) == 1 {
+		return 0
+	}
+	return min(readers, max(readers/8, 1), 8)
+}
+
+func (j *job) stageSplits(stage plan.Stage, splits []plan.Split) []plan.Split {
+	switch stage.Kind {
+	case plan.Survey:
+		return plan.SurveySplits(splits)
+	case plan.Sample:
+		cutting := j.plan.Sources[stage.Source].Cutting
+		return plan.SampleSplits(splits, j.rangesWanted(stage), func(file plan.File) bool {
+			return cutting == plan.CutAnywhere && j.splittable(cutting, file)
+		})
+	default:
+		return splits
+	}
+}

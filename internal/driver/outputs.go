@@ -1,0 +1,150 @@
+package driver
+
+import (
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/thresh/thresh/internal/coordinator"
+	"github.com/thresh/thresh/internal/driver/journal"
+	"github.com/thresh/thresh/internal/output"
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/storage"
+)
+
+// outputs is the job's sinks that are folders.
+type outputs []folder
+
+type folder struct {
+	*output.Output
+	sink int
+	path string // absolute
+}
+
+func (j *job) openOutputs(ctx context.Context) error {
+	inputs, err := j.inputs.Paths(j.Overwrite)
+	if err != nil {
+		return err
+	}
+	for sink, s := range j.plan.Sinks {
+		if s.Path == "" && j.Stdout == nil {
+			return plan.Usagef("the job has neither an output folder nor a stdout to write to")
+		}
+		if s.Path == "" {
+			continue
+		}
+		path, err := storage.Abs(s.Path)
+		if err != nil {
+			return err
+		}
+		for _, other := range j.outputs {
+			if strings.HasPrefix(path+"/", other.path+"/") || strings.HasPrefix(other.path, path+"/") {
+				return plan.Usagef("outputs %s and %s overlap: each needs a folder of its own", j.plan.Sinks[other.sink].Path, s.Path)
+			}
+		}
+		if j.Shuffle != "" && output.Holds(path, j.Shuffle) { // it would be found in the way only at the commit
+			return plan.Usagef("--shuffle %s is inside the output %s, which may hold only the result", j.Shuffle, s.Path)
+		}
+		opened, err := output.Open(ctx, j.fs, s.Path, output.Options{Overwrite: j.Overwrite, Inputs: inputs})
+		if err != nil {
+			return err
+		}
+		j.outputs = append(j.outputs, folder{opened, sink, path})
+	}
+	if len(j.outputs) == 0 && j.program.Settings.Compression != output.Uncompressed {
+		return plan.Usagef("--compress needs -o; to compress stdout, pipe it")
+	}
+	return nil
+}
+
+func (o outputs) of(sink int) *output.Output {
+	if i := slices.IndexFunc(o, func(f folder) bool { return f.sink == sink }); i >= 0 {
+		return o[i].Output
+	}
+	return nil
+}
+
+// staging is where attempts are to write a sink's parts.
+func (j *job) staging(sink int) string {
+	if folder := j.outputs.of(sink); folder != nil {
+		return folder.Staging()
+	}
+	if j.Pool != nil && j.Pool.Remote {
+		return ""
+	}
+	return j.scratch.Path
+}
+
+func (o outputs) begin(ctx context.Context, jobID string) error {
+	for _, f := range o {
+		if err := f.Begin(ctx, jobID); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (o outputs) published() bool {
+	return len(o) > 0 && !slices.ContainsFunc(o, func(f folder) bool { return !f.Published() })
+}
+
+// damage lists what is wrong with those outputs that the given job has published.
+func (o outputs) damage(ctx context.Context, jobID string) (faults []string, _ error) {
+	for _, f := range o {
+		found, err := f.Damage(ctx, jobID)
+		if err != nil {
+			return nil, err
+		}
+		faults = append(faults, found...)
+	}
+	return faults, nil
+}
+
+func (o outputs) paths() (paths []string) {
+	for _, f := range o {
+		paths = append(paths, f.path)
+	}
+	return paths
+}
+
+func (o outputs) probes() []plan.File {
+	var probes []plan.File
+	for _, f := range o {
+		if !f.Published() {
+			probes = append(probes, f.Probe())
+		}
+	}
+	return probes
+}
+
+// commit publishes no output until all are prepared. From then on it can no longer be cancelled.
+func (o outputs) commit(ctx context.Context, c *coordinator.Coordinator) error {
+	for _, f := range o {
+		if err := f.Prepare(ctx, c.Parts(f.sink)); err != nil {
+			return err
+		}
+	}
+	if err := context.Cause(ctx); err != nil {
+		return err
+	}
+	for _, f := range o {
+		if err := f.Publish(context.WithoutCancel(ctx)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// close goes backwards, so that the first output, which made any folder that they share, can remove it.
+func (o outputs) close(ctx context.Context, keep bool) error {
+	var errs []error
+	for _, f := range slices.Backward(o) {
+		if !keep && !storage.IsURL(f.path) { // an earlier run may have kept its journal there, though this one did not
+			errs = append(errs, journal.Remove(filepath.Join(output.StateDir(f.path), journal.Name)))
+		}
+		errs = append(errs, f.Close(ctx, keep))
+	}
+	return errors.Join(errs...)
+}

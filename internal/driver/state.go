@@ -1,0 +1,207 @@
+package driver
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/dustin/go-humanize/english"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/thresh/thresh/internal/driver/journal"
+	"github.com/thresh/thresh/internal/output"
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/storage"
+	"github.com/thresh/thresh/internal/storage/lockfile"
+	"github.com/thresh/thresh/internal/storage/scratch"
+)
+
+// state is which job this is, and what an earlier run of it had finished.
+type state struct {
+	header  journal.Header
+	earlier journal.Contents // its winners are dropped unless this run carries on from them
+	path    string           // empty if the job has no journal
+	lock    *lockfile.Lock   // nil if the journal lies in a local output's state folder, whose lock covers it
+	journal *journal.Journal // nil unless it is being written
+	begun   bool             // this run has claimed the outputs
+	started bool             // this run has written its header
+}
+
+func (j *job) journalPath() (string, error) {
+	switch {
+	case !j.Journal || j.plan.Stdout() != plan.None: // what was printed cannot be taken up again
+		return "", nil
+	case j.State != "":
+		return filepath.Abs(filepath.Join(j.State, journal.Name))
+	case storage.IsURL(j.outputs[0].path):
+		return filepath.Join(filepath.Dir(j.scratch.Path), "thresh-"+digestOf(j.outputs[0].path)+"-"+journal.Name), nil
+	default:
+		return filepath.Join(output.StateDir(j.outputs[0].path), journal.Name), nil
+	}
+}
+
+// openState decides whether this run carries on an earlier one. It changes nothing that an earlier one left.
+func (j *job) openState(ctx context.Context) (err error) {
+	s := &j.state
+	s.header = journal.Header{JobID: strings.ToLower(rand.Text()[:12]), Epoch: 1}
+	if s.path, err = j.journalPath(); err != nil || s.path == "" {
+		return err
+	}
+	if s.header.Identity, err = j.identify(); err != nil {
+		return err
+	}
+	s.header.JobID = idPrefix(s.header.Identity) + s.header.JobID
+	if err := j.readJournal(); err != nil || !j.Resume {
+		s.earlier.Winners = nil
+		return err
+	}
+
+	resumed := s.header
+	if earlier := s.earlier.Header; earlier.JobID != "" {
+		if err := compare(earlier.Identity, s.header.Identity); err != nil {
+			return err
+		}
+		resumed = earlier
+		resumed.Epoch++
+	} else if !hasStreams(&j.plan.Graph) {
+		// The job may have been killed after it removed its journal, with nothing left to do but exit.
+		if finished := output.WrittenBy(ctx, j.fs, j.outputs[0].path); isIDOf(finished, s.header.Identity) {
+			resumed.JobID = finished
+		}
+	}
+	switch faults, err := j.outputs.damage(ctx, resumed.JobID); {
+	case err != nil:
+		return err
+	case len(faults) == 0:
+		s.header = resumed
+	case !j.Overwrite:
+		return fmt.Errorf("the job had finished, but its output is no longer what it wrote; --overwrite writes all of it again\n%s", firstLines(faults))
+	default:
+		j.Logger.Warn("the job had finished, but its output is no longer what it wrote, so it starts afresh\n" + firstLines(faults))
+		s.earlier.Winners = nil
+	}
+	return nil
+}
+
+func firstLines(lines []string) string {
+	const most = 5
+	if len(lines) > most {
+		lines = append(lines[:most:most], fmt.Sprintf("and %d more", len(lines)-most))
+	}
+	return strings.Join(lines, "\n")
+}
+
+// readJournal fails if what is at the journal's path can be neither carried on nor, without --resume, replaced.
+func (j *job) readJournal() (err error) {
+	s := &j.state
+	// Jobs with other outputs may name the same --state, and a job that is only suspended can lose its lock in a bucket.
+	if j.State != "" || storage.IsURL(j.outputs[0].path) {
+		if err := s.takeLock(); err != nil {
+			return fmt.Errorf("journal %s: %w", s.path, err)
+		}
+	}
+	s.earlier, err = journal.Read(s.path)
+	if errors.Is(err, journal.ErrForeign) {
+		// Where Thresh chose the place, a job's other traces show that this is a journal after all.
+		if j.State != "" || !j.outputs[0].HadJob() {
+			return storage.InTheWay(s.path)
+		}
+		err = fmt.Errorf("journal %s: %w: it is damaged", s.path, journal.ErrUnreadable)
+	}
+	switch {
+	case !errors.Is(err, journal.ErrUnreadable):
+		return err
+	case j.Resume:
+		return fmt.Errorf("cannot resume: %w; without --resume the job starts afresh", err)
+	}
+	return nil
+}
+
+func (s *state) takeLock() error {
+	if err := os.MkdirAll(filepath.Dir(s.path), 0o777); err != nil {
+		return err
+	}
+	path := s.path + ".lock"
+	lock, err := lockfile.Take(path, 0o600)
+	if err == nil && lock.Note() != "" {
+		return errors.Join(storage.InTheWay(path), lock.Unlock())
+	}
+	s.lock = lock
+	return err
+}
+
+func cannotResume(why string) error {
+	return fmt.Errorf("cannot resume: %s since the job began; without --resume it starts afresh", why)
+}
+
+func (s *state) checkStreams(digest string) error {
+	if s.header.Epoch > 1 && s.header.Identity.Streams != digest {
+		return cannotResume("the input from stdin or a pipe has changed")
+	}
+	s.header.Identity.Streams = digest
+	return nil
+}
+
+func (s *state) start(failed func(error)) (err error) {
+	if s.path != "" {
+		s.journal, err = journal.Start(s.path, s.earlier, s.header, failed)
+	}
+	s.started = err == nil
+	return err
+}
+
+func (s *state) record(winner plan.Winner) {
+	if s.journal != nil {
+		s.journal.Record(winner)
+	}
+}
+
+func (s *state) owner() scratch.Owner { return scratch.Owner{JobID: s.header.JobID, Journal: s.path} }
+
+// close removes the journal, unless keep is set.
+func (s *state) close(keep bool) error {
+	var errs []error
+	if s.journal != nil {
+		errs = append(errs, s.journal.Close(keep))
+	} else if s.path != "" && !keep {
+		errs = append(errs, journal.Remove(s.path))
+	}
+	if s.lock != nil {
+		errs = append(errs, s.lock.Remove())
+	}
+	return errors.Join(errs...)
+}
+
+// partsCheckedAtOnce hides the latency of an object store or a network file system.
+const partsCheckedAtOnce = 16
+
+// restored is the winners of earlier runs. Those whose parts are missing or damaged are to run again.
+func (j *job) restored(ctx context.Context) []plan.Winner {
+	winners := j.state.earlier.Winners
+	if len(winners) == 0 {
+		return nil
+	}
+	j.Logger.Info("resuming with " + english.Plural(len(winners), "task", "") + " finished")
+	shared := j.shared.holdings(ctx)
+	var checks errgroup.Group
+	checks.SetLimit(partsCheckedAtOnce)
+	for i, w := range winners {
+		winners[i].OutputLost = !shared[w.Attempt]
+		checks.Go(func() error {
+			winners[i].PartsLost = slices.ContainsFunc(w.Result.Parts, func(part plan.Part) bool { return !j.outputs.of(part.Sink).Has(ctx, part) })
+			return nil
+		})
+	}
+	_ = checks.Wait() // none fails
+	j.state.earlier.Winners = nil
+	return winners
+}
+
+func hasStreams(graph *plan.Graph) bool {
+	return slices.ContainsFunc(graph.Sources, func(s plan.Source) bool { return slices.ContainsFunc(s.Inputs, storage.IsStream) })
+}

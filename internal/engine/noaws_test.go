@@ -1,3 +1,0 @@
-package engine_test
-
-import _ "github.com/thresh/thresh/internal/testenv/noaws"

@@ -1,0 +1,123 @@
+package table
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/task"
+)
+
+// maxSearchedBytes is how far into the input a field must first appear.
+const maxSearchedBytes = 1 << 30
+
+// fieldSearch looks for fields among objects. Any one object may lack a field, so a misspelt or changed name would
+// otherwise be taken for a column of nulls. The search seldom passes the first line.
+type fieldSearch struct {
+	missing  []string // as cells
+	first    string   // the first object with fields; empty until there has been one
+	searched int64    // the bytes that read has read
+}
+
+func newFieldSearch(names []string) *fieldSearch { return &fieldSearch{missing: slices.Clone(names)} }
+
+// note takes in an object, and reports whether every field has now been found.
+func (s *fieldSearch) note(object string) bool {
+	if s.first == "" && strings.Contains(object, `"`) {
+		s.first = object
+	}
+	if s.mayAdvance(object) {
+		for m := range members(object) {
+			s.missing = slices.DeleteFunc(s.missing, func(name string) bool { return name == m.name })
+		}
+	}
+	return len(s.missing) == 0
+}
+
+// mayAdvance is a quick test that line may have a missing field. With an escape, a name may be spelt in any way.
+func (s *fieldSearch) mayAdvance(line string) bool {
+	return strings.Contains(line, `\`) || slices.ContainsFunc(s.missing, func(name string) bool { return strings.Contains(line, name) })
+}
+
+func (s *fieldSearch) goesOn() bool { return len(s.missing) > 0 && s.searched < maxSearchedBytes }
+
+// read searches lines, and closes them. It calls pulse, which may stop it, for each line.
+func (s *fieldSearch) read(lines *format.Lines, pulse func() error) error {
+	err := lines.RefusePacked()
+	for ; err == nil && s.goesOn(); err = pulse() {
+		line, ok := lines.Next()
+		if !ok {
+			break
+		}
+		s.searched += int64(len(line))
+		if line = format.TrimJSONLine(line); line == "" || s.first != "" && !s.mayAdvance(line) {
+			continue
+		}
+		if _, err := format.CheckObject(line); err == nil { // else the task that reads the line says what is wrong
+			s.note(line)
+		}
+	}
+	return cmp.Or(err, lines.Err(), lines.Close())
+}
+
+// firstHas lists the fields of the first object.
+func (s *fieldSearch) firstHas() string {
+	var names []string
+	for m := range members(s.first) {
+		names = append(names, m.name[1:])
+	}
+	return format.ListNames(names)
+}
+
+// checkFields refuses a field, given as a cell, that no object of any file has.
+func checkFields(env *flow.Env, files []plan.File, names []string) error {
+	s := newFieldSearch(names)
+	for i := 0; i < len(files) && s.goesOn(); i++ {
+		if skipped, err := env.Settings.SkipsFile(env.Context, env.FS, files[i]); err != nil {
+			return err
+		} else if skipped {
+			continue
+		}
+		lines, err := format.OpenLines(env.Context, env.FS, plan.Whole(files[i]), env.Settings.Format)
+		if err != nil {
+			return err
+		}
+		if err := s.read(lines, func() error { return nil }); err != nil {
+			return err
+		}
+	}
+	switch {
+	case len(s.missing) == 0, s.first == "": // the latter if there are no rows, or only bad ones
+		return nil
+	case !s.goesOn():
+		return fmt.Errorf(`no object in the first GiB of the input has the field %s"; the first has %s`, s.missing[0], s.firstHas())
+	}
+	return fmt.Errorf(`%s: no object has the field %s"; the first has %s`, files[0].Name, s.missing[0], s.firstHas())
+}
+
+// finishAndWarn is called once the objects of r, which starts its file, have been noted. It searches the rest of the
+// file's first GiB, and warns of each field that it has not found.
+func (s *fieldSearch) finishAndWarn(a *task.Attempt, r plan.Range) error {
+	if end := min(r.File.Size, maxSearchedBytes); r.End < end {
+		lines, err := format.OpenLines(a.Context(), a.Env().FS, plan.Range{File: r.File, Start: r.End, End: end}, a.Settings().Format)
+		if err != nil {
+			return err
+		}
+		if err := s.read(lines, a.Pulse); err != nil {
+			return err
+		}
+	}
+	searched := "the file"
+	if max(r.File.Size, a.Offset()) >= maxSearchedBytes {
+		searched = "the file's first GiB"
+	}
+	a.SetRecord(task.NoOffset, "") // the doubt is about the whole file
+	for i := 0; i < len(s.missing) && s.first != ""; i++ {
+		a.Warn(fmt.Sprintf(`no object in %s has the field %s", which is taken to be empty there`, searched, s.missing[i]))
+	}
+	return nil
+}

@@ -1,0 +1,216 @@
+package worker
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/output"
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/protocol"
+	"github.com/thresh/thresh/internal/storage"
+	"github.com/thresh/thresh/internal/storage/listing"
+	"github.com/thresh/thresh/internal/storage/scratch"
+	"github.com/thresh/thresh/internal/task"
+)
+
+// Network is how a worker process reaches the others.
+type Network struct {
+	Coordinator protocol.Coordinator
+	// Reconnect drops the connections to the coordinator.
+	Reconnect func()
+	// Patience is how long to wait for a coordinator that is not up.
+	Patience time.Duration
+	// Transient says that the host is only lent to this worker, which must leave nothing there for a successor.
+	Transient bool
+	// Connect lets other workers fetch through serve. It returns their address for this worker, and a way to fetch
+	// from them that gives up after silence.
+	Connect func(ctx context.Context, serve protocol.Fetch, silence time.Duration) (addr string, fetch protocol.Fetch, err error)
+}
+
+// Serve is the life of a worker process. It changes to the coordinator's working directory, if this host has it, and
+// has parse turn the coordinator's command line into the job. It returns nil if the job succeeded.
+func Serve(ctx context.Context, resources Resources, network Network, parse func(args []string) (flow.Spec, error)) (err error) {
+	if err := resources.Validate(); err != nil {
+		return err
+	}
+	p := Process{Resources: resources.WithDefaults(), Coordinator: network.Coordinator, network: &network}
+	err = p.persist(ctx, func(ctx context.Context) (err error) {
+		p.Job, err = p.Coordinator.Describe(ctx)
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	if p.Scratch, err = scratch.Create(p.Workdir); err != nil {
+		return err
+	}
+	p.FS = p.Storage(p.Scratch.Path)
+
+	var end protocol.End
+	program, err := p.rebuild(ctx, parse)
+	if err == nil {
+		end, err = p.Work(ctx, program)
+	} else {
+		err = p.beRefused(ctx, err)
+	}
+	if err != nil && ctx.Err() == nil && p.succeeded(ctx) {
+		err = nil
+	}
+	keep := program != nil && (err != nil || end.Resumable) && !network.Transient && p.owner().Resumable()
+	if end.Error != "" {
+		err = &EndedError{end.Error}
+	}
+	return errors.Join(err, p.Scratch.Close(keep))
+}
+
+// persist makes a call until the coordinator answers it, or has been away for too long.
+func (p *Process) persist(ctx context.Context, call func(context.Context) error) error {
+	var note sync.Once
+	return Persist(ctx, p.network.Patience, func() error {
+		attempt, cancel := context.WithTimeout(ctx, DefaultTimeout)
+		defer cancel()
+		err := call(attempt)
+		if err != nil && ctx.Err() == nil && p.network.Patience > 0 && !errors.Is(err, protocol.ErrRefused) {
+			note.Do(func() { p.Logger.Info(fmt.Sprintf("waiting up to %s: %v", p.network.Patience, err)) })
+		}
+		return err
+	})
+}
+
+// succeeded reports whether all of the job's outputs are published. It is how a worker that was late, stopped or cut
+// off learns of the end from a coordinator that has exited.
+func (p *Process) succeeded(ctx context.Context) bool {
+	return len(p.Job.Outputs) > 0 && !slices.ContainsFunc(p.Job.Outputs, func(dir string) bool {
+		return output.WrittenBy(ctx, p.FS, dir) != p.Job.ID
+	})
+}
+
+// EndedError is the coordinator's word that the job failed, or that this worker is no longer wanted.
+type EndedError struct{ Reason string }
+
+func (e *EndedError) Error() string { return "the coordinator says: " + e.Reason }
+
+// Process is what a worker has of the process that it runs in, which is its own or the coordinator's.
+type Process struct {
+	Resources
+	FS          storage.FS
+	Scratch     *scratch.Dir
+	Coordinator protocol.Coordinator
+	Job         protocol.Job
+
+	network *Network // nil in the coordinator's process
+	hello   protocol.Hello
+}
+
+func (p *Process) owner() scratch.Owner {
+	return scratch.Owner{JobID: p.Job.ID, Journal: p.Job.Journal}
+}
+
+// Name is how the worker in a process on this host is known to the coordinator.
+func Name(pid int) string {
+	host, _ := os.Hostname()
+	return fmt.Sprintf("%s/%d", host, pid)
+}
+
+func (p *Process) rebuild(ctx context.Context, parse func([]string) (flow.Spec, error)) (program *task.Program, err error) {
+	if p.hello.Executable, err = ExecutableDigest(); err != nil || p.hello.Executable != p.Job.Executable {
+		return nil, errors.Join(err, errors.New("it is a different executable"))
+	}
+	if err := p.checkStorage(ctx); err != nil {
+		return nil, err
+	}
+	_ = os.Chdir(p.Job.Dir) // the engine's own paths are absolute, so a job may well do without
+	spec, err := parse(p.Job.Args)
+	if err != nil {
+		return nil, fmt.Errorf("it cannot read the job's arguments: %w", err)
+	}
+	if program, err = flow.Compile(ctx, spec, &listing.Listing{FS: p.FS, Spooled: p.Job.Spooled, SpoolDir: p.Scratch.Path}); err != nil {
+		return nil, fmt.Errorf("it cannot build the job: %w", err)
+	}
+	return program, nil
+}
+
+func (p *Process) checkStorage(ctx context.Context) error {
+	for _, probe := range p.Job.Probes {
+		seen, err := p.FS.Stat(ctx, probe.Path)
+		switch {
+		case err != nil && slices.Contains(p.Job.Spooled, probe):
+			return fmt.Errorf("it cannot see the copy of input %s, so the coordinator needs a --workdir that all workers share: %w", probe.Name, err)
+		case err != nil:
+			return fmt.Errorf("it cannot see the job's storage, which all workers must share: %w", err)
+		case !probe.Matches(seen):
+			return fmt.Errorf("its %s is not the file that the coordinator listed: that has changed, or the storage is not shared", probe.Path)
+		}
+	}
+	return nil
+}
+
+// beRefused tells the coordinator why this worker cannot join, so that whoever watches the job learns of it too.
+func (p *Process) beRefused(ctx context.Context, why error) error {
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	p.hello.JobID, p.hello.Name, p.hello.Unfit = p.Job.ID, Name(os.Getpid()), why.Error()
+	ctx, cancel := context.WithTimeout(ctx, DefaultTimeout)
+	defer cancel()
+	if err := p.Coordinator.Join(ctx, p.hello, func(protocol.Order) {}); errors.Is(err, protocol.ErrRefused) {
+		return err
+	}
+	return why
+}
+
+// Work runs tasks of the program until the job ends.
+func (p *Process) Work(ctx context.Context, program *task.Program) (end protocol.End, err error) {
+	if err := p.Scratch.Claim(p.owner()); err != nil {
+		return end, err
+	}
+	p.Scratch.Sweep(p.owner(), func(name string) bool {
+		_, isOutput := task.ParseOutputName(name)
+		return isOutput
+	})
+	config := Config{Job: p.Job, Hello: p.hello, Irreplaceable: p.network == nil}
+	hello := &config.Hello
+	hello.JobID, hello.Name, hello.Shape, hello.Terms = p.Job.ID, Name(os.Getpid()), program.Shape(), p.Job.Terms
+	if hello.Slots, config.SlotMemory = Fit(p.Memory, p.Slots); p.Tight > 0 {
+		config.SlotMemory = p.Tight
+	}
+	for _, name := range p.Scratch.Names() {
+		if attempt, isOutput := task.ParseOutputName(name); isOutput {
+			hello.Held = append(hello.Held, attempt)
+		}
+	}
+
+	exchange := &task.FileExchange{FS: p.FS, Dir: p.Scratch.Path, Shared: p.Job.Layout.Shared != ""}
+	if exchange.Shared {
+		exchange.Dir = p.Job.Layout.Shared
+	} else if p.network != nil {
+		err := p.persist(ctx, func(ctx context.Context) (err error) {
+			exchange.Addr, exchange.Fetch, err = p.network.Connect(ctx, exchange.OpenHere, p.Job.WorkerTimeout)
+			return err
+		})
+		if err != nil {
+			return end, err
+		}
+		hello.Addr = exchange.Addr
+	}
+	if p.network != nil {
+		config.Patience, config.Reconnect = p.network.Patience, p.network.Reconnect
+		config.Succeeded = func() bool { return p.succeeded(ctx) }
+	}
+	config.Env = &task.Env{
+		Program:     program,
+		Plan:        plan.Plan{Graph: program.Graph, Layout: p.Job.Layout},
+		Coordinator: p.Coordinator,
+		Exchange:    exchange,
+		FS:          p.FS,
+		Scratch:     p.Scratch.Path,
+		Logger:      p.Logger,
+	}
+	return Run(ctx, config)
+}
