@@ -1,5 +1,7 @@
 package thresh
 
+import "github.com/thresh/thresh/internal/flow"
+
 // The first byte of a stored value says which input of a CoGroup it is from.
 const (
 	fromLeft byte = iota
@@ -14,43 +16,35 @@ func CoGroup[K, L, R, Out any](
 	fn func(t *Task, key K, left *Values[L], right *Values[R], emit func(Out)) error,
 	options ...Option,
 ) Data[Out] {
-	left.check("CoGroup", takes{partition: true, order: true})
-	right.check("CoGroup", takes{partition: true, order: true})
-	partition := left.partition
-	if partition == nil {
-		partition = right.partition
-	} else if right.partition != nil {
-		left.job.misuse("CoGroup was given Partition on both inputs: give it on one, and it holds for both")
-	}
-	x := newExchange[K]("CoGroup", left.job, partition, left.order != nil || right.order != nil, options)
-	leftCodec, rightCodec := valueCodec[L](left.job), valueCodec[R](left.job)
-	writePairs(x, left, leftCodec, []byte{fromLeft})
-	writePairs(x, right, rightCodec, []byte{fromRight})
+	accepts := flow.Accepts{Partition: true, SortValues: true}
+	leftPairs, rightPairs := input("CoGroup", left, accepts), input("CoGroup", right, accepts)
+	b := leftPairs.Builder
+	shuffle := flow.NewShuffle[K](b, "CoGroup", unwrapOptions(options), leftPairs.Modifiers(), rightPairs.Modifiers())
+	leftCodec, rightCodec := flow.ValueCodec[L](b), flow.ValueCodec[R](b)
+	flow.WritePairs(shuffle, leftPairs, leftCodec, []byte{fromLeft})
+	flow.WritePairs(shuffle, rightPairs, rightCodec, []byte{fromRight})
 
-	return emitted(readShuffle(x, func(t *Task, push func(Out)) error {
-		lefts, rights := newValues(t, leftCodec), newValues(t, rightCodec)
-		g, err := x.groups(t)
-		if err != nil {
-			return err
-		}
-		for g.nextKey() {
-			lefts.spool.Reset()
-			rights.spool.Reset()
-			for more := true; more; more = g.nextValue() {
-				if tagged := g.records.Value; tagged[0] == fromLeft {
-					lefts.add(tagged[1:])
+	return wrapData(flow.ReadShuffle(shuffle, func(t *flow.Task, groups *flow.Groups[K], send func(Out)) {
+		task, lease := flow.Public(t, wrapTask), flow.NewLease(t, send)
+		leftSpool, leftHandles := flow.NewSpool(t, leftCodec), flow.NewHandles[Values[L]](t)
+		rightSpool, rightHandles := flow.NewSpool(t, rightCodec), flow.NewHandles[Values[R]](t)
+		for groups.NextKey() {
+			leftSpool.Reset()
+			rightSpool.Reset()
+			for more := true; more; more = groups.NextValue() {
+				if tagged := groups.Record.Value; tagged[0] == fromLeft {
+					leftSpool.Add(tagged[1:])
 				} else {
-					rights.add(tagged[1:])
+					rightSpool.Add(tagged[1:])
 				}
 			}
-			lefts.seal()
-			if rights.seal(); !g.complete() {
-				break
+			lefts, rights := leftHandles.Next(), rightHandles.Next()
+			if lefts.values, rights.values = leftSpool.Seal(), rightSpool.Seal(); !groups.Complete() {
+				return
 			}
-			if err := fn(t, g.key, lefts, rights, push); err != nil {
-				t.attempt.FailRecord(err)
+			if err := fn(task, groups.Key, lefts, rights, lease.Emit()); err != nil {
+				t.Attempt.FailRecord(err)
 			}
 		}
-		return nil
 	}))
 }

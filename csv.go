@@ -2,15 +2,15 @@ package thresh
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/task"
 )
 
 // CSV says how a table is written. The zero value is RFC 4180 with a header. Messages name a field by the thresh
@@ -37,10 +37,10 @@ type CSV struct {
 	ReuseRecord bool
 }
 
-func (c CSV) dialect(job *Job) format.Dialect {
+func (c CSV) dialect(b *flow.Builder) format.Dialect {
 	d := format.Dialect{Delimiter: c.Delimiter, NoQuotes: c.NoQuotes, NoHeader: c.NoHeader, SkipRows: c.SkipRows}
 	if err := cmp.Or(d.Validate(), c.notation().Validate()); err != nil {
-		job.misuse("%w", err)
+		b.Misuse("%w", err)
 	}
 	return d
 }
@@ -63,48 +63,42 @@ func (c CSV) notation() codec.Notation { return codec.NewNotation(c.DecimalComma
 // its field cannot hold, is a bad record. A cell that is not UTF-8, and a row that repeats the header, are read as they
 // are, with a warning. A file that is not text, such as an archive, fails the job.
 func ReadCSV[T any](job *Job, options CSV, inputs ...string) Data[T] {
-	dialect := options.dialect(job)
-	columns, fields := csvColumns[T](job, options)
+	b := opaque.Unwrap(job)
+	dialect := options.dialect(b)
+	columns, fields := csvColumns[T](b, options)
 	if i := slices.IndexFunc(fields, func(f codec.Column[T]) bool { return f.Parse == nil }); i >= 0 {
-		job.misuse("the field for column %q cannot be read; give it an UnmarshalText method", columns[i])
+		b.Misuse("the field for column %q cannot be read; give it an UnmarshalText method", columns[i])
 	}
 	all := len(columns) == 0
 	if all {
 		var err error
 		columns, err = ReadCSVHeader(job, options, inputs...)
-		job.builder().Fail(err)
+		b.Fail(err)
 	}
 
-	stage := job.builder().ReadFiles(inputs, plan.CutSurveyed)
-	survey := stage.Survey(func(a *task.Attempt, r plan.Range) ([]byte, error) {
-		found, err := format.SurveyRows(a.Context(), a.Env().FS, r, a.Settings().Format, dialect)
-		return found[:], err
-	})
-	source := &csvSource[T]{dialect: dialect, survey: survey, columns: columns, fields: fields, all: all, reuse: options.ReuseRecord}
+	source := &format.CSVSource[T]{Dialect: dialect, Columns: columns, Fields: fields, Exact: all, Reuse: options.ReuseRecord}
 	for _, text := range options.Null {
-		source.nulls = append(source.nulls, strings.TrimSpace(text))
+		source.Nulls = append(source.Nulls, strings.TrimSpace(text))
 	}
-	return single(job, startFlow(stage, func(t *Task, push func(T)) error {
-		reader := &csvReader[T]{csvSource: source, attempt: t.attempt}
-		return t.attempt.EachRange(func(r plan.Range) error { return reader.read(r, push) })
-	}))
+	return wrapData(flow.Read[T](b, source, inputs))
 }
 
 // ReadCSVHeader returns the column names of the first of the inputs that has any, and that --skip-bad-files does not
 // leave out. Unlike a source, it reads at once.
 func ReadCSVHeader(job *Job, options CSV, inputs ...string) ([]string, error) {
-	env, dialect := job.builder().Env(), options.dialect(job)
+	b := opaque.Unwrap(job)
+	env, dialect := b.Env(), options.dialect(b)
 	files, err := env.List(inputs)
 	if err != nil {
 		return nil, err
 	}
 	for _, f := range files {
-		if skipped, err := env.Settings.SkipsFile(env.Context, env.FS, f); err != nil {
+		if skipped, err := env.Skips(f); err != nil {
 			return nil, err
 		} else if skipped {
 			continue
 		}
-		rows, err := format.OpenRows(env.Context, env.FS, plan.Whole(f), env.Settings.Format, dialect, nil)
+		rows, err := env.Opener().Rows(plan.Whole(f), dialect, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -119,50 +113,35 @@ func ReadCSVHeader(job *Job, options CSV, inputs ...string) ([]string, error) {
 // WriteCSV writes each record, a struct or a []string as for [ReadCSV], as a row. Unless there is to be no header,
 // one starts each part, and is written once on stdout; for a []string it is [CSV.Columns].
 func WriteCSV[T any](in Data[T], options CSV, dir string) {
-	in.check("WriteCSV", takes{subfolder: true})
-	dialect := options.dialect(in.job)
+	data := input("WriteCSV", in, flow.Accepts{Subfolders: true})
+	b := data.Builder
+	dialect := options.dialect(b)
 	dialect.Delimiter = cmp.Or(dialect.Delimiter, ',')
-	columns, fields := csvColumns[T](in.job, options)
+	columns, fields := csvColumns[T](b, options)
 	var header []byte
 	if !options.NoHeader {
 		var err error
 		if header, err = dialect.AppendHeader(nil, columns); err != nil {
-			in.job.misuse("%w", err)
+			b.Misuse("%w", err)
 		} else if len(columns) == 0 {
-			in.job.misuse("WriteCSV needs Columns or NoHeader to write a []string")
+			b.Misuse("WriteCSV needs Columns or NoHeader to write a []string")
 		}
 	}
-	writeRecords(in, dir, string(header), func(t *Task) func([]byte, *T) ([]byte, error) {
-		cells := make([]string, len(fields))
-		var text []byte
-		return func(dst []byte, record *T) ([]byte, error) {
-			if row, ok := any(record).(*[]string); ok {
-				if len(*row) != len(columns) && len(columns) > 0 {
-					return dst, fmt.Errorf("the row %.60q has %d cells, for %d columns", *row, len(*row), len(columns))
-				}
-				return dialect.AppendRow(dst, *row)
-			}
-			for i, field := range fields {
-				text = field.Append(text[:0], record)
-				cells[i] = t.pool.String(text)
-			}
-			return dialect.AppendRow(dst, cells)
-		}
-	})
+	flow.Write[T](data, &format.CSVSink[T]{Dialect: dialect, Top: string(header), Width: len(columns), Fields: fields}, dir)
 }
 
 // csvColumns returns the names of T's columns and, unless T is []string, its fields.
-func csvColumns[T any](job *Job, options CSV) ([]string, []codec.Column[T]) {
+func csvColumns[T any](b *flow.Builder, options CSV) ([]string, []codec.Column[T]) {
 	names := slices.Clone(options.Columns)
 	if _, ok := any(new(T)).(*[]string); ok {
 		return names, nil
 	}
 	fields, err := codec.ForColumns[T](options.notation())
 	if err != nil {
-		job.misuse("%w", err)
+		b.Misuse("%w", err)
 	}
 	if len(names) > 0 && len(names) != len(fields) {
-		job.misuse("%d Columns were given for a struct of %d", len(names), len(fields))
+		b.Misuse("%d Columns were given for a struct of %d", len(names), len(fields))
 		return nil, nil
 	}
 	for i := len(names); i < len(fields); i++ {

@@ -17,6 +17,7 @@ import (
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/shuffle"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -84,10 +85,10 @@ func (g *randomJob) check(name, got string, records []pair) {
 }
 
 func (g *randomJob) build(b *flow.Builder) error {
-	job := (*thresh.Job)(b)
+	job := new(opaque.Wrap[thresh.Job](b))
 	if g.random.IntN(3) == 0 {
 		var failed sync.Map
-		b.Env().Trial.AfterTask = func(a *task.Attempt) {
+		b.Env().Trial.AfterCode = func(a *task.Attempt) {
 			if _, again := failed.LoadOrStore(a.Task(), true); !again {
 				a.Fail(errors.New("the first attempt fails"))
 			}

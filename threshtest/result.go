@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/thresh/thresh"
@@ -56,6 +57,15 @@ func (r *result[T]) add(line string) error {
 	err = r.values.Decode(encoded, &record, new(codec.Pool))
 	r.records, r.encoded = append(r.records, record), append(r.encoded, line)
 	return err
+}
+
+// sorted is the same records, in an order that depends on nothing else.
+func (r *result[T]) sorted() *result[T] {
+	sorted := &result[T]{values: r.values}
+	for _, line := range slices.Sorted(slices.Values(r.encoded)) {
+		_ = sorted.add(line) // it was decoded once before
+	}
+	return sorted
 }
 
 // difference says where r first departs from want.

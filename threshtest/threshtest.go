@@ -18,9 +18,11 @@ import (
 // A shuffle has one partition unless it was given [thresh.Partitions], so after one they are in order of key. They are
 // encoded on the way, so T must be a type that can cross a shuffle.
 //
-// The job runs three times: plainly; with every task failing once at its end; and cut into many tasks, with so little
-// memory that shuffles spill. It is an error if the results differ, which means that a function is not deterministic or
-// keeps state between records, or if a function given to [thresh.Combine] proves not to be associative and commutative.
+// The job runs four times: plainly; with every task failing once at its end; cut into many tasks, with so little memory
+// that shuffles spill; and with several partitions, when only the order of the result may change. It is an error if the
+// results differ, which means that a function is not deterministic, keeps state between records, or expects to see every
+// key. It is also an error if a function given to [thresh.Combine] proves not to be associative and commutative, or if an
+// emit or a [thresh.Values] is used after the call that it was handed to.
 // An error that one of the job's functions returned can be found in Run's error with [errors.Is].
 //
 // Any sinks that build adds should write to [thresh.Job.Output], which is a temporary folder.
@@ -44,13 +46,19 @@ func Run[T any](ctx context.Context, build func(job *thresh.Job) thresh.Data[T])
 			fault: "a function is not deterministic, or has an effect that a retry repeats: with every task run twice"},
 		{name: "spilled", dir: dir, spill: true,
 			fault: "a function is not deterministic, or keeps state between records: with the input cut into many tasks"},
+		{name: "partitioned", dir: dir, partition: true,
+			fault: "a function depends on which keys share a partition, and so needs Partitions(1) or PartitionBy: with several partitions"},
 	} {
 		got, err := runTrial(ctx, t, want.stats, build)
 		if err != nil {
 			return nil, fmt.Errorf("%s, the job failed: %w", t.fault, err)
 		}
-		if !slices.Equal(got.encoded, want.encoded) {
-			return nil, fmt.Errorf("%s, %s", t.fault, got.difference(want))
+		expected := want
+		if t.partition {
+			got, expected = got.sorted(), want.sorted()
+		}
+		if !slices.Equal(got.encoded, expected.encoded) {
+			return nil, fmt.Errorf("%s, %s", t.fault, got.difference(expected))
 		}
 	}
 	return want.records, nil

@@ -11,21 +11,24 @@ import (
 	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
 
 const (
 	// Under spill, the input is cut into about this many tasks, and a slot holds about this share of a shuffle.
-	pieces    = 16
+	tasks     = 16
 	minMemory = 64
+	// partitions is how many a shuffle has under partition, unless it was given Partitions.
+	partitions = 16
 )
 
 // trial is one way to run the job.
 type trial struct {
-	name, dir    string
-	retry, spill bool
-	fault        string // what it means if the result is not the plain one
+	name, dir               string
+	retry, spill, partition bool
+	fault                   string // what it means if the result is not the plain one
 
 	slices int // made so far
 }
@@ -48,19 +51,23 @@ func runTrial[T any](ctx context.Context, t trial, plain plan.Stats, build func(
 
 	ctx, stop := context.WithCancelCause(context.WithValue(ctx, trialKey{}, &t))
 	defer stop(nil)
-	var hooks flow.Trial
+	hooks := flow.Trial{Checks: true}
 	switch {
 	case t.retry:
-		config.MaxAttempts, hooks.AfterTask = 2, failOnce()
+		config.MaxAttempts, hooks.AfterCode = 2, failOnce()
 	case t.spill:
-		config.SplitSize = max(plain.BytesIn/pieces, 1)
-		config.Tight = int(max(plain.ShuffledBytes/pieces, minMemory))
+		config.SplitSize = max(plain.BytesIn/tasks, 1)
+		config.Tight = int(max(plain.ShuffledBytes/tasks, minMemory))
+	case t.partition:
+		// By hash, a later shuffle would get its values in another order, which a job may fairly depend on: a sum of
+		// floats does.
+		config.Reducers, hooks.InKeyOrder = partitions, true
 	default:
 		hooks.UnsafeCombiner = stop
 	}
 	config.Build = func(b *flow.Builder) error {
 		b.Env().Trial = hooks
-		found.write(build((*thresh.Job)(b)))
+		found.write(build(new(opaque.Wrap[thresh.Job](b))))
 		return nil
 	}
 	final, err := driver.Run(ctx, config)

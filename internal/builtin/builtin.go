@@ -13,6 +13,7 @@ import (
 	"github.com/thresh/thresh/internal/cli"
 	"github.com/thresh/thresh/internal/cli/printable"
 	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/output"
 )
 
@@ -43,10 +44,15 @@ An INPUT is a file, a folder, a quoted glob, an s3:// URL, or - for stdin. Files
 
 // typed lets a job that is written on the public API be run by the command line.
 func typed(build func(*thresh.Job)) flow.Build {
-	return func(b *flow.Builder) error {
-		build((*thresh.Job)(b))
+	return fallible(func(job *thresh.Job) error {
+		build(job)
 		return nil
-	}
+	})
+}
+
+// fallible is typed for a job that can be refused.
+func fallible(build func(*thresh.Job) error) flow.Build {
+	return func(b *flow.Builder) error { return build(new(opaque.Wrap[thresh.Job](b))) }
 }
 
 func verifyCommand() *cobra.Command {

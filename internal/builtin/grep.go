@@ -104,7 +104,7 @@ func (g *grep) prepare(args []string, config *driver.Config) error {
 	config.Build = typed(func(job *thresh.Job) {
 		var lines thresh.Data[string]
 		if g.count {
-			lines = thresh.Read(job, announcedLines{}, inputs...)
+			lines = readAnnouncedLines(job, inputs)
 		} else {
 			lines = thresh.ReadLines(job, inputs...)
 		}

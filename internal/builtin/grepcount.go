@@ -5,8 +5,9 @@ import (
 	"strconv"
 
 	"github.com/thresh/thresh"
-	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/task"
+	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/flow/opaque"
+	"github.com/thresh/thresh/internal/format"
 )
 
 // fileCount is a task's count of lines in a file or, with no lines, a note that the file is among the inputs.
@@ -16,20 +17,21 @@ type fileCount struct {
 }
 
 // announcedLines reads lines, with one more record at the start of each file. Without it, an empty file would go unseen.
-type announcedLines struct {
-	thresh.Format[string] // nil: Read takes a Format, but calls ReadRange in place of its Decode
-}
+type announcedLines struct{ format.LineSource }
 
-// ReadRange implements task.RangeReader.
-func (announcedLines) ReadRange(a *task.Attempt, r plan.Range, emit func(string)) error {
-	if r.Start == 0 {
+func (s announcedLines) Read(in *format.Input, emit func(string)) error {
+	if in.Range.Start == 0 {
 		emit("")
 	}
-	return a.ReadLines(r, emit)
+	return s.LineSource.Read(in, emit)
+}
+
+func readAnnouncedLines(job *thresh.Job, inputs []string) thresh.Data[string] {
+	return opaque.Wrap[thresh.Data[string]](flow.Read[string](opaque.Unwrap(job), announcedLines{}, inputs))
 }
 
 // isAnnouncement reports whether the current record is the one that announcedLines adds.
-func isAnnouncement(t *thresh.Task) bool { return t.Offset() == task.NoOffset }
+func isAnnouncement(t *thresh.Task) bool { return t.Offset() == format.NoOffset }
 
 // countByFile is grep -c: for each input file, in order, how many of the lines came from it.
 func countByFile(lines thresh.Data[string], inputs []string, names fileNames) thresh.Data[string] {

@@ -15,6 +15,7 @@ import (
 	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/table"
@@ -54,7 +55,7 @@ Sums are exact. Empty cells are left out of all but --count.` + tableHelp,
 			return plan.Usagef("name the key's columns with --by")
 		}
 		config.Inputs = args
-		config.Build = func(b *flow.Builder) error { return table.Group((*thresh.Job)(b), options, *by, aggregates) }
+		config.Build = fallible(func(job *thresh.Job) error { return table.Group(job, options, *by, aggregates) })
 		return nil
 	}}
 }
@@ -124,7 +125,7 @@ then the right's. An empty key cell matches nothing. Neither table has to fit in
 			return plan.Usagef("give --left or --outer, not both")
 		}
 		config.Inputs, config.Review = args, table.ReviewJoin
-		config.Build = func(b *flow.Builder) error { return table.Join((*thresh.Job)(b), options, left, right) }
+		config.Build = func(b *flow.Builder) error { return table.Join(new(opaque.Wrap[thresh.Job](b)), options, left, right) }
 		return nil
 	}}
 }

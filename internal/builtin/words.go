@@ -7,11 +7,11 @@ import (
 	"sync/atomic"
 	"unicode"
 	"unicode/utf8"
-	"unsafe"
 
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/thresh/thresh"
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // wordSplitter finds words: runs of Unicode letters and marks, in normal form C.
@@ -51,7 +51,7 @@ func letterBits(bytes uint64) uint64 {
 // bytes at a time, because a loop over bytes mispredicts a branch at every edge.
 func emitASCIIWords(text string, emit func(string, int)) (rest string) {
 	for text != "" {
-		window := unsafe.Slice(unsafe.StringData(text), min(len(text), 64))
+		window := memory.AsBytes(text[:min(len(text), 64)])
 		var letters, seen uint64
 		at := 0
 		for ; at+8 <= len(window); at += 8 {

@@ -66,7 +66,7 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config driver.Config) error {
 		return err
 	}
 	config.Pool = pool.forDriver()
-	memory.Tune(cmp.Or(config.Memory, memory.DefaultBudget()))
+	memory.TuneCollector(cmp.Or(config.Memory, memory.DefaultBudget()))
 	final, err := driver.Run(cmd.Context(), config)
 	if err = pool.explain(err); err != nil {
 		final.Error = err.Error()

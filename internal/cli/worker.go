@@ -96,7 +96,7 @@ func (w *workerFlags) run(cmd *cobra.Command, addr string, parse func([]string) 
 		return listener.Addr().String(), rpc.NewFetcher(token, silence).Fetch, nil
 	}
 	network := worker.Network{Coordinator: client, Reconnect: client.Close, Patience: w.wait, Transient: w.inSlurm, Connect: connect}
-	memory.Tune(cmp.Or(w.resources.Memory, memory.DefaultBudget()))
+	memory.TuneCollector(cmp.Or(w.resources.Memory, memory.DefaultBudget()))
 	return worker.Serve(cmd.Context(), w.resources, network, parse)
 }
 

@@ -6,6 +6,8 @@ import (
 	"reflect"
 	"time"
 	"unsafe"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // ForKey returns the codec whose bytes sort in T's natural order: numbers by value with NaN first, false before true,
@@ -192,7 +194,7 @@ func stringKey(asString, last bool) coder {
 				b = Undelimit(b[:0], b)
 			}
 			if asString {
-				*(*string)(p) = unsafe.String(unsafe.SliceData(b), len(b))
+				*(*string)(p) = memory.AsString(b)
 			} else {
 				*(*[]byte)(p) = b[:len(b):len(b)]
 			}

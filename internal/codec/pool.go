@@ -1,6 +1,6 @@
 package codec
 
-import "unsafe"
+import "github.com/thresh/thresh/internal/memory"
 
 const (
 	firstBlock = 256
@@ -17,7 +17,7 @@ type Pool struct {
 
 // String returns a copy of b.
 func (p *Pool) String(b []byte) string {
-	return unsafe.String(unsafe.SliceData(p.copy(b)), len(b))
+	return memory.AsString(p.copy(b))
 }
 
 // Bytes returns a copy of b with no spare capacity, or nil if b is empty.

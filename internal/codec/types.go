@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 	"unsafe"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // A place is where a compiler stands in the type that it was asked for.
@@ -119,10 +121,7 @@ func sliceAt(p unsafe.Pointer) (data unsafe.Pointer, n int) {
 }
 
 // bytesAt views a string or a byte slice, which begin alike: a data pointer, then a length.
-func bytesAt(p unsafe.Pointer) []byte {
-	s := *(*string)(p)
-	return unsafe.Slice(unsafe.StringData(s), len(s))
-}
+func bytesAt(p unsafe.Pointer) []byte { return memory.AsBytes(*(*string)(p)) }
 
 func isDense(t reflect.Type) bool {
 	switch t.Kind() {

@@ -10,7 +10,6 @@ import (
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
-	"github.com/thresh/thresh/internal/worker"
 )
 
 const (
@@ -81,8 +80,7 @@ func (j *job) expectedSlots() int {
 	if j.Pool != nil {
 		return max(j.Pool.Slots, 1)
 	}
-	slots, _ := worker.Fit(j.Memory, j.Slots)
-	return slots
+	return j.Budget().Slots
 }
 
 func (j *job) splittable(cutting plan.Cutting, file plan.File) bool {

@@ -16,6 +16,7 @@ import (
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/worker"
 )
@@ -185,7 +186,7 @@ func (j oneStep) reference(c corpus) []string {
 
 func (j oneStep) config(t *testing.T, c corpus) driver.Config {
 	build := func(b *flow.Builder) error {
-		j.build((*thresh.Job)(b))
+		j.build(new(opaque.Wrap[thresh.Job](b)))
 		return nil
 	}
 	return driver.Config{

@@ -86,7 +86,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	}
 	j.fs = j.Storage(j.scratch.Path)
 	j.inputs = &listing.Listing{FS: j.fs, Stdin: j.Stdin, SpoolDir: j.scratch.Path}
-	if j.program, err = flow.Compile(ctx, j.Spec, j.inputs); err != nil {
+	if j.program, err = flow.Compile(ctx, j.Spec, j.inputs, j.Budget()); err != nil {
 		return err
 	}
 	j.plan.Graph = j.program.Graph

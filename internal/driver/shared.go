@@ -15,7 +15,7 @@ import (
 
 // sharedShuffle is a job's folder of map output in shared storage. Workers write and read it; the coordinator clears it.
 type sharedShuffle struct {
-	exchange   task.FileExchange
+	exchange   task.FileStore
 	probe      plan.File
 	discarding sync.WaitGroup
 	turn       sync.Mutex // one discarder at a time
@@ -35,7 +35,7 @@ func (j *job) placeShared(ctx context.Context) error {
 		dir := storage.Join(root, sharedPrefix+j.state.header.JobID)
 		j.plan.Shared = dir
 		j.shared = &sharedShuffle{
-			exchange: task.FileExchange{FS: j.fs, Dir: dir, Shared: true},
+			exchange: task.FileStore{FS: j.fs, Dir: dir, Shared: true},
 			probe:    plan.File{Name: j.Shuffle, Path: storage.Join(dir, "probe")},
 		}
 		j.shared.ctx, j.shared.stop = context.WithCancel(ctx)

@@ -1,13 +1,11 @@
-// Package flow is how a front door describes a job to the engine: as stages of untyped code, joined by shuffles, that
-// end in sinks. The typed API, the script runner and the lab's interface all build their jobs here.
-//
-// Compile drops what no sink needs, adds the stages that sample keys, and puts the rest in order.
 package flow
 
 import (
 	"context"
 	"slices"
 
+	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 	"github.com/thresh/thresh/internal/task"
@@ -26,17 +24,40 @@ type Env struct {
 	// List turns inputs into files, for a job whose shape depends on what is in them.
 	List  func(inputs []string) ([]plan.File, error)
 	Trial Trial
+
+	ledger *memory.Ledger
+}
+
+// Opener is for reading input while the job is being built.
+func (e *Env) Opener() format.Opener {
+	return format.Opener{Context: e.Context, FS: e.FS, Options: e.Settings.Format, Memory: e.ledger.Account()}
+}
+
+// Skips reports whether --skip-bad-files will leave f out.
+func (e *Env) Skips(f plan.File) (bool, error) {
+	if e.Settings.SkipBadFiles == 0 {
+		return false, nil
+	}
+	_, err := format.Check{}.Run(e.Opener(), plan.Whole(f))
+	if format.IsDamage(err) {
+		return true, nil
+	}
+	return false, err
 }
 
 // Trial is how threshtest has a job look for faults of its own. In any other job it is zero.
 type Trial struct {
 	// UnsafeCombiner has combiners tested as they run, and is told of one that fails.
 	UnsafeCombiner func(problem error)
-	// AfterTask is called once an attempt's code has run, and may fail it.
-	AfterTask func(*task.Attempt)
+	// InKeyOrder routes by range the shuffles that would go by hash into the default number of partitions. Records then
+	// leave them in the same order whatever that number is.
+	InKeyOrder bool
+	// AfterCode and Checks are those of the task.Program.
+	AfterCode func(*task.Attempt)
+	Checks    bool
 }
 
-// Builder gathers a job. Its fields are hidden, since the public Job type is defined on it.
+// Builder gathers a job. It holds only the sinks: Compile finds every stage that matters by walking back from those.
 type Builder struct {
 	env   Env
 	sinks []*Sink
@@ -53,18 +74,22 @@ func (b *Builder) Fail(err error) {
 	}
 }
 
-// Stage is code that runs once a task.
+// Stage is code that runs once a task: all that lies between one shuffle and the next. It reads either a source or a
+// shuffle, and its edges lead to shuffles and sinks.
 type Stage struct {
-	// Run reads the attempt's input, and writes to those of the stage's ports and outlets that the attempt has open.
+	// Run is a task of the stage. It writes to those of the stage's edges that the attempt's Outputs have a writer for.
 	Run func(*task.Attempt) error
+	// Sample is Run for a sample of the stage's input. If it is nil, Run will do.
+	Sample func(*task.Attempt) error
 
 	kind      plan.Kind
 	operators []string
 	source    *plan.Source
+	surveys   *task.Broadcast[task.Surveys] // of the source, if its format needs them
 	input     *Shuffle
 	sides     []*Side
-	ports     []*port
-	outlets   []*outlet
+	shuffles  []*shuffleEdge
+	sinks     []*sinkEdge
 }
 
 // Shuffle carries records from the stages that write to it to the one that reads it.
@@ -74,14 +99,18 @@ type Shuffle struct {
 	// Chosen says that the user's code picks partitions, so key ranges might part keys that have to stay together.
 	Chosen bool
 
-	ports   []*port
-	samples *Side // added by Compile
+	edges   []*shuffleEdge // a key's values arrive in this order
+	samples *Side          // added by Compile
 }
 
 // Side is a shuffle that every task of some stages reads whole.
 type Side struct {
 	Shuffle
-	task.Broadcast
+	broadcast task.AnyBroadcast
+}
+
+func newSide(broadcast task.AnyBroadcast) *Side {
+	return &Side{Shuffle{Routing: plan.Broadcast, Partitions: 1}, broadcast}
 }
 
 // Sink is a folder of parts, or stdout.
@@ -90,40 +119,43 @@ type Sink struct {
 	Unordered bool
 
 	path, header string
-	outlets      []*outlet
+	edges        []*sinkEdge // parts are numbered in this order
 }
 
-type port struct {
-	code    *task.Port
+type shuffleEdge struct {
+	code    *task.ShuffleEdge
 	stage   *Stage
 	shuffle *Shuffle
 }
 
-type outlet struct {
-	code  *task.Outlet
+type sinkEdge struct {
+	code  *task.SinkEdge
 	stage *Stage
 	sink  *Sink
 }
 
-// ReadFiles returns a stage with a task for each split of the inputs.
-func (b *Builder) ReadFiles(inputs []string, cutting plan.Cutting) *Stage {
+// ReadFiles returns a stage with a task for each split of the inputs. If their format needs a survey, it adds that too.
+func (b *Builder) ReadFiles(inputs []string, access format.Access) *Stage {
 	if len(inputs) == 0 {
 		b.Fail(plan.Usagef("no input: name files or folders, or - for stdin"))
 	}
-	return &Stage{kind: plan.Map, source: &plan.Source{Inputs: slices.Clone(inputs), Cutting: cutting}}
+	stage := &Stage{kind: plan.Map, source: &plan.Source{Inputs: slices.Clone(inputs), Cutting: access.Cutting}}
+	if access.Cutting == plan.CutSurveyed {
+		stage.surveys = task.NewSurveys()
+		side, survey := newSide(stage.surveys), &Stage{kind: plan.Survey, source: stage.source}
+		edge := survey.WriteShuffle(&side.Shuffle)
+		survey.Run = func(a *task.Attempt) error { return task.Survey(a, access, edge) }
+		stage.ReadSide(side)
+	}
+	return stage
 }
 
-// ReadShuffle returns a stage with a task for each partition of a shuffle.
-func ReadShuffle(s *Shuffle) *Stage {
+// Reader returns a stage with a task for each partition of the shuffle.
+func (s *Shuffle) Reader() *Stage {
 	if s.Routing == plan.Forward {
 		return &Stage{kind: plan.Map, input: s}
 	}
 	return &Stage{kind: plan.Reduce, input: s}
-}
-
-// NewSide returns a side that each worker reads with load.
-func NewSide(load func(a *task.Attempt, shuffle int) (any, error)) *Side {
-	return &Side{Shuffle{Routing: plan.Broadcast, Partitions: 1}, task.Broadcast{Load: load}}
 }
 
 // NewSink adds an output. An empty path is stdout.
@@ -136,21 +168,21 @@ func (b *Builder) NewSink(path, header string) *Sink {
 	return sink
 }
 
-// Note names a piece of the stage's code, for --explain.
+// Note names an operator in the stage's code, for --explain.
 func (s *Stage) Note(operator string) { s.operators = append(s.operators, operator) }
 
-// WriteShuffle gives the stage a port. A key's values arrive in the order that the ports were added.
-func (s *Stage) WriteShuffle(to *Shuffle) *task.Port {
-	p := &port{code: &task.Port{}, stage: s, shuffle: to}
-	s.ports, to.ports = append(s.ports, p), append(to.ports, p)
-	return p.code
+// WriteShuffle gives the stage an edge to a shuffle.
+func (s *Stage) WriteShuffle(to *Shuffle) *task.ShuffleEdge {
+	edge := &shuffleEdge{code: &task.ShuffleEdge{}, stage: s, shuffle: to}
+	s.shuffles, to.edges = append(s.shuffles, edge), append(to.edges, edge)
+	return edge.code
 }
 
-// WriteSink gives the stage an outlet. Parts are numbered in the order that the outlets were added.
-func (s *Stage) WriteSink(to *Sink) *task.Outlet {
-	o := &outlet{code: &task.Outlet{}, stage: s, sink: to}
-	s.outlets, to.outlets = append(s.outlets, o), append(to.outlets, o)
-	return o.code
+// WriteSink gives the stage an edge to a sink.
+func (s *Stage) WriteSink(to *Sink) *task.SinkEdge {
+	edge := &sinkEdge{code: &task.SinkEdge{}, stage: s, sink: to}
+	s.sinks, to.edges = append(s.sinks, edge), append(to.edges, edge)
+	return edge.code
 }
 
 // ReadSide has the stage wait for a side, and load it. The side must not depend on the stage.
@@ -160,8 +192,8 @@ func (s *Stage) ReadSide(side *Side) {
 	}
 }
 
-// DependsOn reports whether the side needs the stage to have run.
-func (s *Side) DependsOn(stage *Stage) bool { return needsAny(s.writers(), []*Stage{stage}) }
+// dependsOn reports whether the side needs the stage to have run.
+func (s *Side) dependsOn(stage *Stage) bool { return needsAny(s.writers(), []*Stage{stage}) }
 
 // needsAny reports whether some stages are, or wait for, any of the others.
 func needsAny(stages, others []*Stage) bool {
@@ -172,8 +204,8 @@ func needsAny(stages, others []*Stage) bool {
 
 func (s *Shuffle) writers() []*Stage {
 	var stages []*Stage
-	for _, p := range s.ports {
-		stages = append(stages, p.stage)
+	for _, edge := range s.edges {
+		stages = append(stages, edge.stage)
 	}
 	return stages
 }

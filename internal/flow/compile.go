@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage/listing"
 	"github.com/thresh/thresh/internal/task"
@@ -21,10 +22,10 @@ type Spec struct {
 }
 
 // Compile runs the spec's Build, and returns the job that it describes.
-func Compile(ctx context.Context, spec Spec, inputs *listing.Listing) (*task.Program, error) {
+func Compile(ctx context.Context, spec Spec, inputs *listing.Listing, budget memory.Budget) (*task.Program, error) {
 	inputs.Output = spec.Output
 	b := &Builder{env: Env{
-		Context: ctx, Inputs: spec.Inputs, Output: spec.Output, Settings: spec.Settings, FS: inputs.FS,
+		Context: ctx, Inputs: spec.Inputs, Output: spec.Output, Settings: spec.Settings, FS: inputs.FS, ledger: memory.NewLedger(budget),
 		List: func(names []string) ([]plan.File, error) { return inputs.List(ctx, names) },
 	}}
 	if err := b.run(spec.Build); err != nil || b.err != nil {
@@ -33,21 +34,15 @@ func Compile(ctx context.Context, spec Spec, inputs *listing.Listing) (*task.Pro
 	if len(b.sinks) == 0 {
 		return nil, errors.New("the job writes no output")
 	}
-	b.orderStdout()
+	if b.orderStdout(); b.env.Trial.InKeyOrder {
+		b.orderDefaultShuffles()
+	}
 	addSamples(b.neededStages())
 
 	c := compiler{stages: b.neededStages(), sinks: b.sinks}
 	program := c.compile()
 	program.Settings = b.env.Settings
-	if after := b.env.Trial.AfterTask; after != nil {
-		for i, code := range program.Code {
-			program.Code[i].Run = func(a *task.Attempt) error {
-				a.Fail(code.Run(a))
-				after(a)
-				return nil
-			}
-		}
-	}
+	program.AfterCode, program.Checks = b.env.Trial.AfterCode, b.env.Trial.Checks || memory.Checks
 	return program, nil
 }
 
@@ -65,8 +60,8 @@ func (b *Builder) run(build Build) (err error) {
 func (b *Builder) neededStages() []*Stage {
 	var last, needed []*Stage
 	for _, sink := range b.sinks {
-		for _, o := range sink.outlets {
-			last = append(last, o.stage)
+		for _, edge := range sink.edges {
+			last = append(last, edge.stage)
 		}
 	}
 	walk(last, map[*Stage]bool{}, func(s *Stage) { needed = append(needed, s) })
@@ -79,10 +74,10 @@ func (b *Builder) orderStdout() {
 		if sink.path != "" || sink.Unordered {
 			continue
 		}
-		for _, o := range sink.outlets {
-			input := o.stage.input
+		for _, edge := range sink.edges {
+			input := edge.stage.input
 			for input != nil && input.Routing == plan.Forward {
-				input = input.ports[0].stage.input
+				input = input.edges[0].stage.input
 			}
 			if input != nil && input.Chosen {
 				input.Partitions = 1
@@ -94,13 +89,21 @@ func (b *Builder) orderStdout() {
 	}
 }
 
-// addSamples gives the ports of a shuffle by range each a twin of its stage, which runs first, on a little of the
-// input, and broadcasts the keys that reach the port.
+func (b *Builder) orderDefaultShuffles() {
+	for _, stage := range b.neededStages() {
+		if s := stage.input; s != nil && s.Routing == plan.ByKey && s.Partitions == 0 && !s.Chosen {
+			s.Routing = plan.ByRange
+		}
+	}
+}
+
+// addSamples gives each stage that writes a shuffle by range a sample stage, which runs the same code first, on a
+// little of the same input, and broadcasts the keys that reach the shuffle.
 //
-// All writers wait for those keys, so a twin that would wait for a writer is left out. That costs only balance, and the
-// earliest writer always has a twin.
+// All writers wait for those keys, so a sample that would wait for a writer is left out. That costs only balance, and
+// the earliest writer always has one.
 func addSamples(stages []*Stage) {
-	ownSides := map[*Stage][]*Side{} // a twin has no use for the key ranges that its stage is given
+	ownSides := map[*Stage][]*Side{} // a sample has no use for the key ranges that its stage is given
 	for _, stage := range stages {
 		ownSides[stage] = slices.Clone(stage.sides)
 	}
@@ -109,30 +112,35 @@ func addSamples(stages []*Stage) {
 		if s == nil || s.Routing != plan.ByRange {
 			continue
 		}
-		s.samples = NewSide(task.LoadRanges)
-		for _, p := range s.ports {
-			twin := &Stage{Run: p.stage.Run, kind: plan.Sample, source: p.stage.source, input: p.stage.input, sides: ownSides[p.stage]}
-			if !needsAny([]*Stage{twin}, s.writers()) {
-				twin.ports = []*port{{code: p.code, stage: twin, shuffle: &s.samples.Shuffle}}
-				s.samples.ports = append(s.samples.ports, twin.ports[0])
+		ranges := task.NewKeyRanges()
+		s.samples = newSide(ranges)
+		for _, edge := range s.edges {
+			of := edge.stage
+			sample := &Stage{Run: of.Sample, kind: plan.Sample, source: of.source, surveys: of.surveys, input: of.input, sides: ownSides[of]}
+			if sample.Run == nil {
+				sample.Run = of.Run
+			}
+			if !needsAny([]*Stage{sample}, s.writers()) {
+				sample.shuffles = []*shuffleEdge{{code: edge.code, stage: sample, shuffle: &s.samples.Shuffle}}
+				s.samples.edges = append(s.samples.edges, sample.shuffles[0])
 			}
 		}
-		for _, p := range s.ports {
-			p.code.Ranges = &s.samples.Broadcast
-			p.stage.ReadSide(s.samples)
+		for _, edge := range s.edges {
+			edge.code.Ranges = ranges
+			edge.stage.ReadSide(s.samples)
 		}
 	}
 }
 
 // compiler turns pointers into indexes.
 type compiler struct {
-	stages   []*Stage
-	sinks    []*Sink
-	shuffles []*Shuffle
-	sources  []*plan.Source
-	ports    map[*port]plan.Edge
-	outlets  map[*outlet]plan.Edge
-	named    map[plan.Kind]int
+	stages     []*Stage
+	sinks      []*Sink
+	shuffles   []*Shuffle
+	sources    []*plan.Source
+	toShuffles map[*shuffleEdge]plan.Edge
+	toSinks    map[*sinkEdge]plan.Edge
+	named      map[plan.Kind]int
 }
 
 // number is the index of item in list, to which it is added if it is new.
@@ -145,7 +153,7 @@ func number[T comparable](list *[]T, item T) int {
 }
 
 func (c *compiler) compile() *task.Program {
-	c.ports, c.outlets, c.named = map[*port]plan.Edge{}, map[*outlet]plan.Edge{}, map[plan.Kind]int{}
+	c.toShuffles, c.toSinks, c.named = map[*shuffleEdge]plan.Edge{}, map[*sinkEdge]plan.Edge{}, map[plan.Kind]int{}
 	for _, stage := range c.stages {
 		for _, shuffle := range stage.reads() {
 			number(&c.shuffles, shuffle)
@@ -165,15 +173,15 @@ func (c *compiler) compile() *task.Program {
 		if s.samples != nil {
 			shuffle.Samples = slices.Index(c.shuffles, &s.samples.Shuffle)
 		}
-		for _, p := range s.ports {
-			shuffle.Writers = append(shuffle.Writers, c.ports[p])
+		for _, edge := range s.edges {
+			shuffle.Writers = append(shuffle.Writers, c.toShuffles[edge])
 		}
 		graph.Shuffles = append(graph.Shuffles, shuffle)
 	}
 	for _, s := range c.sinks {
 		sink := plan.Sink{Path: s.path, Header: s.header}
-		for _, o := range s.outlets {
-			sink.Writers = append(sink.Writers, c.outlets[o])
+		for _, edge := range s.edges {
+			sink.Writers = append(sink.Writers, c.toSinks[edge])
 		}
 		graph.Sinks = append(graph.Sinks, sink)
 	}
@@ -183,7 +191,7 @@ func (c *compiler) compile() *task.Program {
 func (c *compiler) compileStage(index int) (plan.Stage, task.Code) {
 	s := c.stages[index]
 	stage := plan.Stage{Name: string(s.kind), Kind: s.kind, Operators: s.operators, Source: plan.None, Shuffle: slices.Index(c.shuffles, s.input)}
-	code := task.Code{Run: s.Run}
+	code := task.Code{Run: s.Run, Surveys: s.surveys}
 	if c.named[s.kind]++; c.named[s.kind] > 1 {
 		stage.Name = fmt.Sprint(stage.Name, " ", c.named[s.kind])
 	}
@@ -192,17 +200,17 @@ func (c *compiler) compileStage(index int) (plan.Stage, task.Code) {
 	}
 	for _, side := range s.sides {
 		stage.Broadcasts = append(stage.Broadcasts, slices.Index(c.shuffles, &side.Shuffle))
-		code.Broadcasts = append(code.Broadcasts, &side.Broadcast)
+		code.Broadcasts = append(code.Broadcasts, side.broadcast)
 	}
-	for _, p := range s.ports {
-		if shuffle := slices.Index(c.shuffles, p.shuffle); shuffle >= 0 { // else nobody reads it
-			c.ports[p] = plan.Edge{Stage: index, Index: len(stage.ToShuffles)}
-			stage.ToShuffles, code.Ports = append(stage.ToShuffles, shuffle), append(code.Ports, p.code)
+	for _, edge := range s.shuffles {
+		if shuffle := slices.Index(c.shuffles, edge.shuffle); shuffle >= 0 { // else nobody reads it
+			c.toShuffles[edge] = plan.Edge{Stage: index, Index: len(stage.ToShuffles)}
+			stage.ToShuffles, code.Shuffles = append(stage.ToShuffles, shuffle), append(code.Shuffles, edge.code)
 		}
 	}
-	for i, o := range s.outlets {
-		c.outlets[o] = plan.Edge{Stage: index, Index: i}
-		stage.ToSinks, code.Outlets = append(stage.ToSinks, slices.Index(c.sinks, o.sink)), append(code.Outlets, o.code)
+	for i, edge := range s.sinks {
+		c.toSinks[edge] = plan.Edge{Stage: index, Index: i}
+		stage.ToSinks, code.Sinks = append(stage.ToSinks, slices.Index(c.sinks, edge.sink)), append(code.Sinks, edge.code)
 	}
 	return stage, code
 }

@@ -3,7 +3,8 @@ package format
 import (
 	"cmp"
 	"strings"
-	"unsafe"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 var onlyQuotes = newByteSet('"', '"', '"')
@@ -103,7 +104,7 @@ func (p *rowParser) unescape(cell string) string {
 	}
 	out = append(out, cell...)
 	p.unescaped = out
-	return unsafe.String(&out[start], len(out)-start)
+	return memory.AsString(out[start:])
 }
 
 // isBlank reports whether row holds nothing but spaces, as the rows that spreadsheets leave between and below data.

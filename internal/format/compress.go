@@ -3,6 +3,7 @@ package format
 import (
 	"bufio"
 	"compress/bzip2"
+	"context"
 	"errors"
 	"io"
 	"path"
@@ -10,32 +11,30 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zlib"
-	"github.com/klauspost/compress/zstd"
 
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 )
 
-// maxZstdWindow bounds a decoder's memory. It is the most that the zstd command accepts unasked.
-const maxZstdWindow = 128 << 20
-
 // decompressors read every member, stream or frame of a file, by its extension.
-//
-//nolint:unparam // all have one signature
-var decompressors = map[string]func(io.Reader) (io.Reader, error){
-	".gz":      func(r io.Reader) (io.Reader, error) { return newMembers(r, gzipOpener()) },
-	".bz2":     func(r io.Reader) (io.Reader, error) { return bzip2.NewReader(r), nil },
-	".deflate": func(r io.Reader) (io.Reader, error) { return newMembers(r, openZlib) },
-	".zst": func(r io.Reader) (io.Reader, error) {
-		// At this concurrency the decoder starts no goroutine, and so needs no closing.
-		return zstd.NewReader(r, zstd.WithDecoderConcurrency(1), zstd.WithDecoderMaxWindow(maxZstdWindow))
+var decompressors = map[string]func(context.Context, io.Reader, memory.Account) (io.Reader, error){
+	".gz": func(_ context.Context, r io.Reader, _ memory.Account) (io.Reader, error) {
+		return newMembers(r, gzipOpener())
 	},
+	".bz2": func(_ context.Context, r io.Reader, _ memory.Account) (io.Reader, error) {
+		return bzip2.NewReader(r), nil
+	},
+	".deflate": func(_ context.Context, r io.Reader, _ memory.Account) (io.Reader, error) {
+		return newMembers(r, openZlib)
+	},
+	".zst": openZstd,
 }
 
-// An opener starts to read one member of a file. Given a bufio.Reader, gzip and zlib read no further than its end.
-type opener func(*bufio.Reader) (io.Reader, error)
+// A memberOpener starts to read one member of a file. Given a bufio.Reader, gzip and zlib read no further than its end.
+type memberOpener func(*bufio.Reader) (io.Reader, error)
 
 // gzipOpener uses one reader for all of a file's members, since there may be one for each record.
-func gzipOpener() opener {
+func gzipOpener() memberOpener {
 	var member gzip.Reader
 	return func(from *bufio.Reader) (io.Reader, error) {
 		err := member.Reset(from)
@@ -49,11 +48,11 @@ func openZlib(from *bufio.Reader) (io.Reader, error) { return zlib.NewReader(fro
 // members reads one compressed member after another. Zeros may follow the last, as tapes and block devices pad a file.
 type members struct {
 	from    *bufio.Reader
-	open    opener
+	open    memberOpener
 	current io.Reader // nil between two members
 }
 
-func newMembers(r io.Reader, open opener) (m *members, err error) {
+func newMembers(r io.Reader, open memberOpener) (m *members, err error) {
 	m = &members{from: bufio.NewReader(r), open: open}
 	m.current, err = open(m.from)
 	return m, err
@@ -97,11 +96,28 @@ func IsCompressed(f plan.File) bool { return decompressors[extension(f.Name)] !=
 type decompressor struct {
 	from  *stored
 	plain io.Reader // made by the first Read, since making it reads the header
+
+	account memory.Account
+	ctx     context.Context
+	cancel  context.CancelFunc // ends a wait for memory
+}
+
+func newDecompressor(o Opener, from *stored) *decompressor {
+	d := &decompressor{from: from, account: o.Memory}
+	d.ctx, d.cancel = context.WithCancel(o.Context)
+	return d
+}
+
+// close gives back the decompression window. No Read may be under way, or follow.
+func (d *decompressor) close() {
+	if z, ok := d.plain.(*zstdReader); ok {
+		z.close()
+	}
 }
 
 func (d *decompressor) Read(p []byte) (n int, err error) {
 	if d.plain == nil {
-		d.plain, err = decompressors[extension(d.from.file.Name)](d.from)
+		d.plain, err = decompressors[extension(d.from.file.Name)](d.ctx, d.from, d.account)
 	}
 	if err == nil {
 		n, err = d.plain.Read(p)
@@ -111,12 +127,14 @@ func (d *decompressor) Read(p []byte) (n int, err error) {
 		return n, nil
 	case d.from.err != nil:
 		return n, d.from.err
+	case errors.As(err, new(*memory.WindowError)): // a limit, not damage
+		return n, dataErrorf("%s: %w", name, err)
+	case d.ctx.Err() != nil:
+		return n, context.Cause(d.ctx)
 	case d.from.offset.Load() == 0: // even no text at all takes a few bytes
 		return n, damagef(name, "the compressed file has 0 bytes, as a failed download or copy leaves")
 	case errors.Is(err, io.EOF):
 		return n, io.EOF
-	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded): // a limit, not damage
-		return n, dataErrorf("%s: it was compressed with a window of over %d MiB, which is the limit; compress it again without --long", name, maxZstdWindow>>20)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return n, damagef(name, "the compressed file is truncated")
 	default:

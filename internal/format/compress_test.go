@@ -86,30 +86,31 @@ func TestCheckFindsDamageAnywhere(t *testing.T) {
 	whole, utf16 := gzipped(text), "\xff\xfe"+strings.Repeat("a\x00\n\x00", 100_000)
 	badSum := whole[:len(whole)-6] + "\x55" + whole[len(whole)-5:]
 	for i, c := range []struct {
-		fs      *memFS
-		check   Check
-		damaged bool
+		fs       *memFS
+		check    Check
+		encoding string
+		damaged  bool
 	}{
-		{newFS("in.gz", whole), Check{}, false},
-		{newFS("in.gz", badSum), Check{}, true},
-		{newFS("in.gz", badSum), Check{Binary: true}, true},
-		{newFS("in.gz", badSum), Check{Limit: maxBlock}, false},
-		{newFS("in", utf16), Check{}, false},
-		{newFS("in", utf16+"a"), Check{}, true},
-		{newFS("in", utf16+"a"), Check{Binary: true}, false},
-		{newFS("in", text+"\xff"), Check{Options: Options{Encoding: "utf-8"}}, true},
+		{newFS("in.gz", whole), Check{}, "", false},
+		{newFS("in.gz", badSum), Check{}, "", true},
+		{newFS("in.gz", badSum), Check{Binary: true}, "", true},
+		{newFS("in.gz", badSum), Check{Limit: maxBlock}, "", false},
+		{newFS("in", utf16), Check{}, "", false},
+		{newFS("in", utf16+"a"), Check{}, "", true},
+		{newFS("in", utf16+"a"), Check{Binary: true}, "", false},
+		{newFS("in", text+"\xff"), Check{}, "utf-8", true},
 	} {
-		if _, err := c.check.Run(t.Context(), c.fs, plan.Whole(c.fs.file())); IsDamage(err) != c.damaged || !c.damaged && err != nil || c.fs.open != 0 {
+		if _, err := c.check.Run(c.fs.opener(t.Context(), Options{Encoding: c.encoding}), plan.Whole(c.fs.file())); IsDamage(err) != c.damaged || !c.damaged && err != nil || c.fs.open != 0 {
 			t.Errorf("%d: %v, with %d files open", i, err, c.fs.open)
 		}
 	}
 
 	plain := newFS("in", text)
-	if _, err := (Check{}).Run(t.Context(), plain, plan.Whole(plain.file())); err != nil || plain.read > longestMark {
+	if _, err := (Check{}).Run(plain.opener(t.Context(), Options{}), plan.Whole(plain.file())); err != nil || plain.read > longestMark {
 		t.Errorf("a plain file: %v, after %d bytes", err, plain.read)
 	}
 	for _, fs := range []*memFS{{name: "in.gz", data: whole, failAt: 100}, {name: "in.gz", data: badSum, closeErr: errDisk}} {
-		if _, err := (Check{}).Run(t.Context(), fs, plan.Whole(fs.file())); !errors.Is(err, errDisk) || IsDamage(err) {
+		if _, err := (Check{}).Run(fs.opener(t.Context(), Options{}), plan.Whole(fs.file())); !errors.Is(err, errDisk) || IsDamage(err) {
 			t.Errorf("a failure of storage gave %v", err)
 		}
 	}
@@ -145,7 +146,7 @@ func TestLargeCompressedFile(t *testing.T) {
 	if got, err := readLines(t, fs, Options{}, 1<<30); err != nil || !slices.Equal(got, naiveLines(text, Options{})) {
 		t.Errorf("got %d lines, %v", len(got), err)
 	}
-	lines, err := OpenLines(t.Context(), fs, plan.Whole(fs.file()), Options{})
+	lines, err := fs.opener(t.Context(), Options{}).Lines(plan.Whole(fs.file()))
 	if err != nil || lines.Close() != nil || fs.open != 0 {
 		t.Errorf("closing early: %v, with %d files open", err, fs.open)
 	}
@@ -162,10 +163,10 @@ func TestWholeFiles(t *testing.T) {
 		newFS("in", utf8Mark+long): long,
 		newFS("in.gz", gzipped("\xff\xfe"+strings.Repeat("\xe9\x00\r\x00\n\x00", maxBlock))): long,
 	} {
-		if got, err := ReadWhole(t.Context(), fs, fs.file(), Options{MaxRecord: int64(len(long))}); err != nil || got != want {
+		if got, err := fs.opener(t.Context(), Options{MaxRecord: int64(len(long))}).Whole(fs.file()); err != nil || got != want {
 			t.Errorf("ReadWhole(%s) gave %d bytes, %v", fs.name, len(got), err)
 		}
-		if _, err := ReadWhole(t.Context(), fs, fs.file(), Options{MaxRecord: int64(len(long) - 1)}); isDataError(err) != (want != "") {
+		if _, err := fs.opener(t.Context(), Options{MaxRecord: int64(len(long) - 1)}).Whole(fs.file()); isDataError(err) != (want != "") {
 			t.Errorf("ReadWhole(%s) with a lower limit: %v", fs.name, err)
 		}
 	}

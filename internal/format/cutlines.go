@@ -11,12 +11,13 @@ import (
 )
 
 // CutByLines reads f, and yields ranges of so many lines each; the last may have fewer. An error ends the sequence.
-func CutByLines(ctx context.Context, fs storage.FS, f plan.File, o Options, linesPerRange int64) iter.Seq2[plan.Range, error] {
+func CutByLines(ctx context.Context, fs storage.FS, f plan.File, options Options, linesPerRange int64) iter.Seq2[plan.Range, error] {
 	return func(yield func(plan.Range, error) bool) {
-		head, err := readAt(ctx, fs, f, 0, longestMark)
+		o := Opener{Context: ctx, FS: fs, Options: options}
+		head, err := o.readAt(f, 0, longestMark)
 		var lines *Lines
 		if err == nil {
-			lines, err = OpenLines(ctx, fs, plan.Whole(f), o)
+			lines, err = o.Lines(plan.Whole(f))
 		}
 		if err != nil {
 			yield(plan.Range{}, err)
@@ -30,7 +31,7 @@ func CutByLines(ctx context.Context, fs storage.FS, f plan.File, o Options, line
 			if count++; count <= linesPerRange {
 				continue
 			}
-			if marked != nil || !Splittable(f, o) {
+			if marked != nil || !Splittable(f, options) {
 				yield(plan.Range{}, fmt.Errorf("%s is compressed or must be decoded, so its lines cannot be shared out: give it as plain text", f.Name))
 				return
 			}

@@ -22,7 +22,7 @@ func TestCutByLines(t *testing.T) {
 		fs := newFS("list", rapid.SampledFrom([]string{"", utf8Mark}).Draw(rt, "mark")+text)
 		var got [][]string
 		for r, cutErr := range CutByLines(t.Context(), fs, fs.file(), o, int64(each)) {
-			lines, err := OpenLines(t.Context(), fs, r, o)
+			lines, err := fs.opener(t.Context(), o).Lines(r)
 			if err := errors.Join(cutErr, err); err != nil {
 				rt.Fatal(err)
 			}

@@ -1,13 +1,11 @@
 package format
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"io"
 
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/storage"
 )
 
 // Damage says that a file cannot be decompressed or decoded. It is the fault that --skip-bad-files tolerates, and
@@ -29,20 +27,19 @@ func IsDamage(err error) bool {
 // A Check looks for Damage in a file before any of its records is used. That takes a pass of its own, since the
 // checksum of a compressed file comes at its end.
 type Check struct {
-	Options Options
-	Binary  bool         // the file will be decompressed, but not decoded
-	Limit   int64        // of the text that is looked at; zero for all of it
-	Pulse   func() error // if set, is called for each block, and may stop the check
+	Binary bool         // the file will be decompressed, but not decoded
+	Limit  int64        // of the text that is looked at; zero for all of it
+	Pulse  func() error // if set, is called for each block, and may stop the check
 }
 
 // Run returns the Damage of r's file, if r is the range that starts it. A file that can have any is read whole by that
 // range, so for its other ranges Run only reports that they are empty.
-func (c Check) Run(ctx context.Context, fs storage.FS, r plan.Range) (empty bool, err error) {
+func (c Check) Run(o Opener, r plan.Range) (empty bool, err error) {
 	if c.Binary && !IsCompressed(r.File) {
 		return false, nil
 	}
-	if !c.Binary && Splittable(r.File, c.Options) {
-		head, err := readAt(ctx, fs, r.File, 0, longestMark)
+	if !c.Binary && Splittable(r.File, o.Options) {
+		head, err := o.readAt(r.File, 0, longestMark)
 		if _, enc := byteOrderMark(head, nil); err != nil || enc == nil {
 			return false, err
 		}
@@ -52,9 +49,9 @@ func (c Check) Run(ctx context.Context, fs storage.FS, r plan.Range) (empty bool
 	}
 	var file io.ReadCloser
 	if c.Binary {
-		file, err = OpenBytes(ctx, fs, r.File)
+		file, err = o.Bytes(r.File)
 	} else {
-		file, err = openWindow(ctx, fs, plan.Whole(r.File), c.Options, 0)
+		file, err = o.openWindow(plan.Whole(r.File), 0)
 	}
 	if err != nil {
 		return false, err

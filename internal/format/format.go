@@ -1,5 +1,8 @@
-// Package format turns stored bytes into records: lines, CSV rows or whole files. It decompresses and decodes them,
-// and settles which records belong to a task when a file is cut at arbitrary bytes: those that start in its range.
+// Package format turns stored bytes into records, and records into the bytes of parts.
+//
+// A file format is a [Source] for reading (source.go) and a [Sink] for writing (sink.go). Those of lines, CSV and JSON
+// Lines are here, and binary.go adapts users' own. Beneath them an [Opener] decompresses and decodes files, and its
+// readers settle which records belong to a task when a file is cut at arbitrary bytes: those that start in its range.
 //
 // Records are cut from blocks that are never written again, so every string handed out is safe to keep.
 package format
@@ -40,3 +43,9 @@ func (e *DataError) Unwrap() error { return e.Err }
 func dataErrorf(format string, args ...any) error {
 	return &DataError{Err: fmt.Errorf(format, args...)}
 }
+
+// BadRecordError is a fault in one record, which --skip-bad-records may tolerate.
+type BadRecordError struct{ Err error }
+
+func (e *BadRecordError) Error() string { return e.Err.Error() }
+func (e *BadRecordError) Unwrap() error { return e.Err }

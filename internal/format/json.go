@@ -6,7 +6,8 @@ import (
 	"fmt"
 	"strings"
 	"unicode/utf8"
-	"unsafe"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 const (
@@ -24,7 +25,7 @@ func TrimJSONLine(line string) string {
 }
 
 // IsJSON reports whether text is one JSON value.
-func IsJSON(text string) bool { return json.Valid(unsafe.Slice(unsafe.StringData(text), len(text))) }
+func IsJSON(text string) bool { return json.Valid(memory.AsBytes(text)) }
 
 // OpensArray reports whether line is the first of an array of objects that goes on over more lines.
 func OpensArray(line string) bool {

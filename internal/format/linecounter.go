@@ -1,10 +1,7 @@
 package format
 
 import (
-	"context"
-
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/storage"
 )
 
 const (
@@ -17,9 +14,8 @@ const (
 // LineCounter turns offsets into line numbers, for messages. A task that starts in the middle of a file does not
 // know them, so they are counted only when asked for.
 type LineCounter struct {
-	fs      storage.FS
+	opener  Opener
 	file    plan.File
-	options Options
 	index   *LineIndex
 	w       *window   // nil until asked
 	current lineStart // of the line that the window is in
@@ -28,21 +24,22 @@ type LineCounter struct {
 }
 
 // NewCounter returns a counter for f, which it does not open yet.
-func (x *LineIndex) NewCounter(fs storage.FS, f plan.File, o Options) *LineCounter {
-	return &LineCounter{fs: fs, file: f, options: o, index: x}
+func (x *LineIndex) NewCounter(o Opener, f plan.File) *LineCounter {
+	o.Cursor = nil // its own window needs no tally
+	return &LineCounter{opener: o, file: f, index: x}
 }
 
 // LineAt returns the number, from 1, of the line that holds offset. Rising offsets cost one pass in all, even if they
 // are put to different counters of one index. It reports false if the offset is past 1 GiB or the file cannot be read.
-func (c *LineCounter) LineAt(ctx context.Context, offset int64) (line int64, ok bool) {
+func (c *LineCounter) LineAt(offset int64) (line int64, ok bool) {
 	if offset > maxCountedOffset {
 		return 0, false
 	}
-	if (c.w == nil || offset < c.asked) && !c.openBefore(ctx, offset) {
+	if (c.w == nil || offset < c.asked) && !c.openBefore(offset) {
 		return 0, false
 	}
 	c.asked = offset
-	for w, find := c.w, c.options.finder(); ; {
+	for w, find := c.w, c.opener.Options.finder(); ; {
 		end, next := find(w.text[w.at:], w.final())
 		switch {
 		case w.offset()+int64(end) >= offset, w.offset()+int64(next) > offset:
@@ -64,10 +61,10 @@ func (c *LineCounter) LineAt(ctx context.Context, offset int64) (line int64, ok 
 }
 
 // openBefore opens the file at the last known line that starts at offset or earlier.
-func (c *LineCounter) openBefore(ctx context.Context, offset int64) bool {
+func (c *LineCounter) openBefore(offset int64) bool {
 	c.Close()
-	start := c.index.before(countedFile{c.file.Path, c.options}, offset)
-	w, err := openWindow(ctx, c.fs, plan.Range{File: c.file, Start: start.offset, End: c.file.Size}, c.options, start.offset)
+	start := c.index.before(countedFile{c.file.Path, c.opener.Options}, offset)
+	w, err := c.opener.openWindow(plan.Range{File: c.file, Start: start.offset, End: c.file.Size}, start.offset)
 	if err == nil {
 		c.w, c.current, c.indexed = w, start, start.offset
 	}
@@ -77,7 +74,7 @@ func (c *LineCounter) openBefore(ctx context.Context, offset int64) bool {
 // remember adds the current line to the index, unless the file can only be read from its start.
 func (c *LineCounter) remember() {
 	if c.indexed = c.current.offset; c.w.isAsStored() {
-		c.index.add(countedFile{c.file.Path, c.options}, c.current)
+		c.index.add(countedFile{c.file.Path, c.opener.Options}, c.current)
 	}
 }
 

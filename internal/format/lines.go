@@ -1,13 +1,11 @@
 package format
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/storage"
 )
 
 // Lines reads the records that start in one range of a file. Call Next until it reports false, then Err and Close.
@@ -22,20 +20,20 @@ type Lines struct {
 	holdsOtherEnd bool // the range has read the file's first record, and found otherEnd in it
 }
 
-// OpenLines starts to read r.
-func OpenLines(ctx context.Context, fs storage.FS, r plan.Range, o Options) (*Lines, error) {
-	from, err := scanStart(ctx, fs, r, o.Separator)
+// Lines starts to read the lines of r.
+func (o Opener) Lines(r plan.Range) (*Lines, error) {
+	from, err := o.scanStart(r)
 	if err != nil {
 		return nil, err
 	}
-	w, err := openWindow(ctx, fs, r, o, from)
+	w, err := o.openWindow(r, from)
 	if err != nil {
 		return nil, err
 	}
-	l := &Lines{window: w, find: o.finder(), usual: o.Separator == "" && !o.LoneCR}
+	l := &Lines{window: w, find: o.Options.finder(), usual: o.Options.Separator == "" && !o.Options.LoneCR}
 	if l.usual {
 		l.otherEnd = "\r"
-	} else if o.Separator == "\r" {
+	} else if o.Options.Separator == "\r" {
 		l.otherEnd = "\n"
 	}
 	if r.Start > w.first {
@@ -108,6 +106,10 @@ func (l *Lines) IsFirst() bool { return l.last == l.first }
 // CutMark drops a byte-order mark from the start of a record, and reports whether there was one. The mark that starts
 // a file is in no record, so this is the trace of files that were put end to end.
 func CutMark(record string) (string, bool) { return strings.CutPrefix(record, utf8Mark) }
+
+func hasMark(record string) bool {
+	return len(record) >= len(utf8Mark) && record[:len(utf8Mark)] == utf8Mark
+}
 
 // Offset is where the last record starts: in the stored file, or in its text if that is decompressed or decoded.
 func (l *Lines) Offset() int64 { return l.last }

@@ -48,7 +48,7 @@ func readLines(t testing.TB, fs *memFS, o Options, splitSize int64) ([]record, e
 	t.Helper()
 	var records []record
 	for _, r := range fs.pieces(splitSize) {
-		lines, err := OpenLines(t.Context(), fs, r, o)
+		lines, err := fs.opener(t.Context(), o).Lines(r)
 		if err != nil {
 			return records, err
 		}
@@ -219,7 +219,7 @@ func TestLongRecordIsRefusedQuickly(t *testing.T) {
 	fs := newFS("in.txt", "a\n"+strings.Repeat("x", 8<<20))
 	for i, want := range []string{"in.txt: the record at offset 2 is longer", "in.txt: the record around offset 4194305 is longer"} {
 		fs.read = 0
-		lines, err := OpenLines(t.Context(), fs, fs.pieces(5 << 20)[i], Options{MaxRecord: 1000})
+		lines, err := fs.opener(t.Context(), Options{MaxRecord: 1000}).Lines(fs.pieces(5 << 20)[i])
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -247,17 +247,17 @@ func TestConsumedAddsUpToTheFile(t *testing.T) {
 	for _, fs := range []*memFS{newFS("in", strings.Repeat("a line\n", 50_000)), newFS("in", "\xff\xfe"+strings.Repeat("a\x00\n\x00", 50_000))} {
 		var total int64
 		for _, r := range fs.pieces(150_000) {
-			lines, err := OpenLines(t.Context(), fs, r, Options{})
+			lines, err := fs.opener(t.Context(), Options{}).Lines(r)
 			if err != nil {
 				t.Fatal(err)
 			}
-			if r.Start == 0 && lines.Consumed() >= r.End {
+			if r.Start == 0 && lines.consumed() >= r.End {
 				t.Error("all is consumed before the first record")
 			}
 			for ok := true; ok; {
 				_, ok = lines.Next()
 			}
-			total += lines.Consumed()
+			total += lines.consumed()
 		}
 		if total != fs.file().Size {
 			t.Errorf("consumed %d of %d bytes", total, fs.file().Size)
@@ -276,7 +276,7 @@ func TestStorageFailuresAreReported(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	fs := newFS("in", "text")
-	if _, err := ReadWhole(ctx, fs, fs.file(), Options{}); !errors.Is(err, context.Canceled) {
+	if _, err := fs.opener(ctx, Options{}).Whole(fs.file()); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled read gave %v", err)
 	}
 }
@@ -298,10 +298,10 @@ func TestLineCounter(t *testing.T) {
 	rng := rand.New(rand.NewPCG(5, 6))
 	for _, o := range lineOptions {
 		fs := newFS("in", utf8Mark+randomText(rng, "aaab\r\n", 2*maxBlock))
-		counter := new(LineIndex).NewCounter(fs, fs.file(), o)
+		counter := new(LineIndex).NewCounter(fs.opener(t.Context(), o), fs.file())
 		records := naiveLines(fs.data, o)
 		check := func(offset int64, want int) {
-			if got, ok := counter.LineAt(t.Context(), offset); !ok || got != int64(want) {
+			if got, ok := counter.LineAt(offset); !ok || got != int64(want) {
 				t.Fatalf("%+v: offset %d is on line %d, not %d", o, offset, want, got)
 			}
 		}
@@ -313,7 +313,7 @@ func TestLineCounter(t *testing.T) {
 			t.Errorf("rising offsets opened the file %d times", fs.opens)
 		}
 		check(records[0].offset, 1)
-		if _, ok := counter.LineAt(t.Context(), maxCountedOffset+1); ok {
+		if _, ok := counter.LineAt(maxCountedOffset + 1); ok {
 			t.Error("counted past the limit")
 		}
 		if counter.Close(); fs.open != 0 {
@@ -328,10 +328,10 @@ func TestCountersOfOneIndexReadAFileOnce(t *testing.T) {
 	pieces := fs.pieces(pieceSize)
 	var index LineIndex
 	count := func(r plan.Range) {
-		counter := index.NewCounter(fs, r.File, Options{})
+		counter := index.NewCounter(fs.opener(t.Context(), Options{}), r.File)
 		defer counter.Close()
 		for _, offset := range []int64{r.Start + 5, r.End - 1} {
-			if got, ok := counter.LineAt(t.Context(), offset); !ok || got != 1+(offset-int64(len(utf8Mark)))/int64(len(line)) {
+			if got, ok := counter.LineAt(offset); !ok || got != 1+(offset-int64(len(utf8Mark)))/int64(len(line)) {
 				t.Fatalf("offset %d is not on line %d", offset, got)
 			}
 		}
@@ -356,8 +356,8 @@ func TestIndexIsNotUsedForDecodedText(t *testing.T) {
 	fs := newFS("in", "\xff\xfe"+strings.Repeat("a\x00\n\x00", indexStride))
 	var index LineIndex
 	for range 2 {
-		counter := index.NewCounter(fs, fs.file(), Options{})
-		if got, ok := counter.LineAt(t.Context(), 2*indexStride-2); !ok || got != indexStride {
+		counter := index.NewCounter(fs.opener(t.Context(), Options{}), fs.file())
+		if got, ok := counter.LineAt(2*indexStride - 2); !ok || got != indexStride {
 			t.Errorf("the last line is %d", got)
 		}
 		counter.Close()
@@ -368,7 +368,7 @@ func BenchmarkLines(b *testing.B) {
 	fs := newFS("in", strings.Repeat(strings.Repeat("word ", 12)+"\n", 1<<18))
 	b.SetBytes(fs.file().Size)
 	for b.Loop() {
-		lines, err := OpenLines(b.Context(), fs, fs.pieces(1 << 30)[0], Options{})
+		lines, err := fs.opener(b.Context(), Options{}).Lines(fs.pieces(1 << 30)[0])
 		if err != nil {
 			b.Fatal(err)
 		}

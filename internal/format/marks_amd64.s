@@ -1,3 +1,5 @@
+//go:build !purego
+
 #include "textflag.h"
 
 // func markByVector(marks []byte, text string, set *byteSet) int

@@ -78,3 +78,7 @@ func isDataError(err error) bool {
 	_, ok := errors.AsType[*DataError](err)
 	return ok
 }
+
+func (m *memFS) opener(ctx context.Context, o Options) Opener {
+	return Opener{Context: ctx, FS: m, Options: o}
+}

@@ -41,14 +41,14 @@ func TestPackingGoesByTheFirstBytes(t *testing.T) {
 			if r.Start > 0 && IsCompressed(r.File) {
 				break // such a file is never cut
 			}
-			lines, err := OpenLines(t.Context(), fs, r, Options{})
+			lines, err := fs.opener(t.Context(), Options{}).Lines(r)
 			if err != nil {
 				t.Fatal(err)
 			}
 			if got := lines.Packing(); got.Name != c.want || !strings.Contains(got.Advice, c.advice) || lines.Close() != nil {
 				t.Fatalf("%s from %d is %+v, want %s", c.name, r.Start, got, c.want)
 			}
-			rows, err := OpenRows(t.Context(), fs, r, Options{}, commas, nil)
+			rows, err := fs.opener(t.Context(), Options{}).Rows(r, commas, nil)
 			if err == nil {
 				_ = rows.Close()
 			}

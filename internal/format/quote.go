@@ -29,21 +29,30 @@ func (d Dialect) AppendRow(dst []byte, cells []string) ([]byte, error) {
 	}
 
 	dst = dst[:start]
-	cellEnds := newByteSet(d.Delimiter, '\n', '\r')
 	for i, cell := range cells {
 		if i > 0 {
 			dst = append(dst, d.Delimiter)
 		}
-		switch endsEarly := cellEnds.index(cell, 0) < len(cell); {
-		case d.NoQuotes && endsEarly:
-			return dst[:start], fmt.Errorf("the cell %.60q cannot be written without quotes", cell)
-		case !d.NoQuotes && (endsEarly || strings.Contains(cell, `"`) || i == 0 && startsOddly(cells)):
+		switch quoted, err := d.needsQuotes(cells, i); {
+		case err != nil:
+			return dst[:start], err
+		case quoted:
 			dst = appendQuoted(dst, cell)
 		default:
 			dst = append(dst, cell...)
 		}
 	}
 	return append(dst, '\n'), nil
+}
+
+// needsQuotes reports whether a row's cell must be written in quotes. It is an error if the dialect then has none.
+func (d Dialect) needsQuotes(cells []string, i int) (bool, error) {
+	cell, cellEnds := cells[i], newByteSet(d.Delimiter, '\n', '\r')
+	endsEarly := cellEnds.index(cell, 0) < len(cell)
+	if d.NoQuotes && endsEarly {
+		return false, fmt.Errorf("the cell %.60q cannot be written without quotes", cell)
+	}
+	return !d.NoQuotes && (endsEarly || strings.Contains(cell, `"`) || i == 0 && startsOddly(cells)), nil
 }
 
 // startsOddly reports whether a reader would lose a row's first cell, or some of it, if that had no quotes: it would

@@ -1,7 +1,6 @@
 package format
 
 import (
-	"context"
 	"errors"
 	"regexp"
 	"slices"
@@ -10,7 +9,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/storage"
 )
 
 const usualDelimiters = ",;\t|"
@@ -41,16 +39,17 @@ const (
 	bySeparator                   // the one byte of Options.Separator
 )
 
-// OpenRawRows starts to read r, given the surveys of its file's earlier pieces, in order.
-func OpenRawRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, earlier []Survey) (*RawRows, error) {
+// RawRows starts to read the rows of r, given the surveys of its file's earlier ranges, in order.
+func (o Opener) RawRows(r plan.Range, earlier []Survey) (*RawRows, error) {
+	o.Options.LoneCR = true // lines end wherever rows can
 	if r.Start == 0 {
-		return openAtHeader(ctx, fs, r, o)
+		return o.openAtHeader(r)
 	}
-	rows, dataStart, err := readHeader(ctx, fs, r.File, o)
+	rows, dataStart, err := o.readHeader(r.File)
 	if err != nil {
 		return nil, err
 	}
-	if rows.window, err = openWindow(ctx, fs, r, o, min(max(r.Start, dataStart), r.End)); err != nil {
+	if rows.window, err = o.openWindow(r, min(max(r.Start, dataStart), r.End)); err != nil {
 		return nil, err
 	}
 	if s := stateAfter(earlier); s != atRowStart {
@@ -59,24 +58,24 @@ func OpenRawRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, ea
 	return rows, nil
 }
 
-// SurveyRawRows surveys what lies below the header in one piece of a table.
-func SurveyRawRows(ctx context.Context, fs storage.FS, r plan.Range, o Options) (Survey, error) {
-	rows, dataStart, err := readHeader(ctx, fs, r.File, o)
+// SurveyRawRows surveys what lies below the header in one range of a table.
+func (o Opener) SurveyRawRows(r plan.Range) (Survey, error) {
+	rows, dataStart, err := o.readHeader(r.File)
 	if r.Start = max(r.Start, dataStart); err != nil || r.Start >= r.End {
 		return emptySurvey, err
 	}
-	// As in SurveyRows, the end of a piece with quoted cells mostly settles the state, whatever came before.
+	// As in SurveyRows, the end of a range with quoted cells mostly settles the state, whatever came before.
 	if tail := (plan.Range{File: r.File, Start: r.End - surveyTail, End: r.End}); tail.Start > r.Start {
-		if found, err := rows.grammar.survey(ctx, fs, tail, o); err != nil || slices.Min(found[:]) == slices.Max(found[:]) {
+		if found, err := rows.grammar.survey(o, tail); err != nil || slices.Min(found[:]) == slices.Max(found[:]) {
 			return found, err
 		}
 	}
-	return rows.grammar.survey(ctx, fs, r, o)
+	return rows.grammar.survey(o, r)
 }
 
 // readHeader returns a closed reader that knows f's header and grammar, and the offset of the row below the header.
-func readHeader(ctx context.Context, fs storage.FS, f plan.File, o Options) (*RawRows, int64, error) {
-	rows, err := openAtHeader(ctx, fs, plan.Range{File: f}, o)
+func (o Opener) readHeader(f plan.File) (*RawRows, int64, error) {
+	rows, err := o.openAtHeader(plan.Range{File: f})
 	if err != nil {
 		return nil, 0, err
 	}
@@ -84,15 +83,15 @@ func readHeader(ctx context.Context, fs storage.FS, f plan.File, o Options) (*Ra
 }
 
 // openAtHeader opens a range that starts its file, and reads down to the end of the header, even past the range.
-func openAtHeader(ctx context.Context, fs storage.FS, r plan.Range, o Options) (rows *RawRows, err error) {
+func (o Opener) openAtHeader(r plan.Range) (rows *RawRows, err error) {
 	rows = &RawRows{endings: byCR}
-	if len(o.Separator) == 1 {
+	if len(o.Options.Separator) == 1 {
 		rows.endings = bySeparator
 	}
-	if err := rows.setGrammar(r.File, usualDelimiters, o); err != nil {
+	if err := rows.setGrammar(r.File, usualDelimiters, o.Options); err != nil {
 		return nil, err
 	}
-	if rows.window, err = openWindow(ctx, fs, r, o, 0); err != nil {
+	if rows.window, err = o.openWindow(r, 0); err != nil {
 		return nil, err
 	}
 	if err := rows.RefusePacked(); err != nil {
@@ -113,7 +112,7 @@ func openAtHeader(ctx context.Context, fs storage.FS, r plan.Range, o Options) (
 	if rows.endings == byCR && !rows.endedInLoneCR() {
 		rows.endings = byLF
 	}
-	if err := errors.Join(rows.Err(), rows.setGrammar(r.File, delimitersOf(rows.Header), o)); err != nil {
+	if err := errors.Join(rows.Err(), rows.setGrammar(r.File, delimitersOf(rows.Header), o.Options)); err != nil {
 		return nil, errors.Join(err, rows.Close())
 	}
 	return rows, nil

@@ -13,7 +13,7 @@ import (
 func readRawRows(t *testing.T, fs *memFS, o Options, splitSize int64) (all []string, err error) {
 	var surveys []Survey
 	for _, r := range fs.pieces(splitSize) {
-		rows, err := OpenRawRows(t.Context(), fs, r, o, surveys)
+		rows, err := fs.opener(t.Context(), o).RawRows(r, surveys)
 		if err != nil {
 			return nil, err
 		}
@@ -25,7 +25,7 @@ func readRawRows(t *testing.T, fs *memFS, o Options, splitSize int64) (all []str
 		for row, ok := rows.Next(); ok; row, ok = rows.Next() {
 			all = append(all, row)
 		}
-		survey, err := SurveyRawRows(t.Context(), fs, r, o)
+		survey, err := fs.opener(t.Context(), o).SurveyRawRows(r)
 		if err := errors.Join(rows.Err(), rows.Close(), err); err != nil {
 			return nil, err
 		}

@@ -5,6 +5,12 @@ import (
 	"strings"
 )
 
+// isDoubtful is a quick test that passes most rows, about which none of the methods below has anything to say.
+func (r *Rows) isDoubtful() bool {
+	return r.Width != r.first.Width || r.quoted || r.Misquoted != 0 || r.trailing || r.afterCR ||
+		r.offset() > r.validTo || r.Raw == r.first.Raw
+}
+
 // Check reports what is wrong with the last row, if anything. It concerns that row alone.
 func (r *Rows) Check() error {
 	fits := r.Width == r.first.Width

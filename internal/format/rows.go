@@ -1,7 +1,6 @@
 package format
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,7 +8,6 @@ import (
 	"unicode/utf8"
 
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/storage"
 )
 
 // maxColumns bounds the memory of one row's cells.
@@ -26,7 +24,6 @@ type Rows struct {
 	dialect Dialect
 	first   Row // the header, or without one the first row, whatever the range
 	top
-	place     func(offset int64) string
 	checkedTo int64 // the end of the last block that IsUTF8 has looked at
 	validTo   int64 // and of the last that was UTF-8
 }
@@ -44,26 +41,19 @@ type Row struct {
 	afterCR bool // the row above ended in a lone CR
 }
 
-// OpenRows starts to read r, given the surveys of its file's earlier pieces, in order.
-func OpenRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, d Dialect, earlier []Survey) (*Rows, error) {
-	g, err := newGrammar(r.File, d, o)
+// Rows starts to read the rows of r, given the surveys of its file's earlier ranges, in order.
+func (o Opener) Rows(r plan.Range, d Dialect, earlier []Survey) (*Rows, error) {
+	o.Options.LoneCR = true // lines end wherever rows can
+	g, err := newGrammar(r.File, d, o.Options)
 	if err != nil {
 		return nil, err
 	}
 	rows := &Rows{parser: rowParser{grammar: g, maxCells: maxColumns}, dialect: d}
-	rows.place = func(offset int64) string {
-		counter := new(LineIndex).NewCounter(fs, r.File, o.ForRows())
-		defer counter.Close()
-		if line, ok := counter.LineAt(ctx, offset); ok {
-			return fmt.Sprintf("%s:%d", r.File.Name, line)
-		}
-		return fmt.Sprintf("%s, byte %d", r.File.Name, offset)
-	}
 	head := r
 	if r.Start > 0 {
 		head = plan.Range{File: r.File}
 	}
-	if err := rows.readTop(func() (*window, error) { return openWindow(ctx, fs, head, o, 0) }); err != nil {
+	if err := rows.readTop(func() (*window, error) { return o.openWindow(head, 0) }); err != nil {
 		return nil, err
 	}
 	if r.Start == 0 {
@@ -73,7 +63,7 @@ func OpenRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, d Dia
 		return nil, err
 	}
 	rows.Blank, rows.pending = 0, nil // those are the first range's
-	if rows.window, err = openAfterByte(ctx, fs, r, o, min(max(r.Start, rows.dataStart), r.End)); err != nil {
+	if rows.window, err = o.openAfterByte(r, min(max(r.Start, rows.dataStart), r.End)); err != nil {
 		return nil, err
 	}
 	if s := stateAfter(earlier); rows.dataStart < r.Start && s != atRowStart {
@@ -83,18 +73,25 @@ func OpenRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, d Dia
 }
 
 // openAfterByte is openWindow for a reader that must know the byte before from: an LF there may be the end of a CRLF.
-func openAfterByte(ctx context.Context, fs storage.FS, r plan.Range, o Options, from int64) (*window, error) {
-	w, err := openWindow(ctx, fs, r, o, from-1)
+func (o Opener) openAfterByte(r plan.Range, from int64) (*window, error) {
+	w, err := o.openWindow(r, from-1)
 	if err == nil && w.offset() < from && w.fill() {
 		w.at = min(1, len(w.text))
 	}
 	return w, err
 }
 
-// ForRows is the options under which a file's lines end where the rows of a table can.
-func (o Options) ForRows() Options {
-	o.LoneCR = true
-	return o
+// place names a row in the message of a failure that ends the reading.
+func (r *Rows) place(offset int64) string {
+	if r.decompressor != nil { // the counter needs its window
+		_ = r.Close() // the failure is the thing to report
+	}
+	counter := new(LineIndex).NewCounter(r.opener, r.r.File)
+	defer counter.Close()
+	if line, ok := counter.LineAt(offset); ok {
+		return fmt.Sprintf("%s:%d", r.r.File.Name, line)
+	}
+	return fmt.Sprintf("%s, byte %d", r.r.File.Name, offset)
 }
 
 // Next moves on to the next row.
@@ -169,4 +166,10 @@ func (r *Rows) takeRow() bool {
 	}
 	r.Raw, _ = CutMark(raw)
 	return err == nil && r.err == nil
+}
+
+// forget lets go of the last row, so that a long one does not live on while the next is read.
+func (r *Rows) forget() {
+	clear(r.Cells[:cap(r.Cells)])
+	r.Raw, r.parser.ends, r.parser.closers = "", marks{}, marks{}
 }

@@ -45,12 +45,12 @@ func eachPiece(t testing.TB, fs *memFS, o Options, d Dialect, splitSize int64, r
 	t.Helper()
 	var surveys []Survey
 	for _, r := range fs.pieces(splitSize) {
-		rows, err := OpenRows(t.Context(), fs, r, o, d, surveys)
+		rows, err := fs.opener(t.Context(), o).Rows(r, d, surveys)
 		if err != nil {
 			return err
 		}
 		read(rows)
-		survey, err := SurveyRows(t.Context(), fs, r, o, d)
+		survey, err := fs.opener(t.Context(), o).SurveyRows(r, d)
 		if err := errors.Join(rows.Err(), rows.Close(), err); err != nil {
 			return err
 		}
@@ -331,7 +331,7 @@ func TestRowsKnowWhetherTheyAreUTF8(t *testing.T) {
 	// Stray bytes lie on either side of a block's edge, in a row that spans blocks, and among letters that are cut by one.
 	plain := strings.Repeat("abc\n", maxBlock/4-1)
 	fs := newFS("in", plain+"\xffbcdef\n"+plain+plain+"\xff"+strings.Repeat("x", 2*maxBlock)+"\n"+strings.Repeat("東京\n", maxBlock)+"\xe6\n")
-	rows, err := OpenRows(t.Context(), fs, fs.pieces(1 << 30)[0], Options{}, commas, nil)
+	rows, err := fs.opener(t.Context(), Options{}).Rows(fs.pieces(1 << 30)[0], commas, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -348,7 +348,7 @@ func TestRowsKnowWhetherTheyAreUTF8(t *testing.T) {
 
 func TestALongRowIsNotKeptOnceItHasBeenRead(t *testing.T) {
 	fs := newFS("in", "first\n\""+strings.Repeat("x", 2*maxBlock)+"\"\"\"\nlast\n")
-	rows, err := OpenRows(t.Context(), fs, fs.pieces(1 << 30)[0], Options{}, commas, nil)
+	rows, err := fs.opener(t.Context(), Options{}).Rows(fs.pieces(1 << 30)[0], commas, nil)
 	if err != nil || !rows.Next() || !rows.Next() || len(rows.Cells[0]) != 2*maxBlock+1 {
 		t.Fatal("the long row was not read:", err)
 	}
@@ -368,13 +368,13 @@ func TestALongRowIsNotKeptOnceItHasBeenRead(t *testing.T) {
 
 func TestSurveyOfQuotedTextReadsOnlyTheTail(t *testing.T) {
 	fs := newFS("in", strings.Repeat("\"a, b\",1\n", 100_000))
-	if _, err := SurveyRows(t.Context(), fs, fs.pieces(500_000)[0], Options{}, commas); err != nil || fs.asked > 2*surveyTail {
+	if _, err := fs.opener(t.Context(), Options{}).SurveyRows(fs.pieces(500_000)[0], commas); err != nil || fs.asked > 2*surveyTail {
 		t.Errorf("asked for %d bytes, %v", fs.asked, err)
 	}
 }
 
 func scanRows(t testing.TB, fs *memFS) (count int) {
-	rows, err := OpenRows(t.Context(), fs, fs.pieces(1 << 30)[0], Options{}, commas, nil)
+	rows, err := fs.opener(t.Context(), Options{}).Rows(fs.pieces(1 << 30)[0], commas, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -1,12 +1,10 @@
 package format
 
 import (
-	"context"
 	"math/bits"
 	"strings"
 
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/storage"
 )
 
 // finder returns what finds the end of a line under these options.
@@ -56,7 +54,8 @@ func findAnyLineEnd(text string, final bool) (end, next int) {
 //
 // Any offset will do unless the separator can overlap itself, as "aa" does: whether "xaaay" has a separator at its
 // third byte depends on what came before. Then it takes an offset that no occurrence lies across.
-func scanStart(ctx context.Context, fs storage.FS, r plan.Range, separator string) (int64, error) {
+func (o Opener) scanStart(r plan.Range) (int64, error) {
+	separator := o.Options.Separator
 	from := r.Start - int64(max(1, len(separator)))
 	if !overlapsItself(separator) {
 		return max(from, 0), nil
@@ -64,7 +63,7 @@ func scanStart(ctx context.Context, fs storage.FS, r plan.Range, separator strin
 	reach := int64(len(separator) - 1)
 	for step := int64(256); from > 0; step = min(4*step, 1<<20) {
 		base := max(0, from-step-reach)
-		text, err := readAt(ctx, fs, r.File, base, from+reach-base)
+		text, err := o.readAt(r.File, base, from+reach-base)
 		if err != nil {
 			return 0, err
 		}

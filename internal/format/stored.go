@@ -31,8 +31,8 @@ type stored struct {
 	err    error // of storage, never of the data
 }
 
-func openStored(ctx context.Context, fs storage.FS, f plan.File, offset, limit int64) (*stored, error) {
-	s := &stored{ctx: ctx, fs: fs, file: f, more: maxBlock}
+func (o Opener) openStored(f plan.File, offset, limit int64) (*stored, error) {
+	s := &stored{ctx: o.Context, fs: o.FS, file: f, more: maxBlock}
 	s.offset.Store(offset)
 	return s, s.request(limit)
 }
@@ -83,8 +83,8 @@ func (s *stored) Close() error {
 }
 
 // readAt returns length bytes of f from offset on, or fewer where it ends.
-func readAt(ctx context.Context, fs storage.FS, f plan.File, offset, length int64) (string, error) {
-	body, err := fs.Open(ctx, f, offset, length)
+func (o Opener) readAt(f plan.File, offset, length int64) (string, error) {
+	body, err := o.FS.Open(o.Context, f, offset, length)
 	if err != nil {
 		return "", err
 	}
@@ -100,4 +100,30 @@ func readFull(r io.Reader, p []byte) (n int, err error) {
 		n += got
 	}
 	return n, err
+}
+
+// storedAt reads a file at any offset. A read that goes on from the last one needs no new request.
+type storedAt struct {
+	Opener
+	file    plan.File
+	current *stored // nil until the first read
+}
+
+func (s *storedAt) ReadAt(p []byte, offset int64) (n int, err error) {
+	if s.current == nil || s.current.offset.Load() != offset {
+		if err := s.Close(); err != nil {
+			return 0, err
+		}
+		if s.current, err = s.openStored(s.file, offset, offset+max(int64(len(p)), overrun)); err != nil {
+			return 0, err
+		}
+	}
+	return readFull(s.current, p)
+}
+
+func (s *storedAt) Close() error {
+	if s.current == nil {
+		return nil
+	}
+	return s.current.Close()
 }

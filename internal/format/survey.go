@@ -2,60 +2,58 @@ package format
 
 import (
 	"bytes"
-	"context"
 	"errors"
 	"io"
 	"slices"
 	"unicode/utf8"
 
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/storage"
 )
 
-// surveyTail is how much of a piece's end is surveyed first.
+// surveyTail is how much of a range's end is surveyed first.
 const surveyTail = 16 << 10
 
-// Survey is what a piece of a table does to the parser: its state at the piece's end, for each state at its start.
+// Survey is what a range of a table does to the parser: its state at the range's end, for each state at its start.
 //
-// Whether a newline ends a row depends on every quote before it. Pieces are therefore surveyed side by side, and a
-// task learns the state at its own start from the surveys of the pieces before.
+// Whether a newline ends a row depends on every quote before it. Ranges are therefore surveyed side by side, and a
+// task learns the state at its own start from the surveys of the ranges before.
 type Survey [stateCount]state
 
 var emptySurvey = Survey{atRowStart, atCellStart, inBareCell, inQuotes, afterQuote, inMark1, inMark2}
 
-// stateAfter is the parser's state at the end of a file's first pieces.
-func stateAfter(pieces []Survey) state {
+// stateAfter is the parser's state at the end of a file's first ranges.
+func stateAfter(ranges []Survey) state {
 	s := atRowStart
-	for _, survey := range pieces {
+	for _, survey := range ranges {
 		s = survey[s]
 	}
 	return s
 }
 
-// SurveyRows surveys one piece of a table.
-func SurveyRows(ctx context.Context, fs storage.FS, r plan.Range, o Options, d Dialect) (Survey, error) {
-	g, err := newGrammar(r.File, d, o)
-	if err != nil || r.End >= r.File.Size { // nothing follows the last piece
+// SurveyRows surveys one range of a table.
+func (o Opener) SurveyRows(r plan.Range, d Dialect) (Survey, error) {
+	g, err := newGrammar(r.File, d, o.Options)
+	if err != nil || r.End >= r.File.Size { // nothing follows the last range
 		return emptySurvey, err
 	}
 	head, tail := r, r
 	head.End = max(r.Start, r.End-surveyTail)
 	tail.Start = head.End
 	// A few quoted cells bring every state to the same one, and then what came before them does not matter.
-	last, err := g.survey(ctx, fs, tail, o)
+	last, err := g.survey(o, tail)
 	if err != nil || head.Start == head.End || slices.Min(last[:]) == slices.Max(last[:]) {
 		return last, err
 	}
-	survey, err := g.survey(ctx, fs, head, o)
+	survey, err := g.survey(o, head)
 	for i, s := range survey {
 		survey[i] = last[s]
 	}
 	return survey, err
 }
 
-func (g *grammar) survey(ctx context.Context, fs storage.FS, r plan.Range, o Options) (Survey, error) {
+func (g *grammar) survey(o Opener, r plan.Range) (Survey, error) {
 	survey := emptySurvey
-	w, err := openWindow(ctx, fs, r, o, r.Start)
+	w, err := o.openWindow(r, r.Start)
 	if err != nil {
 		return survey, err
 	}

@@ -100,6 +100,7 @@ func (r *Rows) endedInLoneCR() bool {
 		return false
 	}
 	if r.at == len(r.text) {
+		r.keepLines(r.Offset)
 		r.fill()
 	}
 	return !strings.HasPrefix(r.text[r.at:], "\n")

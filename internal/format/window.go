@@ -1,15 +1,14 @@
 package format
 
 import (
-	"context"
+	"cmp"
 	"errors"
 	"io"
+	"io/fs"
 	"strings"
-	"unsafe"
 
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/storage"
 )
 
 const (
@@ -31,14 +30,17 @@ type window struct {
 	end   int64 // records that start here or later are another range's
 	max   int64 // the longest record
 
-	r        plan.Range
-	packing  Packing
-	source   io.Reader
-	expected int64 // how many more bytes are likely to be needed, which sizes the blocks
-	stored   *stored
-	ahead    *readAhead
-	readErr  error // what follows text: io.EOF, a failure, or nil for more text
-	err      error // set once the reader has come to a failure
+	opener       Opener
+	r            plan.Range
+	packing      Packing
+	source       io.Reader
+	expected     int64 // how many more bytes are likely to be needed, which sizes the blocks
+	stored       *stored
+	decompressor *decompressor // nil unless the file is compressed
+	tally        *tally        // nil unless a task reads it, too
+	ahead        *readAhead
+	readErr      error // what follows text: io.EOF, a failure, or nil for more text
+	err          error // set once the reader has come to a failure
 }
 
 // A finder looks for the end of the record that text starts in, and returns where the record ends and where the next
@@ -48,41 +50,42 @@ type finder func(text string, final bool) (end, next int)
 
 // openWindow starts to read r at offset from, or at the file's first record if that is later. A file that must be
 // decompressed or decoded is read whole by the range that starts it, and is empty to the others.
-func openWindow(ctx context.Context, fs storage.FS, r plan.Range, o Options, from int64) (*window, error) {
-	w := &window{r: r, end: r.End, max: o.maxRecord()}
-	if r.End >= r.File.Size || !Splittable(r.File, o) {
+func (o Opener) openWindow(r plan.Range, from int64) (*window, error) {
+	w := &window{opener: o, r: r, end: r.End, max: o.Options.maxRecord()}
+	if r.End >= r.File.Size || !Splittable(r.File, o.Options) {
 		w.end = endless
 	}
 	if r.Start == 0 {
-		return w, w.openAtStart(ctx, fs, o)
+		return w, w.openAtStart()
 	}
-	head, err := readAt(ctx, fs, r.File, 0, headSize)
+	head, err := o.readAt(r.File, 0, headSize)
 	if err != nil {
 		return nil, err
 	}
 	mark, enc := byteOrderMark(head, nil)
-	if enc != nil || !Splittable(r.File, o) {
+	if enc != nil || !Splittable(r.File, o.Options) {
 		w.end, w.readErr = 0, io.EOF
 		return w, nil
 	}
 	w.first, w.packing = int64(mark), packingOf(r.File, head)
 	w.base = max(from, w.first)
-	return w, w.openStored(ctx, fs, r.End+overrun)
+	return w, w.openStored(r.End + overrun)
 }
 
-func (w *window) openStored(ctx context.Context, fs storage.FS, limit int64) (err error) {
-	w.stored, err = openStored(ctx, fs, w.r.File, w.base, limit)
+func (w *window) openStored(limit int64) (err error) {
+	w.stored, err = w.opener.openStored(w.r.File, w.base, limit)
 	w.source = w.stored
 	w.expected = min(limit, w.r.File.Size+1) - w.base // the spare byte lets the last block see the end of the file
 	return err
 }
 
-func (w *window) openDecompressed(ctx context.Context, fs storage.FS) error {
-	if err := w.openStored(ctx, fs, w.r.End+overrun); err != nil {
+func (w *window) openDecompressed() error {
+	if err := w.openStored(w.r.End + overrun); err != nil {
 		return err
 	}
 	if IsCompressed(w.r.File) {
-		w.source, w.expected = &decompressor{from: w.stored}, 4*w.expected
+		w.decompressor = newDecompressor(w.opener, w.stored)
+		w.source, w.expected = w.decompressor, 4*w.expected
 		if w.r.File.Size >= readAheadFrom {
 			w.ahead = startReadAhead(w.source)
 			w.source = w.ahead
@@ -91,12 +94,12 @@ func (w *window) openDecompressed(ctx context.Context, fs storage.FS) error {
 	return nil
 }
 
-func (w *window) openAtStart(ctx context.Context, fs storage.FS, o Options) error {
-	enc, err := o.encoding()
+func (w *window) openAtStart() error {
+	enc, err := w.opener.Options.encoding()
 	if err != nil {
 		return err
 	}
-	if err := w.openDecompressed(ctx, fs); err != nil {
+	if err := w.openDecompressed(); err != nil {
 		return err
 	}
 	w.expected = max(w.expected, headSize)
@@ -108,7 +111,9 @@ func (w *window) openAtStart(ctx context.Context, fs storage.FS, o Options) erro
 		w.source = decode(&undecoded, enc, w.r.File.Name)
 		w.text, w.at, w.end, w.expected, w.readErr = "", 0, endless, 2*w.r.File.Size, nil
 	}
-	w.first = w.offset()
+	if w.first = w.offset(); w.decompressor != nil && w.opener.Cursor != nil {
+		w.tally = &tally{counted: lineStart{w.first, 1}}
+	}
 	return nil
 }
 
@@ -137,12 +142,13 @@ func (w *window) fill() bool {
 	if w.expected <= 0 {
 		w.expected = max(overrun, 2*int64(len(w.text)))
 	}
+	w.leaveBlock()
 	tail := w.text[w.at:]
 	block := make([]byte, len(tail)+int(min(w.expected, int64(max(maxBlock-len(tail), overrun)))))
 	copy(block, tail)
 	n, err := readFull(w.source, block[len(tail):])
 	w.base, w.lead = w.offset(), w.previous()
-	w.text, w.at = unsafe.String(&block[0], len(tail)+n), 0 // nothing writes to block from here on
+	w.text, w.at = memory.AsString(block[:len(tail)+n]), 0 // nothing writes to block from here on
 	w.expected -= int64(n)
 	w.readErr = err
 	return true
@@ -150,14 +156,14 @@ func (w *window) fill() bool {
 
 func (w *window) final() bool { return w.readErr == io.EOF } //nolint:errorlint // a wrapped EOF is a failure
 
-// fail ends the reading.
-func (w *window) fail(err error) { w.err, w.end = err, 0 }
+// fail ends the reading, for the first reason given.
+func (w *window) fail(err error) { w.err, w.end = cmp.Or(w.err, err), 0 }
 
-// take consumes the next record, however many blocks it spans. Its pieces are joined once, so a long record costs
+// take consumes the next record, however many blocks it spans. Its fragments are joined once, so a long record costs
 // twice its size. The result is errTooLong, io.EOF if the text had ended, or the window's failure.
 func (w *window) take(find finder) (string, error) {
-	pieces := make([]string, 0, 2)
-	for size := int64(0); ; {
+	fragments := make([]string, 0, 2)
+	for start, size := w.offset(), int64(0); ; {
 		text := w.text[w.at:]
 		end, next := find(text, w.final())
 		if next < 0 && w.final() {
@@ -173,12 +179,13 @@ func (w *window) take(find finder) (string, error) {
 			return "", errTooLong
 		}
 		if end > 0 {
-			pieces = append(pieces, text[:end])
+			fragments = append(fragments, text[:end])
 		}
 		if next >= 0 {
 			w.at += next
-			return strings.Join(pieces, ""), nil
+			return strings.Join(fragments, ""), nil
 		}
+		w.keepLines(start)
 		if w.at += end; !w.fill() {
 			return "", w.err
 		}
@@ -222,8 +229,8 @@ func (w *window) Read(p []byte) (int, error) {
 	return n, err
 }
 
-// Consumed is how many of the range's stored bytes have been read.
-func (w *window) Consumed() int64 {
+// consumed is how many of the range's stored bytes have been read.
+func (w *window) consumed() int64 {
 	size := w.r.End - w.r.Start
 	if w.stored == nil {
 		return size
@@ -236,9 +243,13 @@ func (w *window) Err() error { return w.err }
 
 // Close releases the file. Its error matters: it may say that the file changed while it was read.
 func (w *window) Close() error {
-	if w.ahead != nil {
-		w.ahead.stop()
-		w.ahead = nil
+	if d := w.decompressor; d != nil {
+		if d.cancel(); w.ahead != nil {
+			w.ahead.stop()
+			w.ahead = nil
+		}
+		d.close()
+		w.readErr = cmp.Or(w.readErr, fs.ErrClosed)
 	}
 	if w.stored == nil {
 		return nil

@@ -54,7 +54,7 @@ func (f *folder) stands(task plan.TaskID, theirs, ours claim) bool {
 	if task.Stage == reduceStage {
 		return theirs.Input >= ours.Input
 	}
-	return exchange{f}.intact(theirs.Output)
+	return mapStore{f}.intact(theirs.Output)
 }
 
 func writeClaim(dir string, c claim) error {

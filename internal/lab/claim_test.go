@@ -9,6 +9,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/shuffle"
@@ -42,9 +43,9 @@ func newFolder(t *testing.T) *folder {
 // mapped is a finished map attempt, with so little memory that it spilled many times. Its values are its id.
 func mapped(t *testing.T, f *folder, attempt plan.AttemptID, records int) claim {
 	check(t, os.Mkdir(f.attemptDir(attempt), 0o700))
-	outbox, err := exchange{f}.Create(t.Context(), mapTask, attempt, reducers)
+	outbox, err := mapStore{f}.Create(t.Context(), mapTask, attempt, reducers)
 	check(t, err)
-	writer := shuffle.NewWriter(outbox, reducers, make(shuffle.Memory, 1024))
+	writer := shuffle.NewWriter(outbox, reducers, make(memory.Block, 1024))
 	for i := range records {
 		check(t, writer.Add(i%reducers, []byte("key"), []byte(attempt.String())))
 	}
@@ -67,7 +68,7 @@ func wantWinner(t *testing.T, f *folder, task plan.TaskID, ours claim, want plan
 	if task == mapTask && winner.Attempt != want {
 		t.Fatalf("attempt %s won, want %s", winner.Attempt, want)
 	}
-	if task == mapTask && !(exchange{f}).intact(winner.Output) {
+	if task == mapTask && !(mapStore{f}).intact(winner.Output) {
 		t.Fatal("the files are not the winner's")
 	}
 	if text, _ := os.ReadFile("mr-out-0"); task == reduceTask && string(text) != want.String() {
@@ -134,7 +135,7 @@ func TestEarlierJobIsShutOut(t *testing.T) {
 	wantWinner(t, old, mapTask, first, 1)
 
 	f := prepared(t, "NEW")
-	if (exchange{f}).intact(first.Output) {
+	if (mapStore{f}).intact(first.Output) {
 		t.Error("the earlier job's files pass for those of the same attempt in this one")
 	}
 	if _, err := old.publish(reduceTask, late); err == nil {

@@ -2,7 +2,7 @@
 //
 //   - program.go: the job, as a task.Program of two stages.
 //   - coordinator.go and worker.go: the two processes, and the lab's policy. They meet at the socket in socket.go.
-//   - exchange.go: map output as the files mr-X-Y.
+//   - mapoutput.go: map output as the files mr-X-Y.
 //   - folder.go, claim.go and publisher.go: how the first attempt to finish names its files, since the coordinator,
 //     which commits an ordinary job's output, cannot reach them.
 package lab
@@ -12,8 +12,9 @@ import (
 	"os"
 	"strings"
 
+	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/shuffle"
 	"github.com/thresh/thresh/internal/task"
 )
 
@@ -46,72 +47,65 @@ func partition(key []byte, partitions int) int {
 	return int(hash.Sum32()&0x7fffffff) % partitions
 }
 
+// wholeFiles is a format.Source of the lab's kind: its Map gets a file's bytes as they are, compressed or not, however
+// many.
+type wholeFiles struct{}
+
+type inputFile struct{ name, contents string }
+
+func (wholeFiles) Access() format.Access { return format.Access{Cutting: plan.CutNever} }
+
+func (wholeFiles) Read(in *format.Input, emit func(inputFile)) error {
+	contents, err := os.ReadFile(in.Range.File.Path)
+	if err == nil && in.Next(format.NoOffset, "") {
+		emit(inputFile{in.Range.File.Name, memory.AsString(contents)})
+	}
+	return err
+}
+
 func mapCode[KV Pair](mapf func(string, string) []KV) task.Code {
-	port := &task.Port{}
-	return task.Code{Ports: []*task.Port{port}, Run: func(a *task.Attempt) error {
-		out := a.Port(port)
-		out.Partition = partition
-		return a.EachRange(func(r plan.Range) error {
-			// Not package format: the lab's Map gets the bytes as they are, compressed or not, however many.
-			contents, err := os.ReadFile(r.File.Path)
-			if err != nil || !a.NextRecord(task.NoOffset, "") {
-				return err
-			}
-			var record []byte
-			for _, emitted := range mapf(r.File.Name, string(contents)) {
+	edge := &task.ShuffleEdge{}
+	mapper := func(split *task.Split[inputFile], out *task.Outputs) error {
+		writer := out.Shuffle(edge, partition)
+		return split.Each(func(file inputFile) {
+			for _, emitted := range mapf(file.name, file.contents) {
 				pair := struct{ Key, Value string }(emitted)
-				record = append(append(record[:0], pair.Key...), pair.Value...)
-				out.Add(record[:len(pair.Key)], record[len(pair.Key):])
+				writer.Add(memory.AsBytes(pair.Key), memory.AsBytes(pair.Value))
 			}
-			return nil
 		})
-	}}
+	}
+	return task.Code{Shuffles: []*task.ShuffleEdge{edge}, Run: func(a *task.Attempt) error { return task.Map(a, wholeFiles{}, mapper) }}
 }
 
 func reduceCode(reducef func(string, []string) string) task.Code {
-	outlet := &task.Outlet{}
-	return task.Code{Outlets: []*task.Outlet{outlet}, Run: func(a *task.Attempt) error {
-		sorted, err := a.SortedInput()
-		if err != nil {
-			return err
+	edge := &task.SinkEdge{}
+	reducer := func(groups *task.Groups, out *task.Outputs) error {
+		part := out.Sink(edge).Part()
+		groups.Describe(func() string { return string(groups.Key) })
+		for groups.NextKey() {
+			key, values := string(groups.Key), readValues(groups)
+			if groups.Complete() {
+				value := reducef(key, values)
+				part.Buffer = append(append(append(append(part.Buffer, key...), ' '), value...), '\n')
+				part.EndRecord(nil)
+			}
 		}
-		out := a.Outlet(outlet)
-		groups := groups{sorted: sorted, more: sorted.Next()}
-		a.SetKeyText(func() string { return groups.key })
-		for groups.next() && a.NextGroup(int64(len(groups.values))) {
-			value := reducef(groups.key, groups.values)
-			out.Buffer = append(append(append(append(out.Buffer, groups.key...), ' '), value...), '\n')
-			out.EndRecord()
-		}
-		return sorted.Err()
-	}}
+		return nil
+	}
+	return task.Code{Sinks: []*task.SinkEdge{edge}, Run: func(a *task.Attempt) error { return task.Reduce(a, reducer) }}
 }
 
-// groups reads sorted records a key at a time. The key and the values are the reader's to keep.
-type groups struct {
-	key    string
-	values []string
-
-	sorted *shuffle.Sorted
-	more   bool // sorted stands at a record that is in no group yet
-	ends   []int
-}
-
-// next never gives part of a key's values: it returns false if the records broke off.
-func (g *groups) next() bool {
-	if !g.more {
-		return false
+// readValues returns the values of the current key, which are the caller's to keep.
+func readValues(groups *task.Groups) []string {
+	var joined strings.Builder // the values share it, to save an allocation each
+	var ends []int
+	for more := true; more; more = groups.NextValue() {
+		joined.Write(groups.Record.Value)
+		ends = append(ends, joined.Len())
 	}
-	g.key, g.ends = string(g.sorted.Key), g.ends[:0]
-	var joined strings.Builder // all of the values share it, to save an allocation each
-	for ; g.more && string(g.sorted.Key) == g.key; g.more = g.sorted.Next() {
-		joined.Write(g.sorted.Value)
-		g.ends = append(g.ends, joined.Len())
+	values, start := make([]string, len(ends)), 0
+	for i, end := range ends {
+		values[i], start = joined.String()[start:end], end
 	}
-	g.values = make([]string, len(g.ends))
-	start := 0
-	for i, end := range g.ends {
-		g.values[i], start = joined.String()[start:end], end
-	}
-	return g.sorted.Err() == nil
+	return values
 }

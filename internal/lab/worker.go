@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/rpc"
@@ -55,7 +56,7 @@ func Work[KV Pair](socket string, mapf func(string, string) []KV, reducef func(s
 			Program:     program,
 			Plan:        plan.Plan{Graph: graph, Layout: job.Layout},
 			Coordinator: coordinator,
-			Exchange:    exchange{folder},
+			MapOutputs:  mapStore{folder},
 			FS:          storage.Local{},
 			Scratch:     folder.private,
 			Logger:      slog.Default(),
@@ -64,9 +65,9 @@ func Work[KV Pair](socket string, mapf func(string, string) []KV, reducef func(s
 		Hello: protocol.Hello{
 			JobID: job.ID, Shape: program.Shape(), Name: fmt.Sprint(os.Getpid()), Addr: folder.identity, Slots: 1,
 		},
-		SlotMemory: slotMemory,
-		Patience:   patience,
-		Reconnect:  client.Close,
+		Budget:    memory.Budget{Slots: 1, Arena: slotMemory},
+		Patience:  patience,
+		Reconnect: client.Close,
 	})
 	switch {
 	case err != nil && !coordinator.welcomed:

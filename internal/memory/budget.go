@@ -14,3 +14,82 @@ func DefaultBudget() int64 {
 	}
 	return max(int64(limit/4), MinBudget)
 }
+
+const (
+	slotOverhead = 4 << 20 // a task's small buffers on the Go heap, and their garbage
+	minSlot      = 12 << 20
+	maxArena     = 4 << 30
+	maxSpools    = 128 << 20
+)
+
+// Budget is --memory, divided among slots.
+type Budget struct {
+	Slots int // fewer than were wanted, if each would get too little
+	Arena int // bytes for each slot
+
+	wantedSlots int
+}
+
+// Divide shares total bytes among up to so many slots.
+func Divide(total int64, wantedSlots int) Budget {
+	total -= garbageRoom(total)
+	slots := max(min(int64(wantedSlots), total/minSlot), 1)
+	return Budget{Slots: int(slots), Arena: int(min(total/slots-slotOverhead, maxArena)), wantedSlots: wantedSlots}
+}
+
+// garbageRoom is the part of a budget that lets garbage gather between two collections.
+func garbageRoom(total int64) int64 { return min(total/16, 20<<20) }
+
+// pooled is how much of an arena can be given up for decompression windows: its last three quarters, in whole pages.
+func (b Budget) pooled() int { return max(b.Arena-(b.Arena/4+largestPage-1)&^(largestPage-1), 0) }
+
+// pool is the most that all decompression windows together can be given.
+func (b Budget) pool() int64 { return int64(b.Slots) * int64(b.pooled()) }
+
+// Needs is what a task has to keep in its arena.
+type Needs struct {
+	Windows   bool // it reads zstd files
+	Sorts     bool // it sorts its input
+	Shuffle   int  // the most that it is worth gathering for one spill; zero if it writes to no shuffle
+	Combiners int
+}
+
+// Shares is an arena, cut up by purpose.
+type Shares struct {
+	Spools    Block // for the values of one key, and records that are held back
+	Sort      Block
+	Shuffle   Block
+	Combiners []Block
+}
+
+// cut divides an arena among a task's needs.
+func (n Needs) cut(arena Block) Shares {
+	shares := Shares{Spools: arena.Take(min(len(arena)/16, maxSpools))}
+	if n.Shuffle > 0 {
+		writing := len(arena)
+		if n.Sorts {
+			writing = writing * 3 / 8
+		}
+		output := arena.Take(writing)
+		if n.Combiners > 0 {
+			writing /= 3
+		}
+		shares.Shuffle = output.Take(min(writing, n.Shuffle))
+		for left := n.Combiners; left > 0; left-- {
+			shares.Combiners = append(shares.Combiners, output.Take(len(output)/left))
+		}
+	}
+	if n.Sorts {
+		shares.Sort = arena
+	}
+	return shares
+}
+
+// poison overwrites the start of each share, so that code which trusts what an earlier task left there goes wrong.
+func (s *Shares) poison() {
+	for _, block := range append([]Block{s.Spools, s.Sort, s.Shuffle}, s.Combiners...) {
+		for i := range min(len(block), 16<<10) {
+			block[i] = 0xa5
+		}
+	}
+}

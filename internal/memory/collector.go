@@ -1,5 +1,3 @@
-// Package memory keeps the garbage collector cheap, and the garbage small. Tune changes how the whole process collects, and
-// so is not for use inside another program.
 package memory
 
 import (
@@ -8,13 +6,11 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync/atomic"
 )
 
 // freeRoom is the room for garbage that is part of the memory that a process may use beyond --memory.
 const freeRoom = 12 << 20
-
-// Share is the part of a memory budget that is further room for garbage.
-func Share(budget int64) int64 { return min(budget/16, 20<<20) }
 
 // ballast sets how much garbage may gather between two collections.
 //
@@ -23,9 +19,13 @@ func Share(budget int64) int64 { return min(budget/16, 20<<20) }
 // memory. A higher GOGC would instead multiply the heap of user code that has a large one.
 var ballast []byte
 
-// Tune sets up the collector for a process with the given budget. It is called once.
-func Tune(budget int64) {
-	ballast = make([]byte, freeRoom+Share(budget))
+// windowsOnHeap is the size of the decompression windows that the ledger has granted.
+var windowsOnHeap atomic.Int64
+
+// TuneCollector sets up the garbage collector for a process with the given budget. It is called once, before any task
+// runs, and only in a process that is Thresh's own: without it, nothing here touches the collector.
+func TuneCollector(budget int64) {
+	ballast = make([]byte, freeRoom+garbageRoom(budget))
 	limitGarbage()
 }
 
@@ -51,7 +51,9 @@ func limitGarbage() {
 		bytes := func(i int) int64 { return int64(samples[i].Value.Uint64()) }
 		live, scanned, overhead := bytes(0), bytes(1), bytes(2)-bytes(3)-bytes(4)-bytes(5)
 		// The collector aims at one ballast of garbage. Half as much again lets it run late without breaking the budget.
-		debug.SetMemoryLimit(overhead + live + max(int64(len(ballast))*3/2, 4*scanned, live/8))
+		// A window leaves no garbage, so it earns only the 3% of the limit that the runtime keeps free.
+		windows := windowsOnHeap.Load()
+		debug.SetMemoryLimit(overhead + live + windows/32 + max(int64(len(ballast))*3/2, 4*scanned, (live-windows)/8))
 	})
 }
 
@@ -62,7 +64,9 @@ func afterEachCollection(call func()) {
 	}, struct{}{})
 }
 
-// LongRecord is the size from which the garbage that one record leaves is worth collecting at once.
+// LongRecord is the size from which a record is worth care. Nothing that holds one is kept for the next record, it is
+// not copied where it can be handed over, and MakeRoom comes before it is allocated. That is how a slot stays within
+// three times its longest record.
 const LongRecord = 4 << 20
 
 // MakeRoom frees the last long record before the next is allocated; a collection in the background would come too late.
@@ -70,6 +74,13 @@ const LongRecord = 4 << 20
 func MakeRoom() {
 	scanned := []metrics.Sample{{Name: "/gc/scan/total:bytes"}}
 	if metrics.Read(scanned); scanned[0].Value.Uint64() < 4*LongRecord {
-		runtime.GC()
+		collect()
+	}
+}
+
+// collect gives all garbage back to the system, unless the process is somebody else's.
+func collect() {
+	if ballast != nil {
+		debug.FreeOSMemory()
 	}
 }

@@ -47,7 +47,7 @@ func within(folder, name string) (string, error) {
 }
 
 func (p packer) addTar(archive plan.File, folder string) error {
-	file, err := format.OpenBytes(p.ctx, p.files, archive)
+	file, err := format.Opener{Context: p.ctx, FS: p.files}.Bytes(archive)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,7 @@ package script
 import (
 	"cmp"
 
-	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/shuffle"
 )
 
@@ -13,44 +13,38 @@ const (
 	batchRecords = 16 << 10
 )
 
-type record struct {
-	offset int64
-	text   string
-}
-
 // bisector runs a mapper under --skip-bad-records. What a run prints is held back until it has succeeded. If it fails,
 // each half of its input is tried, and so on down to single lines. So every good line is mapped by exactly one run
 // that counts, and in order. Of a table, every run is given the header, and whole rows.
 type bisector struct {
-	*runner
-	input  plan.Range
-	header string // of the input, once it has been read, if it is a table
-	held   *shuffle.Spool
+	plainMapper
+	held *shuffle.Spool
+
+	// These are of the range that is being read.
+	in     *format.Input
+	header string // once it has been read, if it is a table
 	emit   func(line []byte)
 }
 
-func (r *runner) mapSkipping(emit func(line []byte)) error {
-	a := r.attempt
-	b := &bisector{runner: r, held: a.NewSpool(), emit: emit}
-	return a.EachRange(func(input plan.Range) error {
-		b.input, b.header = input, ""
-		whole := b.try(func(c *call) { a.Fail(c.feedRange(input)) })
-		if whole.fault == "" || a.Failed() {
-			return nil
-		}
-		b.header = whole.header
-		if idle := b.run(func(*call) {}); idle.fault != "" { // so no record is to blame
-			whole.fail(whole.fault, nil)
-			return nil
-		}
-		return b.searchInput()
-	})
+func (b *bisector) Read(in *format.Input, emit func(line []byte)) error {
+	a := b.attempt
+	b.in, b.header, b.emit = in, "", emit
+	whole := b.try(func(c *call) { a.Fail(c.feedRange(in)) })
+	if whole.fault == "" || a.Failed() {
+		return nil
+	}
+	b.header = whole.header
+	if idle := b.hold(func(*call) {}); idle.fault != "" { // so no record is to blame
+		whole.fail(whole.fault, nil)
+		return nil
+	}
+	return b.searchInput()
 }
 
-// run runs the mapper on the lines that feed gives it, and holds what it prints.
-func (b *bisector) run(feed func(*call)) *call {
+// hold runs the mapper on the lines that feed gives it, and holds what it prints.
+func (b *bisector) hold(feed func(*call)) *call {
 	b.held.Reset()
-	c := b.start(mapper, &b.input, func(line []byte) { b.attempt.Fail(b.held.Add(line)) })
+	c := b.start(mapper, &b.in.Range, func(line []byte) { b.attempt.Fail(b.held.Add(line)) })
 	defer c.close()
 	c.onTrial = true
 	c.feedHeader(b.header)
@@ -59,9 +53,9 @@ func (b *bisector) run(feed func(*call)) *call {
 	return c
 }
 
-// try is run, and if the mapper succeeds, passes on what it printed.
+// try is hold, and if the mapper succeeds, passes on what it printed.
 func (b *bisector) try(feed func(*call)) *call {
-	a, c := b.attempt, b.run(feed)
+	a, c := b.attempt, b.hold(feed)
 	if c.fault != "" || a.Failed() {
 		return c
 	}
@@ -83,19 +77,21 @@ func (b *bisector) try(feed func(*call)) *call {
 // searchInput reads the input again, a batch at a time.
 func (b *bisector) searchInput() error {
 	a := b.attempt
-	b.warnIfTable(b.input.File)
-	lines, err := b.open(b.input)
+	b.warnIfTable(b.in)
+	lines, err := b.reopen(b.in)
 	if err != nil {
 		return err
 	}
-	var batch []record
+	defer lines.Close() //nolint:errcheck // it is checked below, unless a write panics
+	var batch []format.Bookmark
 	for size := 0; !a.Failed(); {
 		text, ok := lines.Next()
 		if ok {
-			batch, size = append(batch, record{lines.Offset(), text}), size+len(text)
+			batch, size = append(batch, b.in.Bookmark(lines.Offset(), text)), size+len(text)
 		}
 		if !ok || size >= batchBytes || len(batch) == batchRecords {
 			b.search(batch)
+			clear(batch)
 			batch, size = batch[:0], 0
 		}
 		if !ok {
@@ -105,14 +101,14 @@ func (b *bisector) searchInput() error {
 	return cmp.Or(lines.Err(), lines.Close())
 }
 
-func (b *bisector) search(records []record) {
+func (b *bisector) search(records []format.Bookmark) {
 	a := b.attempt
 	if len(records) == 0 || a.Failed() {
 		return
 	}
 	feed := func(c *call) {
 		for _, r := range records {
-			c.feed(r.offset, r.text)
+			c.feed(r.Offset, r.Text)
 		}
 	}
 	if b.try(feed).fault == "" {
@@ -122,7 +118,7 @@ func (b *bisector) search(records []record) {
 		b.search(records[:half])
 		b.search(records[half:])
 	} else if again := b.try(feed); again.fault != "" { // once might be chance
-		a.SetRecord(records[0].offset, records[0].text)
+		b.in.Revisit(records[0])
 		a.Reject(again.reason(), nil)
 	}
 }

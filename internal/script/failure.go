@@ -30,7 +30,7 @@ func (c *call) report() string {
 		}
 	}
 	a := c.attempt
-	add("command:", strings.Split(c.step.Text, "\n")...)
+	add("command:", strings.Split(c.script.Text, "\n")...)
 	if c.input != nil {
 		add("input:", plan.Split{*c.input}.String())
 	} else {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
@@ -16,17 +15,58 @@ const maxTitleBytes = 2 << 10
 
 var tableExtensions = []string{".csv", ".tsv", ".tab"}
 
-// readFiles returns the map stage. Tables are surveyed first, since a line break may lie within a quoted cell.
-func (j *Job) readFiles(b *flow.Builder) *flow.Stage {
+// access has tables surveyed first, since a line break may lie within a quoted cell.
+func (j *Job) access() format.Access {
 	if !j.Header {
-		return b.ReadFiles(b.Env().Inputs, plan.CutAnywhere)
+		return format.Access{Cutting: plan.CutAnywhere}
 	}
-	maps := b.ReadFiles(b.Env().Inputs, plan.CutSurveyed)
-	j.survey = maps.Survey(func(a *task.Attempt, r plan.Range) ([]byte, error) {
-		found, err := format.SurveyRawRows(a.Context(), a.Env().FS, r, a.Settings().Format)
-		return found[:], err
-	})
-	return maps
+	return format.Access{Cutting: plan.CutSurveyed, Survey: func(in *format.Input) (format.Survey, error) { return in.SurveyRawRows(in.Range) }}
+}
+
+// mapperSource is the mapper as a source: the records of a range are the lines that it prints when it is fed that range.
+func (r *runner) mapperSource() format.Source[[]byte] {
+	switch j := r.job; {
+	case r.sampling:
+		return task.Sample[[]byte](sampledMapper{plainMapper{r}})
+	case r.attempt.Settings().SkipBadRecords > 0 && j.Map.Command != nil && !j.replay.shows(mapper):
+		return &bisector{plainMapper: plainMapper{r}, held: r.attempt.NewSpool()}
+	}
+	return plainMapper{r}
+}
+
+// plainMapper runs the mapper once for each range.
+type plainMapper struct{ *runner }
+
+func (m plainMapper) Access() format.Access { return m.job.access() }
+
+func (m plainMapper) Read(in *format.Input, emit func(line []byte)) error {
+	c := m.start(mapper, &in.Range, emit)
+	defer c.close()
+	m.attempt.Fail(c.feedRange(in))
+	c.finish()
+	c.stderr.keep()
+	return nil
+}
+
+// sampledMapper runs it once for each file, though a sample has many ranges of one. Should the mapper fail, the keys so
+// far will do: the task that reads the whole file decides.
+type sampledMapper struct{ plainMapper }
+
+func (m sampledMapper) Read(in *format.Input, emit func(line []byte)) error {
+	if m.sample == nil || m.sample.input.File != in.Range.File {
+		m.finishSample()
+		m.sample = m.start(mapper, &in.Range, emit)
+		m.sample.onTrial = true
+	}
+	return m.sample.feedRange(in)
+}
+
+func (r *runner) finishSample() {
+	if c := r.sample; c != nil {
+		r.sample = nil
+		defer c.close()
+		c.finish()
+	}
 }
 
 // recordReader is format.Lines or format.RawRows.
@@ -37,52 +77,41 @@ type recordReader interface {
 	Close() error
 }
 
-// open reads a range once more, without counting its records.
-func (r *runner) open(input plan.Range) (recordReader, error) {
+// reopen reads a range once more, without counting its records.
+func (r *runner) reopen(in *format.Input) (recordReader, error) {
 	if r.job.Header {
-		return r.openRows(input)
+		return in.OpenRawRows()
 	}
-	a := r.attempt
-	return format.OpenLines(a.Context(), a.Env().FS, input, a.Settings().Format)
+	return in.OpenLines()
 }
 
-func (r *runner) openRows(input plan.Range) (*format.RawRows, error) {
-	a := r.attempt
-	var earlier []format.Survey
-	for _, found := range r.job.survey.Before(a, input) {
-		earlier = append(earlier, format.Survey(found))
-	}
-	return format.OpenRawRows(a.Context(), a.Env().FS, input, a.Settings().Format, earlier)
-}
-
-// feedRange gives a mapper the records of the attempt's current range.
-func (c *call) feedRange(input plan.Range) error {
+// feedRange gives a mapper the records of a range.
+func (c *call) feedRange(in *format.Input) error {
 	if c.job.Header {
-		return c.feedRows(input)
+		return c.feedRows(in)
 	}
-	a := c.attempt
-	err := a.ReadLines(input, c.feedCurrent)
-	if hadLines := a.Offset() != task.NoOffset; hadLines && input.Start > 0 {
-		c.warnIfTable(input.File)
+	cursor := in.Cursor
+	err := format.LineSource{}.Read(in, func(line string) { c.feed(cursor.Offset, line) })
+	if hadLines := cursor.Offset != format.NoOffset; hadLines && in.Range.Start > 0 {
+		c.warnIfTable(in)
 	}
 	return err
 }
 
-func (c *call) feedRows(input plan.Range) error {
+func (c *call) feedRows(in *format.Input) error {
 	a := c.attempt
-	rows, err := c.openRows(input)
+	rows, err := in.OpenRawRows()
 	if err != nil {
 		return err
 	}
-	a.Consuming(rows.Consumed)
-	a.CountLines(input.File, a.Settings().Format.ForRows())
+	defer rows.Close() //nolint:errcheck // it is checked below, unless a write panics
 	if rows.HeaderSwallowsRows() {
 		a.Warn("a quoted cell of the header runs on over lines that look like rows, and every mapper gets them with it")
 	}
 	c.feedHeader(rows.Header)
 	for {
 		row, ok := rows.Next()
-		if !ok || !a.NextRecord(rows.Offset(), row) {
+		if !ok || !in.Next(rows.Offset(), row) {
 			return cmp.Or(rows.Err(), rows.Close())
 		}
 		switch {
@@ -96,8 +125,8 @@ func (c *call) feedRows(input plan.Range) error {
 		case strings.HasPrefix(row, "\uFEFF"):
 			a.Warn("this row starts with a byte-order mark, which is passed on as part of it; give files one by one, not end to end")
 		}
-		c.feedCurrent(row)
-		a.SetRecord(rows.Offset(), "") // or a long row would live on while the next is read
+		c.feed(rows.Offset(), row)
+		in.Cursor.Text = "" // or a long row would live on while the next is read
 	}
 }
 
@@ -109,11 +138,10 @@ func (c *call) feedHeader(header string) {
 	}
 }
 
-// warnIfTable is called when a mapper is given lines of f that are not its first.
-func (r *runner) warnIfTable(f plan.File) {
-	if r.job.WarnOfCutTables && slices.Contains(tableExtensions, format.Extension(f)) {
-		r.attempt.SetRecord(task.NoOffset, "") // the doubt is about the whole file
-		r.attempt.Warn("the file is split among several runs of the mapper, and only one gets its first line; " +
+// warnIfTable is called when a mapper is given lines of a file that are not its first.
+func (r *runner) warnIfTable(in *format.Input) {
+	if r.job.WarnOfCutTables && slices.Contains(tableExtensions, format.Extension(in.Range.File)) {
+		in.WarnOfFile("the file is split among several runs of the mapper, and only one gets its first line; " +
 			"if that line is a header, use --header")
 	}
 }

@@ -4,7 +4,7 @@
 // `thresh stream`, and package hadoop makes another. From there on down:
 //
 //   - runner.go: one attempt, which makes a call for each input file, or for its partition.
-//   - input.go: what a mapper is given: lines, or the header and the rows of a table.
+//   - input.go: the mapper as a source of lines, and what it is given: lines, or the header and the rows of a table.
 //   - call.go: one run of one program, from its first line to the verdict on it.
 //   - process.go: the program's pipes and its process group.
 //   - stderr.go, failure.go, replay.go and bisect.go: what happens when it fails.
@@ -23,9 +23,9 @@ import (
 
 // Job is a mapper and, if there is to be a shuffle, a reducer.
 type Job struct {
-	Map     Step
-	Combine *Step
-	Reduce  *Step
+	Map     Script
+	Combine *Script
+	Reduce  *Script
 
 	// Header says that the files are tables. They are cut between rows, and every mapper gets its file's header first.
 	Header bool
@@ -47,7 +47,7 @@ type Job struct {
 	// overrules them. Unlike one in Env, a PATH among them is where programs are sought.
 	BaseEnv func(a *task.Attempt, dir string) []string
 	// Around, if set, is what an attempt runs. It calls run.
-	Around func(a *task.Attempt, run func() error) error
+	Around func(out *task.Outputs, run func() error) error
 
 	// Succeeded judges an exit status. For a signal it is 128 and the signal's number, as in a shell.
 	Succeeded func(status int) bool
@@ -59,15 +59,14 @@ type Job struct {
 	// is started without input, since many print a line of nonsense then.
 	MuteIdle bool
 
-	survey      flow.Survey // of the tables, with Header
-	replay      *replay     // nil unless this run is one
-	commandLine []string    // from the job's name on: what a replay needs of it
+	replay      *replay  // nil unless this run is one
+	commandLine []string // from the job's name on: what a replay needs of it
 	echoed      atomic.Int64
 	warned      atomic.Bool
 }
 
-// Step is a mapper, a combiner or a reducer. Without a Command or a Fold, it prints its input.
-type Step struct {
+// Script is a mapper, a combiner or a reducer. Without a Command or a Fold, it prints its input.
+type Script struct {
 	Command []string // the program, sought where it is to run and then on PATH, and its arguments
 	Text    string   // the command as the user wrote it
 	// Fold is a reducer that is built in.
@@ -79,9 +78,9 @@ type Step struct {
 	Feed func(dst []byte, offset int64, line string) []byte
 	// Join appends the line that a combiner or a reducer reads for a record. By default it is the key, then the value.
 	Join func(dst, key, value []byte) []byte
-	// NewCut makes, for one attempt, the Cut of a step that prints to the shuffle.
+	// NewCut makes, for one attempt, the Cut of a script that prints to the shuffle.
 	NewCut func() Cut
-	// Finish appends the line of output for one that the last step printed. By default it is the same.
+	// Finish appends the line of output for one that the last script printed. By default it is the same.
 	Finish func(dst, line []byte) []byte
 }
 
@@ -104,16 +103,18 @@ func (j *Job) Configure(config *driver.Config, replaying string) (err error) {
 }
 
 func (j *Job) build(b *flow.Builder) error {
-	maps := j.readFiles(b)
+	maps := b.ReadFiles(b.Env().Inputs, j.access())
 	if j.Note != "" {
 		maps.Note(j.Note)
 	}
 	sink := b.NewSink(b.Env().Output, "")
 	sink.Unordered = j.replay != nil
 	if j.Reduce == nil {
-		outlet := maps.WriteSink(sink)
-		outlet.Lazy = j.Lazy
-		maps.Run = j.stage(mapper, func(r *runner) error { return r.mapInput(r.toOutlet(&j.Map, outlet)) })
+		toSink := maps.WriteSink(sink)
+		toSink.Lazy = j.Lazy
+		maps.Run = j.mapTask(false, func(_ *runner, lines *task.Split[[]byte], out *task.Outputs) error {
+			return lines.Each(toPart(&j.Map, out.Sink(toSink).Part()))
+		})
 		return nil
 	}
 
@@ -121,41 +122,49 @@ func (j *Job) build(b *flow.Builder) error {
 	if j.TotalOrder {
 		shuffle.Routing = plan.ByRange
 	}
-	port := maps.WriteShuffle(shuffle)
-	port.Combined = j.Combine != nil
-	maps.Run = j.stage(mapper, func(r *runner) error { return r.mapToShuffle(r.attempt.Port(port)) })
+	toShuffle := maps.WriteShuffle(shuffle)
+	toShuffle.Combined = j.Combine != nil
+	mapToShuffle := func(r *runner, lines *task.Split[[]byte], out *task.Outputs) error {
+		return r.mapToShuffle(lines, out.Shuffle(toShuffle, j.Partition))
+	}
+	maps.Run, maps.Sample = j.mapTask(false, mapToShuffle), j.mapTask(true, mapToShuffle)
 
-	reduces := flow.ReadShuffle(shuffle)
-	outlet := reduces.WriteSink(sink)
-	outlet.Lazy = j.Lazy
-	reduces.Run = j.stage(reducer, func(r *runner) error { return r.reducePartition(r.toOutlet(j.Reduce, outlet)) })
+	reduces := shuffle.Reader()
+	toSink := reduces.WriteSink(sink)
+	toSink.Lazy = j.Lazy
+	reduces.Run = j.reduceTask(toSink)
 	return nil
 }
 
-// stage is the code of the tasks that start with the given role.
-func (j *Job) stage(first role, work func(*runner) error) func(*task.Attempt) error {
+// mapTask returns a task whose records are the lines that the mapper prints. work reads them.
+func (j *Job) mapTask(sampling bool, work func(*runner, *task.Split[[]byte], *task.Outputs) error) func(*task.Attempt) error {
 	return func(a *task.Attempt) error {
-		if needed, err := j.replay.needs(a, first); !needed {
-			return err
-		}
-		r := &runner{job: j, attempt: a}
-		if len(j.Files) > 0 {
-			var err error
-			if r.dir, err = enterFolder(a); err != nil {
+		r := &runner{job: j, attempt: a, sampling: sampling}
+		return task.Map(a, r.mapperSource(), func(lines *task.Split[[]byte], out *task.Outputs) error {
+			if needed, err := j.replay.needs(r, mapper); !needed {
 				return err
 			}
-		}
-		if j.BaseEnv != nil {
-			r.baseEnv = j.BaseEnv(a, r.dir)
-		}
-		if j.Around == nil {
-			return work(r)
-		}
-		return j.Around(a, func() error { return work(r) })
+			return r.run(out, func() error {
+				defer r.finishSample()
+				return work(r, lines, out)
+			})
+		})
 	}
 }
 
-// role is what a step is called in messages.
+func (j *Job) reduceTask(toSink *task.SinkEdge) func(*task.Attempt) error {
+	return func(a *task.Attempt) error {
+		r := &runner{job: j, attempt: a}
+		if needed, err := j.replay.needs(r, reducer); !needed {
+			return err
+		}
+		return task.Reduce(a, func(groups *task.Groups, out *task.Outputs) error {
+			return r.run(out, func() error { return r.reducePartition(groups, toPart(j.Reduce, out.Sink(toSink).Part())) })
+		})
+	}
+}
+
+// role is what a script is called in messages.
 type role string
 
 const (
@@ -164,7 +173,7 @@ const (
 	reducer  role = "reducer"
 )
 
-func (j *Job) step(r role) *Step {
+func (j *Job) script(r role) *Script {
 	switch r {
 	case mapper:
 		return &j.Map

@@ -12,7 +12,6 @@ import (
 	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/task"
 )
 
 // replay is a run of the job for the sake of one task's program, which is given the terminal. Tasks that it does not
@@ -36,7 +35,7 @@ func (j *Job) configureReplay(config *driver.Config, text string) error {
 	if parts[1] == sampleName {
 		j.replay = &replay{role: mapper, sample: true}
 	}
-	if step := j.step(j.replay.role); step == nil || step.Command == nil {
+	if script := j.script(j.replay.role); script == nil || script.Command == nil {
 		return plan.Usagef("--replay %s: the job has no %s to run", text, j.replay.role)
 	}
 	j.replay.index, _ = strconv.Atoi(parts[2])
@@ -51,11 +50,12 @@ func (j *Job) configureReplay(config *driver.Config, text string) error {
 func (r *replay) shows(as role) bool { return r != nil && r.role == as }
 
 // needs reports whether a task that starts with the given role is to do its work.
-func (r *replay) needs(a *task.Attempt, first role) (bool, error) {
+func (r *replay) needs(of *runner, first role) (bool, error) {
+	a := of.attempt
 	switch {
 	case r == nil, r.role == reducer && first == mapper:
 		return true, nil
-	case r.role != reducer && first == reducer, r.sample != a.Sampling():
+	case r.role != reducer && first == reducer, r.sample != of.sampling:
 		return false, nil
 	}
 	if tasks := a.Env().Plan.Tasks[a.Task().Stage]; r.index >= tasks {
@@ -90,7 +90,7 @@ func replayableCommandLine(config *driver.Config) []string {
 func (c *call) replayCommand() string {
 	a, words := c.attempt, c.job.commandLine
 	name := string(c.role)
-	if a.Sampling() {
+	if c.sampling {
 		name = sampleName
 	}
 	which := fmt.Sprintf("%s:%d:%d", name, a.Task().Index, a.Env().Plan.SplitSize)

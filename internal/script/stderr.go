@@ -31,7 +31,7 @@ type stderr struct {
 
 func (s *stderr) open(c *call) {
 	s.call, s.lines = c, lineCutter{use: s.take, max: maxStderrLine}
-	s.verbose = c.attempt.Logger().Enabled(c.attempt.Context(), slog.LevelDebug)
+	s.verbose = c.attempt.Env().Logger.Enabled(c.attempt.Context(), slog.LevelDebug)
 }
 
 func (s *stderr) take(line []byte) {
@@ -45,7 +45,7 @@ func (s *stderr) take(line []byte) {
 	slot := &s.tail[s.count%tailLines]
 	*slot = append((*slot)[:0], line...)
 	if s.count++; s.verbose {
-		s.call.attempt.Logger().Debug(fmt.Sprintf("%s: %s", s.call.role, line), "attempt", s.call.attempt.ID())
+		s.call.attempt.Env().Logger.Debug(fmt.Sprintf("%s: %s", s.call.role, line), "attempt", s.call.attempt.ID())
 	}
 }
 
@@ -98,9 +98,9 @@ func (s *stderr) keep() {
 	}
 	for _, line := range s.last() {
 		if echoed := job.echoed.Add(1); echoed <= maxEchoed {
-			a.Logger().Info(fmt.Sprintf("%s: %s", s.call.role, line))
+			a.Env().Logger.Info(fmt.Sprintf("%s: %s", s.call.role, line))
 		} else if echoed == maxEchoed+1 {
-			a.Logger().Info("the scripts wrote more to stderr; --verbose shows all of it")
+			a.Env().Logger.Info("the scripts wrote more to stderr; --verbose shows all of it")
 		}
 	}
 }

@@ -31,9 +31,9 @@ func (s Stream) Job() (*Job, error) {
 		s.OKExit = []int{0}
 	}
 	job := &Job{
-		Map:             *s.step(s.Map),
-		Combine:         s.step(s.Combine),
-		Reduce:          s.step(s.Reduce),
+		Map:             *s.script(s.Map),
+		Combine:         s.script(s.Combine),
+		Reduce:          s.script(s.Reduce),
 		Header:          s.Header,
 		WarnOfCutTables: !s.Header,
 		TotalOrder:      s.TotalOrder,
@@ -72,12 +72,12 @@ func (s Stream) check() error {
 	return nil
 }
 
-func (s Stream) step(command string) *Step {
+func (s Stream) script(command string) *Script {
 	if command == "" {
 		return nil
 	}
 	cut := cutAtTabs(cmp.Or(s.KeyFields, 1), s.PartitionFields)
-	return &Step{Command: []string{posixShell, "-c", command}, Text: command, NewCut: func() Cut { return cut }}
+	return &Script{Command: []string{posixShell, "-c", command}, Text: command, NewCut: func() Cut { return cut }}
 }
 
 // cutAtTabs leaves the tab that ends the key with the value, so the two together are the line, if it has a tab or not.

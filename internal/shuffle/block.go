@@ -8,7 +8,7 @@ import (
 	"io"
 )
 
-// A stream is a partition of a map output, or a run. It is a series of blocks, the last of them empty:
+// A stream is a segment (one partition of one map output) or a run. It is a series of blocks, the last of them empty:
 //
 //	block  = length:u32 records:u32 headerSum:u32 streamSum:u32 record*
 //	record = uvarint(len(key)) key uvarint(len(value)) value
@@ -50,15 +50,15 @@ func sealBlock(block []byte, records int, streamSum uint32) uint32 {
 // writeLoneRecord writes a block of one record without copying it, and returns the stream's new sum.
 func writeLoneRecord(key, value []byte, streamSum uint32, write func([]byte) error) (uint32, error) {
 	header := make([]byte, headerSize)
-	pieces := [][]byte{header, binary.AppendUvarint(nil, uint64(len(key))), key, binary.AppendUvarint(nil, uint64(len(value))), value}
+	fields := [][]byte{header, binary.AppendUvarint(nil, uint64(len(key))), key, binary.AppendUvarint(nil, uint64(len(value))), value}
 	length := 0
-	for _, piece := range pieces[1:] {
-		length += len(piece)
-		streamSum = crc32.Update(streamSum, crc32.IEEETable, piece)
+	for _, data := range fields[1:] {
+		length += len(data)
+		streamSum = crc32.Update(streamSum, crc32.IEEETable, data)
 	}
 	putHeader(header, length, 1, streamSum)
-	for _, piece := range pieces {
-		if err := write(piece); err != nil {
+	for _, data := range fields {
+		if err := write(data); err != nil {
 			return 0, err
 		}
 	}

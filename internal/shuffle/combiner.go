@@ -2,10 +2,14 @@ package shuffle
 
 import (
 	"encoding/binary"
+	"math"
 	"math/bits"
 	"unsafe"
 
 	"github.com/zeebo/xxh3"
+
+	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/memory"
 )
 
 const (
@@ -14,7 +18,11 @@ const (
 	minSlots   = 64
 	maxSlots   = 1 << 20
 	maxTable   = 1 << 30 // bytes
-	heapSlots  = 1 << 13 // for values with pointers, which cannot lie in lent memory
+	// A table of values with pointers cannot lie in lent memory, and so is kept small.
+	heapSlots = 1 << 13
+	heapTable = 1 << 20 // bytes
+	// A larger slot costs more to copy than to wait for, so it is not batched.
+	maxBatchedSlot = 1 << 10
 
 	maxTabledKey = 1 << 10
 	longKey      = 0xff << 56
@@ -30,6 +38,9 @@ type slot[V any] struct {
 	value     V
 }
 
+// hash depends on the key alone, and not on where a long one is kept.
+func (s *slot[V]) hash() uint64 { return Mix(s.low, min(s.high, longKey)) }
+
 func longKeyAt(keys []byte, high uint64) []byte {
 	return keys[uint32(high):][:uint16(high>>32)]
 }
@@ -37,7 +48,7 @@ func longKeyAt(keys []byte, high uint64) []byte {
 // CombinerConfig is what a Combiner needs to know of its values.
 type CombinerConfig[V any] struct {
 	Combine func(V, V) V
-	// Release takes the records that leave the table.
+	// Release takes the records that leave the table. The key is valid only during the call.
 	Release func(key []byte, value *V)
 	// Pass takes those that never enter it, each with the very key that was added.
 	Pass func(key string, value *V)
@@ -53,12 +64,13 @@ type CombinerConfig[V any] struct {
 // that finds no room passes straight through, and the reducer combines the rest.
 type Combiner[V any] struct {
 	config   CombinerConfig[V]
-	slots    []slot[V] // a power of two, and then maxProbes more, so that probes need not wrap
+	slots    []slot[V] // a power of two, and then maxProbes more, so that probes need not wrap; or none
 	shift    uint      // turns a hash into a slot
 	occupied int
 	keys     []byte // the long keys in slots
 
 	// Finding a slot is a cache miss. So while one batch fills, the slots of the other are on their way to the cache.
+	// Both are nil if values are too large to batch.
 	filling, waiting *keyBatch[V]
 
 	seen, hits int // in this window
@@ -75,66 +87,99 @@ type keyBatch[V any] struct {
 	keys    []byte             // the long ones
 }
 
-// NewCombiner returns a Combiner that uses no more than memory, if values are flat.
-func NewCombiner[V any](config CombinerConfig[V], memory Memory) *Combiner[V] {
-	slotSize := int(unsafe.Sizeof(slot[V]{}))
-	room := max(min(len(memory)*2/3, maxTable)/slotSize, minSlots)
-	if !config.Flat {
-		room = min(room, heapSlots)
+// NewCombiner returns a Combiner that uses space and a little of the heap. If not even a few values fit there, it has
+// no table, and passes every record on.
+func NewCombiner[V any](config CombinerConfig[V], space memory.Block) *Combiner[V] {
+	c, slotSize := &Combiner[V]{config: config}, int(unsafe.Sizeof(slot[V]{}))
+	if slotSize <= maxBatchedSlot {
+		c.filling, c.waiting = new(keyBatch[V]), new(keyBatch[V])
 	}
+	room := min(len(space)*2/3, maxTable) / slotSize
+	if !config.Flat {
+		room = min(room, heapSlots, heapTable/slotSize)
+	}
+	room = max(room, min(minSlots, heapTable/slotSize)) // so small a table may lie on the heap
+	if room < minSlots {
+		room -= maxProbes
+	}
+	if room < 2 {
+		c.Close()
+		return c
+	}
+
 	width := bits.Len(uint(min(max(2*config.Expected, minSlots), room, maxSlots))) - 1
 	count := 1<<width + maxProbes
-
-	c := &Combiner[V]{config: config, shift: uint(64 - width), filling: new(keyBatch[V]), waiting: new(keyBatch[V])}
-	if config.Flat && count*slotSize+cacheLine <= len(memory) {
-		c.slots = viewAs[slot[V]](memory.Take(count*slotSize + cacheLine))[:count]
+	if size := count*slotSize + memory.CacheLine; config.Flat && size <= len(space) {
+		c.slots = memory.ViewAs[slot[V]](space.Take(size))[:count]
 		clear(c.slots)
 	} else {
 		c.slots = make([]slot[V], count)
 	}
-	c.keys = memory.Take(min(count*maxTabledKey, 1<<30))[:0]
+	c.shift, c.keys = uint(64-width), space.Take(min(count*maxTabledKey, 1<<30))[:0]
 	return c
 }
 
 // Adder returns the function that folds a value into its key's. The value is kept as it is, but the key is copied.
+// K's kind must be string or []byte, so that the function can be a job's emit itself.
+//
 // As a method value, it would cost two more calls a record; and were Adder inlined, nothing would be inlined in it.
 //
 //go:noinline
-func (c *Combiner[V]) Adder() func(key string, value V) {
-	return func(key string, value V) {
-		b := c.filling
+func Adder[K, V any](c *Combiner[V]) func(key K, value V) {
+	if c.filling == nil {
+		return unbatchedAdder[K](c)
+	}
+	return func(rawKey K, value V) {
+		key, b := codec.RawString(&rawKey), c.filling
 		p := &b.records[uint(b.count)%probeBatch]
 		p.value = value
 		if packsInPlace(key) {
 			p.low, p.high = packInPlace(key)
 		} else {
-			c.holdKey(p, key)
+			c.holdKey(p, key, &b.keys)
 		}
 		if c.bypass > 0 || len(key) > maxTabledKey {
 			c.pass(p, key)
 			return
 		}
 		if b.count++; b.count == probeBatch {
-			c.turn()
+			c.swapBatches()
 		}
 	}
 }
 
-// holdKey gives p any key. It copies a long one if that is going to meet the table.
-func (c *Combiner[V]) holdKey(p *slot[V], key string) {
+// unbatchedAdder is Adder for large values. It takes each record straight to the table.
+func unbatchedAdder[K, V any](c *Combiner[V]) func(key K, value V) {
+	p := new(slot[V])
+	var longKeys []byte
+	return func(rawKey K, value V) {
+		key := codec.RawString(&rawKey)
+		p.value, longKeys = value, longKeys[:0]
+		if c.holdKey(p, key, &longKeys); c.bypass > 0 || len(key) > maxTabledKey {
+			c.pass(p, key)
+			return
+		}
+		hash := p.hash()
+		c.digest += c.digestOf(hash, &p.value)
+		c.foldNear((*[maxProbes]slot[V])(c.slots[hash>>c.shift:]), p, longKeys)
+	}
+}
+
+// holdKey gives p any key. It copies a long one to longKeys, if that is going to meet the table.
+func (c *Combiner[V]) holdKey(p *slot[V], key string, longKeys *[]byte) {
 	if len(key) <= maxPackedKey {
 		p.low, p.high = packCopy(key)
 		return
 	}
 	p.low, p.high = xxh3.HashString(key), longKey
-	if b := c.filling; c.bypass == 0 && len(key) <= maxTabledKey {
-		p.high |= uint64(len(key))<<32 | uint64(len(b.keys))
-		b.keys = append(b.keys, key...)
+	if c.bypass == 0 && len(key) <= maxTabledKey {
+		p.high |= uint64(len(key))<<32 | uint64(len(*longKeys))
+		*longKeys = append(*longKeys, key...)
 	}
 }
 
 func (c *Combiner[V]) pass(p *slot[V], key string) {
-	c.digest += c.digestOf(Mix(p.low, min(p.high, longKey)), &p.value)
+	c.digest += c.digestOf(p.hash(), &p.value)
 	c.bypass = max(c.bypass-1, 0)
 	c.config.Pass(key, &p.value)
 }
@@ -154,8 +199,8 @@ func (c *Combiner[V]) digestOf(hash uint64, value *V) uint64 {
 	return hash
 }
 
-// turn sends for the slots of the batch that has filled, and moves the one that has waited into the table.
-func (c *Combiner[V]) turn() {
+// swapBatches prefetches the table slots for the full batch, then inserts the previous batch.
+func (c *Combiner[V]) swapBatches() {
 	c.filling, c.waiting = c.waiting, c.filling
 	c.findHomes(c.waiting)
 
@@ -171,7 +216,7 @@ func (c *Combiner[V]) findHomes(b *keyBatch[V]) {
 	size, shift, dense, digest := uint32(unsafe.Sizeof(b.records[0])), c.shift&63, c.config.Dense, c.digest
 	for i := range b.records[:b.count] {
 		p := &b.records[i]
-		hash := Mix(p.low, min(p.high, longKey))
+		hash := p.hash()
 		b.homes[i] = extent{uint32(hash>>shift) * size, 2*size - 1}
 		if unsafe.Sizeof(p.value) == 8 && unsafe.Alignof(p.value) == 8 && dense { // most counts; not worth a call
 			digest += Mix(hash, *(*uint64)(unsafe.Pointer(&p.value)))
@@ -212,7 +257,7 @@ func (c *Combiner[V]) probe(b *keyBatch[V]) {
 	}
 }
 
-// prefetchLongKeys sends for the table's copies of the long keys that seem to be at home.
+// prefetchLongKeys prefetches the table's copies of the long keys that seem to be at home.
 func (c *Combiner[V]) prefetchLongKeys(b *keyBatch[V]) {
 	var keys [probeBatch]extent
 	var count uint
@@ -299,10 +344,15 @@ func (c *Combiner[V]) releaseAll() {
 
 // Flush releases every record.
 func (c *Combiner[V]) Flush() {
-	c.turn()
-	c.turn()
+	if c.filling != nil {
+		c.swapBatches()
+		c.swapBatches()
+	}
 	c.releaseAll()
 }
+
+// Close lets go of the table, whose memory is about to be another task's. A record that is added later is passed on.
+func (c *Combiner[V]) Close() { c.slots, c.keys, c.bypass = nil, nil, math.MaxInt }
 
 // Digest sums up the records that were added before the last Flush, whatever their order and the table's size.
 func (c *Combiner[V]) Digest() uint64 { return c.digest }

@@ -10,6 +10,8 @@ import (
 
 	"golang.org/x/sys/unix"
 	"pgregory.net/rapid"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // combined is what left a Combiner that adds up.
@@ -19,7 +21,7 @@ type combined struct {
 	digest   uint64
 }
 
-func combineAll(keys []string, value func(i int) int, expected, memory int, flat bool) combined {
+func combineAll(keys []string, value func(i int) int, expected, size int, flat bool) combined {
 	result := combined{sums: map[string]int{}}
 	table := NewCombiner(CombinerConfig[int]{
 		Combine:  func(a, b int) int { return a + b },
@@ -29,8 +31,8 @@ func combineAll(keys []string, value func(i int) int, expected, memory int, flat
 		Flat:     flat,
 		Dense:    flat,
 		Expected: expected,
-	}, make(Memory, memory))
-	add := table.Adder()
+	}, make(memory.Block, size))
+	add := Adder[string](table)
 	for i, key := range keys {
 		add(key, value(i))
 	}
@@ -89,17 +91,17 @@ func TestCombinerStepsAsideAndComesBack(t *testing.T) {
 // A short key is loaded with the bytes that follow it, so one at the edge of readable memory is the hard case.
 func TestKeysAtTheEndOfMemory(t *testing.T) {
 	page := unix.Getpagesize()
-	arena, err := NewArena(2 * page)
+	arena, err := memory.Map(2 * page)
 	must(t, err)
-	defer func() { must(t, arena.Release()) }()
-	must(t, unix.Mprotect(arena.Memory[page:], unix.PROT_NONE))
-	copy(arena.Memory, strings.Repeat("k", page))
+	defer memory.Unmap(arena)
+	must(t, unix.Mprotect(arena[page:], unix.PROT_NONE))
+	copy(arena, strings.Repeat("k", page))
 
 	var keys []string
 	want := map[string]int{}
 	for start := page - 40; start < page; start++ {
 		for length := range min(page-start, 20) + 1 {
-			keys = append(keys, unsafe.String(&arena.Memory[start], length))
+			keys = append(keys, memory.AsString(arena[start:start+length]))
 			want[strings.Repeat("k", length)]++
 		}
 	}
@@ -108,7 +110,7 @@ func TestKeysAtTheEndOfMemory(t *testing.T) {
 	}
 }
 
-func TestTouchReadsWhatPrefetchSendsFor(t *testing.T) {
+func TestTouchReadsWhatPrefetchWould(t *testing.T) {
 	data, extents := []byte{1, 2, 4, 8, 16, 32, 64}, []extent{{0, 2}, {3, 3}}
 	prefetch(unsafe.Pointer(&data[0]), extents)
 	prefetch(nil, nil)

@@ -1,6 +1,10 @@
 package shuffle
 
-import "bytes"
+import (
+	"bytes"
+
+	"github.com/thresh/thresh/internal/memory"
+)
 
 // merger is a stable merge of runs, by a tree of losers: each record costs one comparison a level.
 type merger struct {
@@ -18,11 +22,11 @@ type mergeInput struct {
 // exhausted is greater than every prefix.
 const exhausted = ^uint64(0)
 
-func merge(scratch *Scratch, runs []run, memory Memory) (*Sorted, error) {
+func merge(scratch *Scratch, runs []run, space memory.Block) (*Sorted, error) {
 	m := &merger{losers: make([]int, len(runs))}
-	share := len(memory) / len(runs)
+	share := len(space) / len(runs)
 	for i, r := range runs {
-		reader, err := scratch.openRun(r, memory.Take(share))
+		reader, err := scratch.openRun(r, space.Take(share))
 		if err != nil {
 			m.close()
 			return nil, err

@@ -7,25 +7,27 @@ import (
 	"testing"
 
 	"golang.org/x/sys/unix"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 func TestShortRecordsAreReadUpToTheEndOfMemory(t *testing.T) {
 	page := os.Getpagesize()
-	arena, err := NewArena(2 * page)
+	arena, err := memory.Map(2 * page)
 	must(t, err)
-	t.Cleanup(func() { must(t, arena.Release()) })
-	must(t, unix.Mprotect(arena.Memory[page:], unix.PROT_NONE))
+	defer memory.Unmap(arena)
+	must(t, unix.Mprotect(arena[page:], unix.PROT_NONE))
 	for i := range page {
-		arena.Memory[i] = byte(i)
+		arena[i] = byte(i)
 	}
 
 	out := make(streams, 1)
-	w := NewWriter(out, 1, make(Memory, 4<<10))
+	w := NewWriter(out, 1, make(memory.Block, 4<<10))
 	var want []record
 	for gap := range wideCopy + 2 {
 		for keyLength := range wideCopy + 2 {
 			for valueLength := range wideCopy + 2 {
-				key, value := arena.Memory[page-gap-keyLength:page-gap], arena.Memory[page-gap-valueLength:page-gap]
+				key, value := arena[page-gap-keyLength:page-gap], arena[page-gap-valueLength:page-gap]
 				must(t, w.Add(0, key, value))
 				want = append(want, record{string(key), string(value)})
 			}

@@ -10,6 +10,22 @@ import (
 	"github.com/zeebo/xxh3"
 )
 
+// Partitioner says which partition a key belongs to.
+type Partitioner interface {
+	Partition(key []byte) int
+}
+
+// Hash is the usual Partitioner. Its value is the number of partitions.
+type Hash int
+
+// Partition implements Partitioner.
+func (h Hash) Partition(key []byte) int {
+	if h == 1 {
+		return 0
+	}
+	return HashPartition(key, int(h))
+}
+
 // HashPartition says which part of an output holds a key. Users may rely on that, so it can never change.
 func HashPartition(key []byte, partitions int) int {
 	partition, _ := bits.Mul64(xxh3.Hash(key), uint64(partitions))
@@ -22,7 +38,7 @@ func Mix(a, b uint64) uint64 {
 	return high ^ low
 }
 
-// Ranges partitions keys so that the partitions, one after another, are in order.
+// Ranges is the Partitioner for total order. It cuts keys so that the partitions, one after another, are in order.
 type Ranges struct {
 	bounds   [][]byte // partition i+1 starts at bounds[i]
 	shared   []byte   // the prefix that all bounds have

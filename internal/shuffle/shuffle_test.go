@@ -13,6 +13,7 @@ import (
 
 	"pgregory.net/rapid"
 
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/storage"
 )
 
@@ -58,8 +59,8 @@ func (s streams) Write(partition int, data []byte) error {
 
 func (streams) EndSpill() error { return nil }
 
-func writeAll(t failer, to Destination, records []record, partitions, memory int) *Writer {
-	w := NewWriter(to, partitions, make(Memory, memory))
+func writeAll(t failer, to Destination, records []record, partitions, size int) *Writer {
+	w := NewWriter(to, partitions, make(memory.Block, size))
 	for _, r := range records {
 		must(t, w.Add(HashPartition([]byte(r.key), partitions), []byte(r.key), []byte(r.value)))
 	}
@@ -92,8 +93,8 @@ func wantNoFiles(t failer, scratch *Scratch) {
 	}
 }
 
-func sortStreams(scratch *Scratch, memory int, sources ...[]byte) (records []record, err error) {
-	sorter := NewSorter(scratch, make(Memory, memory))
+func sortStreams(scratch *Scratch, size int, sources ...[]byte) (records []record, err error) {
+	sorter := NewSorter(scratch, make(memory.Block, size))
 	defer sorter.Close()
 	for _, source := range sources {
 		if err := sorter.Add(bytes.NewReader(source), 0); err != nil {
@@ -220,7 +221,7 @@ func FuzzBlock(f *testing.F) {
 func TestSpoolGivesItsValuesAgainAndAgain(t *testing.T) {
 	scratch := newScratch(t)
 	rapid.Check(t, func(t *rapid.T) {
-		spool := NewSpool(scratch, make(Memory, rapid.SampledFrom([]int{0, 512, 1 << 20}).Draw(t, "memory")))
+		spool := NewSpool(scratch, make(memory.Block, rapid.SampledFrom([]int{0, 512, 1 << 20}).Draw(t, "memory")))
 		for range 2 {
 			records := drawRecords(t)
 			for _, r := range records {

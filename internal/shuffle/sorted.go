@@ -2,10 +2,10 @@ package shuffle
 
 import "unsafe"
 
-// lookAhead is how many records are sent for at once, and how long before they are read.
+// lookAhead is how many records are prefetched at once, and how long before they are read.
 const lookAhead = 16
 
-// shortValue is how much is sent for beyond a key.
+// shortValue is how much is prefetched beyond a key.
 const shortValue = 8
 
 // Sorted is records in order of key.
@@ -38,7 +38,10 @@ func (s *Sorted) Next() bool {
 	return true
 }
 
-// prefetchKeys sends for the keys of the first few entries, and the start of their values.
+// InMemory reports whether every Key and Value stays valid for as long as the Sorter does.
+func (s *Sorted) InMemory() bool { return s.merger == nil }
+
+// prefetchKeys prefetches the keys of the first few entries, and the start of their values.
 func prefetchKeys(data []byte, entries []entry) {
 	var keys [lookAhead]extent
 	entries = entries[:min(len(entries), lookAhead)]

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 const (
@@ -13,21 +15,24 @@ const (
 )
 
 // Sorter sorts the records of many streams by key. Records with equal keys keep the order in which they were added.
+//
+// Records gather in batch. When that is full, it is sorted and spilled as a run. So every record in a run was added
+// before those in later runs and in batch, which is all that a stable merge needs.
 type Sorter struct {
 	scratch *Scratch
-	memory  Memory
+	space   memory.Block
 	batch   batch
 	runs    []run // in the order added
 	sorted  *Sorted
-	extra   *Arena // for records that are larger than memory
+	extra   memory.Block // for records that are larger than memory
 
 	Records, Bytes int64 // added so far
 }
 
 // NewSorter returns a Sorter. The caller must Close it.
-func NewSorter(scratch *Scratch, memory Memory) *Sorter {
-	memory = memory.Take(maxSortMemory)
-	return &Sorter{scratch: scratch, memory: memory, batch: batch{memory: memory}}
+func NewSorter(scratch *Scratch, space memory.Block) *Sorter {
+	space = space.Take(maxSortMemory)
+	return &Sorter{scratch: scratch, space: space, batch: batch{space: space}}
 }
 
 // SourceError is a failure to read a stream that was added, as opposed to one of scratch storage.
@@ -67,11 +72,11 @@ func (s *Sorter) addBlock(blocks *blockReader, length, records int) error {
 	if s.batch.fits(length, records) {
 		return s.batch.load(blocks, length, records)
 	}
-	memory, err := s.memoryFor(batchSize(length, records))
+	space, err := s.memoryFor(batchSize(length, records))
 	if err != nil {
 		return err
 	}
-	oversize := batch{memory: memory}
+	oversize := batch{space: space}
 	if err := oversize.load(blocks, length, records); err != nil {
 		return err
 	}
@@ -79,19 +84,20 @@ func (s *Sorter) addBlock(blocks *blockReader, length, records int) error {
 }
 
 // memoryFor returns the Sorter's memory, or if that is less than size, extra memory that lasts until the next call.
-// On the Go heap, each such piece would linger as garbage beside the next.
-func (s *Sorter) memoryFor(size int) (_ Memory, err error) {
+// On the Go heap, each such block would linger as garbage beside the next.
+func (s *Sorter) memoryFor(size int) (_ memory.Block, err error) {
 	if s.extra != nil {
-		_ = s.extra.Release() // fails only for what was not mapped
+		memory.Unmap(s.extra)
 		s.extra = nil
 	}
-	if size <= len(s.memory) {
-		return s.memory, nil
+	if size <= len(s.space) {
+		return s.space, nil
 	}
-	if s.extra, err = NewArena(size); err != nil {
-		return nil, err
+	if size > memory.LongRecord {
+		memory.MakeRoom()
 	}
-	return s.extra.Memory, nil
+	s.extra, err = memory.Map(size)
+	return s.extra, err
 }
 
 // spill sorts a batch into a new run, and empties it.
@@ -104,7 +110,7 @@ func (s *Sorter) spill(b *batch) error {
 		return err
 	}
 	s.runs = append(s.runs, r)
-	*b = batch{memory: b.memory}
+	*b = batch{space: b.space}
 	return nil
 }
 
@@ -117,7 +123,7 @@ func (s *Sorter) Sort() (*Sorted, error) {
 		return nil, err
 	}
 	// The last merge runs beside the reducer and its copy of a record, so it takes no more extra memory than it must.
-	lastFanIn := min(max(len(s.memory)/bufferSize(s.runs), 1), maxFanIn)
+	lastFanIn := min(max(len(s.space)/bufferSize(s.runs), 1), maxFanIn)
 	fanIn := max(lastFanIn, 2)
 	// Only neighbours are merged, which keeps the order of equal keys; and no more of them than it takes.
 	for at := 0; len(s.runs) > lastFanIn; at++ {
@@ -136,15 +142,15 @@ func (s *Sorter) Sort() (*Sorted, error) {
 
 // bufferSize is the memory that it takes to read any one of runs.
 func bufferSize(runs []run) int {
-	return slices.MaxFunc(runs, func(a, b run) int { return a.largestBlock - b.largestBlock }).largestBlock + cacheLine
+	return slices.MaxFunc(runs, func(a, b run) int { return a.largestBlock - b.largestBlock }).largestBlock + memory.CacheLine
 }
 
 func (s *Sorter) merge(runs []run) (*Sorted, error) {
-	memory, err := s.memoryFor(len(runs) * bufferSize(runs))
+	space, err := s.memoryFor(len(runs) * bufferSize(runs))
 	if err != nil {
 		return nil, err
 	}
-	return merge(s.scratch, runs, memory)
+	return merge(s.scratch, runs, space)
 }
 
 // mergeRuns replaces runs[from:to] with one.
@@ -179,7 +185,7 @@ func (s *Sorter) Close() {
 // batch is as many records as fit in memory. Blocks fill it from the bottom and their entries from the top, and as
 // many entries again must fit between, for the radix sort.
 type batch struct {
-	memory  Memory
+	space   memory.Block
 	used    int // by blocks
 	records int
 	shared  []byte // the start that all keys have, and that an entry's prefix leaves out
@@ -191,16 +197,16 @@ func batchSize(length, records int) int {
 }
 
 func (b *batch) fits(length, records int) bool {
-	return batchSize(b.used+length, b.records+records) <= len(b.memory)
+	return batchSize(b.used+length, b.records+records) <= len(b.space)
 }
 
 func (b *batch) load(blocks *blockReader, length, records int) error {
 	at, end := b.used, b.used+length
-	data := b.memory[:end]
+	data := b.space[:end]
 	if err := blocks.fill(data[at:]); err != nil {
 		return &SourceError{err}
 	}
-	entries := viewAs[entry](b.memory)
+	entries := memory.ViewAs[entry](b.space)
 	entries = entries[len(entries)-b.records-records:][:records]
 	shared := b.shared
 	for i := records - 1; i >= 0 && at <= end; i-- {
@@ -224,10 +230,10 @@ func (b *batch) load(blocks *blockReader, length, records int) error {
 }
 
 func (b *batch) sort() *Sorted {
-	all := viewAs[entry](b.memory)
+	all := memory.ViewAs[entry](b.space)
 	entries := all[len(all)-b.records:]
 	slices.Reverse(entries)
-	radix := radixSorter{data: b.memory[:b.used], spare: all[len(all)-2*b.records:][:b.records]}
+	radix := radixSorter{data: b.space[:b.used], spare: all[len(all)-2*b.records:][:b.records]}
 	radix.takePrefixes(entries[:b.stale], len(b.shared))
 	radix.sort(entries, len(b.shared))
 	return &Sorted{data: radix.data, entries: entries}

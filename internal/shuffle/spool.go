@@ -1,12 +1,16 @@
 package shuffle
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/thresh/thresh/internal/memory"
+)
 
 // Spool holds the values of one key, in memory or, if they are too many, in a file. They can be read any number of
 // times, by several cursors at once.
 type Spool struct {
 	scratch *Scratch
-	memory  Memory
+	space   memory.Block
 	used    int
 	count   int64
 	file    *runWriter // nil while the values fit
@@ -14,19 +18,19 @@ type Spool struct {
 }
 
 // NewSpool returns an empty Spool. The caller must Reset it when done.
-func NewSpool(scratch *Scratch, memory Memory) *Spool {
-	return &Spool{scratch: scratch, memory: memory}
+func NewSpool(scratch *Scratch, space memory.Block) *Spool {
+	return &Spool{scratch: scratch, space: space}
 }
 
 // Add appends a value.
 func (s *Spool) Add(value []byte) error {
 	s.count++
-	if len(value)+recordOverhead > len(s.memory)-s.used || s.file != nil {
+	if len(value)+recordOverhead > len(s.space)-s.used || s.file != nil {
 		return s.addToFile(value)
 	}
-	s.used += putLength(s.memory[s.used:], len(value))
+	s.used += putLength(s.space[s.used:], len(value))
 	if len(value) > 0 {
-		s.used += copy(s.memory[s.used:], value)
+		s.used += copy(s.space[s.used:], value)
 	}
 	return nil
 }
@@ -78,6 +82,9 @@ func (s *Spool) dropFile() {
 
 // Cursor is one pass over a Spool.
 type Cursor struct {
+	// GaveAway says that the last value is a long one, which the caller may keep instead of copying it.
+	GaveAway bool
+
 	rest   []byte // of the values in memory
 	spool  *Spool // if they are in its file, until the pass ends
 	reader *runReader
@@ -89,7 +96,7 @@ func (s *Spool) Cursor() Cursor {
 	if s.file != nil {
 		return Cursor{spool: s}
 	}
-	return Cursor{rest: s.memory[:s.used]}
+	return Cursor{rest: s.space[:s.used]}
 }
 
 // Next returns the next value, which is valid until the next call. When it returns false, see Err.
@@ -114,6 +121,9 @@ func (c *Cursor) nextFromFile() ([]byte, bool) {
 		c.spool.readers = append(c.spool.readers, c.reader)
 	}
 	if c.reader.Next() {
+		if c.GaveAway = len(c.reader.Value) > memory.LongRecord; c.GaveAway { // it has a block to itself
+			c.reader.buffer = nil
+		}
 		return c.reader.Value, true
 	}
 	c.err = c.reader.Err()

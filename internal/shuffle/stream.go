@@ -3,6 +3,8 @@ package shuffle
 import (
 	"fmt"
 	"io"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // Stream reads the records of one stream in the order written.
@@ -43,6 +45,9 @@ func (s *Stream) nextBlock() bool {
 	length, _, err := s.blocks.next()
 	if err == nil && length > 0 {
 		if length > len(s.buffer) {
+			if s.Key, s.Value, s.rest, s.buffer = nil, nil, nil, nil; length > memory.LongRecord {
+				memory.MakeRoom()
+			}
 			s.buffer = make([]byte, length)
 		}
 		if err = s.blocks.fill(s.buffer[:length]); err == nil {

@@ -3,6 +3,8 @@ package shuffle
 import (
 	"fmt"
 	"unsafe"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // Destination takes a Writer's spills. A partition's data, joined over all spills, is one stream.
@@ -14,20 +16,24 @@ type Destination interface {
 
 const (
 	minBlockSize   = 256
-	writeAheadStep = 2 * cacheLine
+	writeAheadStep = 2 * memory.CacheLine
 )
 
 // Writer sorts a task's records into partitions, keeping their order within each.
+//
+// Each partition has a chain of blocks, cut from space as they are needed, and only its last block has room. When space
+// runs out, all chains are written to the destination as one spill, and space is used again.
 type Writer struct {
 	destination Destination
-	memory      Memory
-	used        int // memory[:used] is handed out as blocks
+	space       memory.Block
+	used        int // space[:used] is handed out as blocks
 	blockSize   int
 	partitions  []partition
 	blocks      []block // blocks[0] is unused, so that 0 is no block
 	written     int64
 }
 
+// partition is the chain of one partition in the current spill, and its totals over all spills.
 type partition struct {
 	at, limit   int // the free part of its last block, in memory
 	records     int // in its last block
@@ -43,12 +49,12 @@ type block struct {
 }
 
 // NewWriter returns a Writer that spills whenever memory is full.
-func NewWriter(destination Destination, partitions int, memory Memory) *Writer {
+func NewWriter(destination Destination, partitions int, space memory.Block) *Writer {
 	w := &Writer{
 		destination: destination,
-		memory:      memory,
+		space:       space,
 		// Every partition has a block that is only part full, so blocks must be small beside a partition's share.
-		blockSize:  min(max(len(memory)/(4*partitions), minBlockSize), maxBlockSize),
+		blockSize:  min(max(len(space)/(4*partitions), minBlockSize), maxBlockSize),
 		partitions: make([]partition, partitions),
 		blocks:     make([]block, 1),
 	}
@@ -64,7 +70,7 @@ func (w *Writer) Add(index int, key, value []byte) error {
 	if size := len(key) + len(value) + recordOverhead; size > p.limit-p.at {
 		return w.addToNewBlock(index, key, value)
 	}
-	from, free := p.at, w.memory[p.at:p.limit]
+	from, free := p.at, w.space[p.at:p.limit]
 	if len(free) >= shortRecordRoom && copiesWide(key) && copiesWide(value) {
 		p.at += putShortRecord((*[shortRecordRoom]byte)(free), key, value)
 	} else {
@@ -73,7 +79,7 @@ func (w *Writer) Add(index int, key, value []byte) error {
 	p.records++
 	// The processor cannot follow so many streams of writes, and would wait for each line of each block.
 	if from^p.at >= writeAheadStep {
-		prefetchToWrite(unsafe.Pointer(unsafe.SliceData(w.memory)), p.at&^(writeAheadStep-1)+2*writeAheadStep)
+		prefetchToWrite(unsafe.Pointer(unsafe.SliceData(w.space)), p.at&^(writeAheadStep-1)+2*writeAheadStep)
 	}
 	return nil
 }
@@ -83,12 +89,12 @@ func (w *Writer) addToNewBlock(index int, key, value []byte) error {
 		return fmt.Errorf("a key and its value take %d bytes; the limit is %d", len(key)+len(value), MaxRecord)
 	}
 	size := max(w.blockSize, headerSize+len(key)+len(value)+recordOverhead)
-	if size > len(w.memory)-w.used && w.used > 0 {
+	if size > len(w.space)-w.used && w.used > 0 {
 		if err := w.spill(false); err != nil {
 			return err
 		}
 	}
-	if size > len(w.memory) {
+	if size > len(w.space) {
 		return w.spillLoneRecord(index, key, value)
 	}
 
@@ -120,7 +126,7 @@ func (w *Writer) spill(last bool) error {
 			w.closeLastBlock(p)
 		}
 		for i := p.first; i != 0; i = w.blocks[i].next {
-			data := w.memory[w.blocks[i].start:w.blocks[i].end]
+			data := w.space[w.blocks[i].start:w.blocks[i].end]
 			p.sum = sealBlock(data, int(w.blocks[i].records), p.sum)
 			if err := w.write(index, data); err != nil {
 				return err
@@ -141,7 +147,7 @@ func (w *Writer) spill(last bool) error {
 // spillLoneRecord writes a record that is larger than memory as a spill of its own.
 func (w *Writer) spillLoneRecord(index int, key, value []byte) error {
 	p := &w.partitions[index]
-	sum, err := writeLoneRecord(key, value, p.sum, func(piece []byte) error { return w.write(index, piece) })
+	sum, err := writeLoneRecord(key, value, p.sum, func(data []byte) error { return w.write(index, data) })
 	if err != nil {
 		return err
 	}

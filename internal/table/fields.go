@@ -9,7 +9,6 @@ import (
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/task"
 )
 
 // maxSearchedBytes is how far into the input a field must first appear.
@@ -77,12 +76,12 @@ func (s *fieldSearch) firstHas() string {
 func checkFields(env *flow.Env, files []plan.File, names []string) error {
 	s := newFieldSearch(names)
 	for i := 0; i < len(files) && s.goesOn(); i++ {
-		if skipped, err := env.Settings.SkipsFile(env.Context, env.FS, files[i]); err != nil {
+		if skipped, err := env.Skips(files[i]); err != nil {
 			return err
 		} else if skipped {
 			continue
 		}
-		lines, err := format.OpenLines(env.Context, env.FS, plan.Whole(files[i]), env.Settings.Format)
+		lines, err := env.Opener().Lines(plan.Whole(files[i]))
 		if err != nil {
 			return err
 		}
@@ -99,25 +98,25 @@ func checkFields(env *flow.Env, files []plan.File, names []string) error {
 	return fmt.Errorf(`%s: no object has the field %s"; the first has %s`, files[0].Name, s.missing[0], s.firstHas())
 }
 
-// finishAndWarn is called once the objects of r, which starts its file, have been noted. It searches the rest of the
+// finishAndWarn is called once the objects of a range that starts its file have been noted. It searches the rest of the
 // file's first GiB, and warns of each field that it has not found.
-func (s *fieldSearch) finishAndWarn(a *task.Attempt, r plan.Range) error {
+func (s *fieldSearch) finishAndWarn(in *format.Input) error {
+	r := in.Range
 	if end := min(r.File.Size, maxSearchedBytes); r.End < end {
-		lines, err := format.OpenLines(a.Context(), a.Env().FS, plan.Range{File: r.File, Start: r.End, End: end}, a.Settings().Format)
+		lines, err := in.Lines(plan.Range{File: r.File, Start: r.End, End: end})
 		if err != nil {
 			return err
 		}
-		if err := s.read(lines, a.Pulse); err != nil {
+		if err := s.read(lines, in.Task.Pulse); err != nil {
 			return err
 		}
 	}
 	searched := "the file"
-	if max(r.File.Size, a.Offset()) >= maxSearchedBytes {
+	if max(r.File.Size, in.Cursor.Offset) >= maxSearchedBytes {
 		searched = "the file's first GiB"
 	}
-	a.SetRecord(task.NoOffset, "") // the doubt is about the whole file
 	for i := 0; i < len(s.missing) && s.first != ""; i++ {
-		a.Warn(fmt.Sprintf(`no object in %s has the field %s", which is taken to be empty there`, searched, s.missing[i]))
+		in.WarnOfFile(fmt.Sprintf(`no object in %s has the field %s", which is taken to be empty there`, searched, s.missing[i]))
 	}
 	return nil
 }

@@ -6,22 +6,19 @@ import (
 	"strings"
 
 	"github.com/thresh/thresh"
+	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/task"
 )
 
 // objectReader reads JSON Lines as a table. Unlike ReadJSON it knows which fields matter, so it can allow a bare NaN
 // in the others, and can tell when a file has none of one.
 type objectReader struct {
-	thresh.Format[[]string] // nil: Read takes a Format, but calls ReadRange in place of its Decode
-
 	names    []string // of the fields, as cells
 	nulls    []string // the texts that stand for no value, escaped as in a cell
 	withRest bool
 }
-
-var _ task.RangeReader[[]string] = (*objectReader)(nil)
 
 // readObjects returns a cell for each of the fields and, withRest, a last one that holds all the other members.
 func (in *input) readObjects(fields []string, withRest bool) (thresh.Data[[]string], error) {
@@ -29,33 +26,38 @@ func (in *input) readObjects(fields []string, withRest bool) (thresh.Data[[]stri
 	for _, text := range in.options.Null {
 		reader.nulls = append(reader.nulls, stringCell(strings.TrimSpace(text))[1:])
 	}
-	return thresh.Read[[]string](in.job, reader, in.names...), checkFields(env(in.job), in.files, reader.names)
+	rows := flow.Read[[]string](opaque.Unwrap(in.job), reader, in.names)
+	return opaque.Wrap[thresh.Data[[]string]](rows), checkFields(env(in.job), in.files, reader.names)
 }
 
-// ReadRange emits the same slice for every row.
-func (o *objectReader) ReadRange(a *task.Attempt, r plan.Range, emit func([]string)) error {
+// Access implements format.Source.
+func (*objectReader) Access() format.Access { return format.Access{Cutting: plan.CutAnywhere} }
+
+// Read implements format.Source. It emits the same slice for every row.
+func (o *objectReader) Read(in *format.Input, emit func([]string)) error {
 	var s scratch
 	// The range that starts a file answers for all of it, so that the warning does not depend on how files are cut.
 	search := newFieldSearch(o.names)
-	searching := r.Start == 0 && !a.Sampling()
-	err := a.ReadJSONLines(r, func(line string) {
+	searching := in.Range.Start == 0 && in.Limit == 0
+	err := format.EachJSONLine(in, func(line string) {
 		nonFinite, err := format.CheckObject(line)
-		if err == nil && searching && a.Offset() < maxSearchedBytes {
+		if err == nil && searching && in.Cursor.Offset < maxSearchedBytes {
 			searching = !search.note(line)
 		}
 		if err == nil {
 			err = o.fill(&s, line, nonFinite)
 		}
 		if err != nil {
-			a.Reject(err, nil)
+			in.Task.Reject(err)
 		} else {
 			emit(s.cells)
+			clear(s.cells) // or a long line would live on while the next is read
 		}
 	})
-	if err != nil || !searching || a.Failed() {
+	if err != nil || !searching || in.Task.Pulse() != nil {
 		return err
 	}
-	return search.finishAndWarn(a, r)
+	return search.finishAndWarn(in)
 }
 
 // fill sets s.cells from an object, which may have a bare NaN or Infinity if nonFinite says so.

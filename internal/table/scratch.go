@@ -5,6 +5,7 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // scratch lets one task make strings without an allocation for each. With a nil one, they are allocated.
@@ -24,7 +25,11 @@ func (s *scratch) buffer() []byte {
 // keep returns built, which was appended to s.buffer(), as a string.
 func (s *scratch) keep(built []byte) string {
 	if s == nil {
-		return string(built)
+		return memory.AsString(built)
+	}
+	if len(built) > memory.LongRecord { // the buffer is given away, to save a copy
+		s.bytes = nil
+		return memory.AsString(built)
 	}
 	s.bytes = built
 	return s.pool.String(built)

@@ -7,6 +7,7 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
 )
@@ -30,7 +31,7 @@ type input struct {
 	options thresh.CSV
 }
 
-func env(job *thresh.Job) *flow.Env { return (*flow.Builder)(job).Env() }
+func env(job *thresh.Job) *flow.Env { return opaque.Unwrap(job).Env() }
 
 // open settles the format of the named inputs.
 func open(job *thresh.Job, options Options, names []string) (*input, error) {

@@ -4,16 +4,15 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"log/slog"
-	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/shuffle"
 	"github.com/thresh/thresh/internal/storage"
-	"github.com/thresh/thresh/internal/storage/scratch"
 )
 
 const maxCounters = 1000
@@ -21,39 +20,53 @@ const maxCounters = 1000
 // ErrStalled makes an attempt fail if it is the cause of its context's end. For any other cause it is handed back.
 var ErrStalled = errors.New("no progress")
 
-// Attempt is one run of a task. It belongs to the goroutine that runs it, except where a method says otherwise.
-type Attempt struct {
-	position
-	meter
+// errEnded is what a function is told that outlives its attempt.
+var errEnded = errors.New("thresh: emit, or a task's records, were used after the task had ended: " +
+	"they belong to the call that was handed them, and must not be kept")
 
+// Attempt is one run of a task. A task may have several, one after another or side by side, and the first to finish
+// wins. So an attempt changes nothing that others can see: all that it writes is under its own name.
+//
+// It belongs to the goroutine that runs it, except where a method says otherwise.
+type Attempt struct {
 	ctx        context.Context
 	env        *Env
 	assignment protocol.Assignment
 	stage      *plan.Stage
 	code       *Code
-	memory     shuffle.Memory // not yet lent out
+	arena      *memory.Arena
+	memory     *memory.Loan // of the arena, while Run runs
+	spools     int          // made so far
 	scratch    shuffle.Scratch
-	err        error // the first
 
-	broadcasts []any // loaded; parallel to code.Broadcasts
-	mapOutput  mapOutput
-	outlets    []*Parts
-	rejected   *partFile
+	// err is the first failure. Once it is set, no more input is read, and nothing is written.
+	err error
+	// ended is set when Run returns, and err then is too. The arena is another task's from then on.
+	ended bool
+
+	cursor  format.Cursor
+	input   *format.Input // the range that is being read, if any
+	keyText func() string // names the key that is being reduced, if any
+	meter
+
+	broadcasts []any    // loaded; parallel to code.Broadcasts
+	outputs    *Outputs // nil until they are opened
+	rejected   *Part    // nil until a record is rejected
 	counters   map[string]*int64
 	result     plan.Result
 	cleanUps   []func()
 }
 
-// New returns an attempt that may use memory until Run returns. For a suspect task, trace is called before records
+// New returns an attempt that may use arena until Run returns. For a suspect task, trace is called before records
 // that might kill the process.
-func New(ctx context.Context, env *Env, assignment protocol.Assignment, memory shuffle.Memory, trace func(protocol.Progress)) *Attempt {
+func New(ctx context.Context, env *Env, assignment protocol.Assignment, arena *memory.Arena, trace func(protocol.Progress)) *Attempt {
 	a := &Attempt{
 		ctx:        ctx,
 		env:        env,
 		assignment: assignment,
 		stage:      &env.Plan.Stages[assignment.Task.Stage],
 		code:       &env.Program.Code[assignment.Task.Stage],
-		memory:     memory,
+		arena:      arena,
 	}
 	a.scratch = shuffle.Scratch{
 		Context: ctx,
@@ -70,101 +83,57 @@ func New(ctx context.Context, env *Env, assignment protocol.Assignment, memory s
 
 // Run runs the attempt, and reports how it ended. Unless it finished, it leaves no files.
 func (a *Attempt) Run() protocol.Report {
-	defer context.AfterFunc(a.ctx, a.poke)()
-	a.guard(func() error {
-		if err := a.loadBroadcasts(); err != nil {
-			return err
-		}
-		if err := a.openPorts(); err != nil {
-			return err
-		}
-		return a.code.Run(a)
-	})
-	a.LeaveInput()
-	a.guard(a.closePorts)
-	a.guard(a.closeOutlets)
-	for _, cleanUp := range a.cleanUps {
-		cleanUp()
-	}
+	defer context.AfterFunc(a.ctx, a.interrupt)()
+	defer a.end()
+	a.Fail(a.runCode())
 	return a.report()
 }
 
-// guard runs a step unless an earlier one failed, and turns a panic into the attempt's failure.
-func (a *Attempt) guard(step func() error) {
-	if a.err != nil {
-		return
-	}
+// runCode calls the stage's code, which calls Map or Reduce. A panic in it is the attempt's failure.
+func (a *Attempt) runCode() (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
 			a.FailRecord(PanicFailure(cause))
 		}
 	}()
-	a.Fail(step())
+	if err := a.loadBroadcasts(); err != nil {
+		return err
+	}
+	if a.memory, err = a.arena.Lend(a.ctx, a.needs(), a.env.Program.Checks, a.Alive); err != nil {
+		return err
+	}
+	return a.code.Run(a)
 }
 
-// PanicFailure describes a panic, with its stack. The deferred function that recovered it must be the caller.
-func PanicFailure(cause any) *protocol.Failure {
-	failure := &protocol.Failure{Message: fmt.Sprintf("panic: %v", cause), Detail: userFrames(string(debug.Stack()))}
-	failure.Cause, _ = cause.(error)
-	return failure
-}
-
-// userFrames cuts the recovery off the top of a stack.
-func userFrames(stack string) string {
-	lines := strings.Split(strings.TrimSpace(stack), "\n")
-	for i := len(lines) - 3; i >= 0; i-- {
-		if strings.HasPrefix(lines[i], "panic(") {
-			return strings.Join(lines[i+2:], "\n")
+// needs is what the attempt will keep in its arena.
+func (a *Attempt) needs() memory.Needs {
+	needs := memory.Needs{
+		Windows: slices.ContainsFunc(a.assignment.Split, func(r plan.Range) bool { return format.NeedsWindow(r.File) }),
+		Sorts:   a.stage.Shuffle != plan.None && a.env.Plan.Shuffles[a.stage.Shuffle].Routing != plan.Forward,
+	}
+	for _, edge := range a.code.Shuffles {
+		if edge.Combined {
+			needs.Combiners++
 		}
 	}
-	return stack
+	if edges := len(a.code.Shuffles); edges > 0 {
+		needs.Shuffle = a.env.MapOutputs.SpillSize(a.firstPartition(edges))
+	}
+	return needs
 }
 
-func (a *Attempt) report() protocol.Report {
-	report := protocol.Report{Attempt: a.assignment.Attempt, Result: plan.Result{Warnings: a.result.Warnings}}
-	var fetch *fetchError
-	switch {
-	case a.err == nil:
-		report.Outcome, report.Result = plan.Finished, a.result
-		report.Result.Stats = a.currentStats()
-		if !a.Sampling() { // those records are counted when they are read again
-			report.Result.Counters = make(map[string]int64, len(a.counters))
-			for name, count := range a.counters {
-				report.Result.Counters[name] = *count
-			}
-		}
-	case errors.Is(context.Cause(a.ctx), ErrStalled):
-		if !errors.Is(a.err, ErrStalled) {
-			a.err = fmt.Errorf("%w: %w", context.Cause(a.ctx), a.err)
-		}
-		report.Outcome, report.Failure = plan.Failed, a.failure()
-	case a.ctx.Err() != nil:
-		report.Outcome = plan.Cancelled
-	case errors.As(a.err, &fetch):
-		report.Outcome, report.Missing, report.Failure = plan.FetchFailed, fetch.output.Attempt, a.failure()
-	default:
-		report.Outcome, report.Failure = plan.Failed, a.failure()
+// end gives back all that the attempt holds. User code may have kept a way in, such as emit; every such way now leads
+// to Failed before it leads to the arena, with no test added for each record.
+func (a *Attempt) end() {
+	a.leaveInput()
+	for _, cleanUp := range a.cleanUps {
+		cleanUp()
 	}
-	return report
-}
-
-func (a *Attempt) failure() protocol.Failure {
-	failure := protocol.Failure{Message: scratch.Explain(a.err, a.env.Scratch).Error(), Cause: a.err}
-	var given *protocol.Failure
-	if errors.As(a.err, &given) {
-		failure.Message = strings.TrimSuffix(failure.Message, "\n"+given.Detail)
-		failure.Detail, failure.Permanent = given.Detail, given.Permanent
+	if a.memory != nil {
+		a.memory.Return()
 	}
-	var data *format.DataError
-	var bad *BadRecordError
-	failure.Permanent = failure.Permanent || errors.As(a.err, &data) || errors.As(a.err, &bad)
-
-	separator := ": "
-	if placed := new(placedError); data != nil || errors.As(a.err, &placed) && strings.HasPrefix(failure.Message, placed.place) {
-		separator = " " // the message starts with the place
-	}
-	failure.Message = a.env.Plan.NameInErrors(a.Task().Stage) + separator + failure.Message
-	return failure
+	a.err, a.ended = errEnded, true
+	a.interrupt()
 }
 
 // Fail ends the attempt at the next record, if err is its first error. An error that is or wraps a *protocol.Failure
@@ -172,15 +141,27 @@ func (a *Attempt) failure() protocol.Failure {
 func (a *Attempt) Fail(err error) {
 	if err != nil && a.err == nil {
 		a.err = err
-		a.poke()
+		a.interrupt()
 	}
 }
 
-// Failed reports whether the attempt has an error.
-func (a *Attempt) Failed() bool { return a.err != nil }
+// Failed reports whether the attempt has an error. It panics if the attempt has ended, since only a function that was
+// wrongly kept can still be asking.
+func (a *Attempt) Failed() bool {
+	if a.err == nil {
+		return false
+	}
+	if a.ended {
+		panic(errEnded)
+	}
+	return true
+}
 
 // Err is the attempt's first error.
 func (a *Attempt) Err() error { return a.err }
+
+// Split is the attempt's input, if it reads files.
+func (a *Attempt) Split() plan.Split { return a.assignment.Split }
 
 // Context ends when the attempt is cancelled.
 func (a *Attempt) Context() context.Context { return a.ctx }
@@ -197,11 +178,11 @@ func (a *Attempt) Env() *Env { return a.env }
 // Settings are the job's.
 func (a *Attempt) Settings() *Settings { return &a.env.Program.Settings }
 
-// Logger is the worker's.
-func (a *Attempt) Logger() *slog.Logger { return a.env.Logger }
-
-// Sampling reports whether the attempt only gathers keys: all but one of its ports and outlets are then closed.
-func (a *Attempt) Sampling() bool { return a.stage.Kind == plan.Sample }
+// isPreliminary reports whether the attempt only samples or surveys records that a later task reads again. It is for
+// that task to count them, and to warn of them or reject them.
+func (a *Attempt) isPreliminary() bool {
+	return a.stage.Kind == plan.Sample || a.stage.Kind == plan.Survey
+}
 
 // Defer has cleanUp called when the attempt ends, however it ends.
 func (a *Attempt) Defer(cleanUp func()) { a.cleanUps = append(a.cleanUps, cleanUp) }
@@ -221,4 +202,38 @@ func (a *Attempt) Count(name string, delta int64) {
 		a.counters[strings.Clone(name)] = count
 	}
 	*count += delta
+}
+
+// NewSpool returns a spool. The first two have memory; any more keep their values in files.
+func (a *Attempt) NewSpool() *shuffle.Spool {
+	a.spools++
+	spool := shuffle.NewSpool(&a.scratch, a.memory.Spools.Take(len(a.memory.Spools)*a.spools/2))
+	a.Defer(spool.Reset)
+	return spool
+}
+
+// expectedBytes is a rough size of the attempt's input.
+func (a *Attempt) expectedBytes() (bytes int64) {
+	if a.stage.Shuffle == plan.None {
+		for _, r := range a.assignment.Split {
+			bytes += TextSize(r)
+		}
+		return bytes
+	}
+	for _, edge := range a.env.Plan.Shuffles[a.stage.Shuffle].Writers {
+		outputs, _ := a.locate(edge.Stage) // reading the input reports the error
+		for i := range outputs {
+			bytes += outputs[i].Bytes
+		}
+	}
+	return bytes / int64(a.env.Plan.Readers(a.stage.Shuffle))
+}
+
+// TextSize estimates the size of a range once it is decompressed.
+func TextSize(r plan.Range) int64 {
+	const usualRatio = 4
+	if format.IsCompressed(r.File) {
+		return usualRatio * r.File.Size
+	}
+	return r.End - r.Start
 }

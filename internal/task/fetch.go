@@ -15,8 +15,8 @@ import (
 // fetchAhead is how many map outputs are opened before they are needed, to hide the time that a request takes.
 const fetchAhead = 4
 
-// piece is one partition of one map output.
-type piece struct {
+// segment is one partition of one map output.
+type segment struct {
 	output    *plan.MapOutput
 	partition int
 }
@@ -54,30 +54,30 @@ func (a *Attempt) locate(stage int) ([]plan.MapOutput, error) {
 	})
 }
 
-// pieces lists what makes up one task's share of a shuffle, in the order that its records are to arrive.
-func (a *Attempt) pieces(shuffleIndex, share int) ([]piece, error) {
-	var pieces []piece
+// segments lists what makes up one partition of a shuffle, in the order that its records are to arrive.
+func (a *Attempt) segments(shuffleIndex, index int) ([]segment, error) {
+	var segments []segment
 	s := &a.env.Plan.Shuffles[shuffleIndex]
-	for _, port := range s.Writers {
-		outputs, err := a.locate(port.Stage)
+	for _, edge := range s.Writers {
+		outputs, err := a.locate(edge.Stage)
 		if err != nil {
 			return nil, err
 		}
-		partition := a.env.Plan.FirstPartition(port)
+		partition := a.env.Plan.FirstPartition(edge)
 		if s.Routing == plan.Forward {
-			outputs = outputs[share : share+1]
+			outputs = outputs[index : index+1]
 		} else {
-			partition += share
+			partition += index
 		}
 		for i := range outputs {
-			pieces = append(pieces, piece{&outputs[i], partition})
+			segments = append(segments, segment{&outputs[i], partition})
 		}
 	}
-	return pieces, nil
+	return segments, nil
 }
 
-// fetch calls read on each piece in turn. If read returns a *shuffle.SourceError, the piece is blamed.
-func (a *Attempt) fetch(pieces []piece, read func(source io.Reader, partition int) error) error {
+// fetch calls read on each segment in turn. If read returns a *shuffle.SourceError, the segment is blamed.
+func (a *Attempt) fetch(segments []segment, read func(source io.Reader, partition int) error) error {
 	type opened struct {
 		source io.ReadCloser
 		err    error
@@ -104,12 +104,12 @@ func (a *Attempt) fetch(pieces []piece, read func(source io.Reader, partition in
 		return nil
 	}
 
-	for i, current := range pieces {
-		for _, later := range pieces[i+len(ahead) : min(i+fetchAhead, len(pieces))] {
+	for i, current := range segments {
+		for _, later := range segments[i+len(ahead) : min(i+fetchAhead, len(segments))] {
 			pending := make(chan opened, 1)
 			ahead = append(ahead, pending)
 			go func() {
-				source, err := a.env.Exchange.Open(ctx, *later.output, later.partition)
+				source, err := a.env.MapOutputs.Open(ctx, *later.output, later.partition)
 				pending <- opened{source, err}
 			}()
 		}

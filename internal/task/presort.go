@@ -10,9 +10,10 @@ import (
 const presortBuffer = 256 << 10
 
 // Presort runs produce, and returns the records that it added in order of key. It is for a combiner that cannot be
-// called a record at a time. What does not fit in memory goes to scratch files.
-func (a *Attempt) Presort(memory shuffle.Memory, produce func(add func(key, value []byte)) error) (*shuffle.Sorted, error) {
-	buffer := memory.Take(min(len(memory)/4, presortBuffer))
+// called a record at a time, and takes the place of NewCombiner. What does not fit in memory goes to scratch files.
+func (w *ShuffleWriter) Presort(produce func(add func(key, value []byte)) error) (*shuffle.Sorted, error) {
+	a, space := w.attempt, w.space
+	buffer := space.Take(min(len(space)/4, presortBuffer))
 	// A writer pushes its blocks and a sorter pulls them, so produce runs as a coroutine of the sorter.
 	next, stop := iter.Pull(func(yield func([]byte) bool) {
 		writer := shuffle.NewWriter(handOver(yield), 1, buffer)
@@ -26,7 +27,7 @@ func (a *Attempt) Presort(memory shuffle.Memory, produce func(add func(key, valu
 		}
 	})
 	defer stop()
-	sorter := shuffle.NewSorter(&a.scratch, memory)
+	sorter := shuffle.NewSorter(&a.scratch, space)
 	a.Defer(sorter.Close)
 	if a.Fail(sorter.Add(&blockPuller{next: next}, 0)); a.err != nil {
 		return nil, a.err

@@ -1,10 +1,3 @@
-// Package task runs one attempt of one task, from its input to its result.
-//
-// A stage's code is one function, which is handed an [Attempt]. It reads the attempt's input (files.go and lines.go, or
-// input.go for a shuffle), and writes to ports (port.go) and outlets (outlet.go). Package flow puts stages together.
-//
-// The functions that are called for each record return no error. They note the first one in the Attempt, and the loop
-// that reads the input stops at the next record.
 package task
 
 import (
@@ -25,6 +18,11 @@ type Program struct {
 	Graph    plan.Graph
 	Code     []Code // by stage
 	Settings Settings
+
+	// Checks turns on the checks of lifetimes that cost time for every record.
+	Checks bool
+	// AfterCode, if set, is called in each attempt before its outputs are closed. A test uses it to fail attempts.
+	AfterCode func(*Attempt)
 }
 
 // Settings are the flags that tasks obey.
@@ -37,10 +35,13 @@ type Settings struct {
 
 // Code is the part of a stage that cannot be sent to a worker. Its lists run parallel to those of the plan.Stage.
 type Code struct {
+	// Run is a task of the stage. It calls Map, Reduce or Forward.
 	Run        func(*Attempt) error
-	Ports      []*Port
-	Outlets    []*Outlet
-	Broadcasts []*Broadcast
+	Shuffles   []*ShuffleEdge
+	Sinks      []*SinkEdge
+	Broadcasts []AnyBroadcast
+	// Surveys is the one of Broadcasts that says where records start, if the stage's format needs that.
+	Surveys *Broadcast[Surveys]
 }
 
 // Shape is a digest of the graph, which tells whether two processes have built the same job.
@@ -53,7 +54,7 @@ type Env struct {
 	Program     *Program
 	Plan        plan.Plan
 	Coordinator protocol.Coordinator
-	Exchange    Exchange
+	MapOutputs  MapOutputStore
 	FS          storage.FS
 	Scratch     string // a folder of this worker's own
 	Logger      *slog.Logger

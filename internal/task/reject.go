@@ -5,14 +5,9 @@ import (
 	"fmt"
 	"unicode/utf8"
 
+	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/output"
 )
-
-// BadRecordError is a fault in one record, which --skip-bad-records may tolerate.
-type BadRecordError struct{ Err error }
-
-func (e *BadRecordError) Error() string { return e.Err.Error() }
-func (e *BadRecordError) Unwrap() error { return e.Err }
 
 // rejectionVersion rises only with a change that would break a reader.
 const rejectionVersion = 1
@@ -36,26 +31,26 @@ type rejection struct {
 // that was not read as text, describe supplies some.
 func (a *Attempt) Reject(reason error, describe func() string) {
 	limit := a.Settings().SkipBadRecords
-	if a.Sampling() || a.err != nil {
-		return // the task that reads it in earnest decides
+	if a.isPreliminary() || a.err != nil {
+		return
 	}
 	if a.stats.Rejected >= limit {
 		if limit > 0 {
 			reason = fmt.Errorf("%w (more bad records than --skip-bad-records %d)", reason, limit)
 		}
-		a.FailRecord(&BadRecordError{reason})
+		a.FailRecord(&format.BadRecordError{Err: reason})
 		return
 	}
 	a.stats.Rejected++
 
-	entry := rejection{File: a.file, Reason: reason.Error()}
+	entry := rejection{File: a.cursor.File, Reason: reason.Error()}
 	if a.keyText != nil {
 		entry.Key = a.shortKeyText()
-	} else if a.file != "" && a.offset != NoOffset {
-		entry.Offset = &a.offset
+	} else if a.cursor.File != "" && a.cursor.Offset != format.NoOffset {
+		entry.Offset = &a.cursor.Offset
 		entry.Line, _ = a.line()
 	}
-	text := a.text
+	text := a.cursor.Text
 	if text == "" && describe != nil {
 		text = describe()
 	}
@@ -70,10 +65,10 @@ func (a *Attempt) Reject(reason error, describe func() string) {
 func (a *Attempt) writeRejection(entry rejection) {
 	entry.Version = rejectionVersion
 	if a.rejected == nil {
-		a.rejected = a.newPartFile(0, output.RejectedName, rejectedPart)
+		a.rejected = a.newPart(0, output.RejectedName, rejectedPart)
+		a.rejected.flushAt = partBuffer
 	}
-	encoder := json.NewEncoder(a.rejected)
+	encoder := json.NewEncoder(&a.rejected.Output)
 	encoder.SetEscapeHTML(false)
-	a.Fail(encoder.Encode(entry))
-	a.rejected.records++
+	a.rejected.EndRecord(encoder.Encode(entry))
 }

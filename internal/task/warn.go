@@ -9,7 +9,7 @@ const maxWarnings = 100
 // to call for every record: only the first call for a file and a reason counts, so reason should not quote the record.
 func (a *Attempt) Warn(reason string) {
 	warnings := a.result.Warnings
-	if a.Sampling() || len(warnings) == maxWarnings { // a sampled record is read again
+	if a.isPreliminary() || len(warnings) == maxWarnings {
 		return
 	}
 	files := 0
@@ -18,9 +18,9 @@ func (a *Attempt) Warn(reason string) {
 			continue
 		}
 		// One file more than the coordinator names tells it that there are more.
-		if files++; warnings[i].File == a.file || files > plan.WarnedFiles {
+		if files++; warnings[i].File == a.cursor.File || files > plan.WarnedFiles {
 			return
 		}
 	}
-	a.result.Warnings = append(a.result.Warnings, plan.Warning{File: a.file, Place: a.Place(), Reason: reason})
+	a.result.Warnings = append(a.result.Warnings, plan.Warning{File: a.cursor.File, Place: a.place(), Reason: reason})
 }

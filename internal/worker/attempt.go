@@ -35,7 +35,7 @@ func (s *session) run(ctx context.Context, slot int, assignment protocol.Assignm
 	}
 	attemptCtx, cancel := context.WithCancelCause(ctx)
 	r := &running{assignment: assignment, cancel: cancel, goroutine: make(chan string, 1), returned: make(chan protocol.Report, 1)}
-	r.attempt = task.New(attemptCtx, s.Env, assignment, arena.Memory, func(progress protocol.Progress) {
+	r.attempt = task.New(attemptCtx, s.Env, assignment, arena, func(progress protocol.Progress) {
 		_ = s.heartbeat(progress) // the next regular one meets the same error
 	})
 	defer s.track(r)()

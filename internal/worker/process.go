@@ -130,7 +130,7 @@ func (p *Process) rebuild(ctx context.Context, parse func([]string) (flow.Spec, 
 	if err != nil {
 		return nil, fmt.Errorf("it cannot read the job's arguments: %w", err)
 	}
-	if program, err = flow.Compile(ctx, spec, &listing.Listing{FS: p.FS, Spooled: p.Job.Spooled, SpoolDir: p.Scratch.Path}); err != nil {
+	if program, err = flow.Compile(ctx, spec, &listing.Listing{FS: p.FS, Spooled: p.Job.Spooled, SpoolDir: p.Scratch.Path}, p.Budget()); err != nil {
 		return nil, fmt.Errorf("it cannot build the job: %w", err)
 	}
 	return program, nil
@@ -174,30 +174,27 @@ func (p *Process) Work(ctx context.Context, program *task.Program) (end protocol
 		_, isOutput := task.ParseOutputName(name)
 		return isOutput
 	})
-	config := Config{Job: p.Job, Hello: p.hello, Irreplaceable: p.network == nil}
+	config := Config{Job: p.Job, Budget: p.Budget(), Hello: p.hello, Irreplaceable: p.network == nil}
 	hello := &config.Hello
 	hello.JobID, hello.Name, hello.Shape, hello.Terms = p.Job.ID, Name(os.Getpid()), program.Shape(), p.Job.Terms
-	if hello.Slots, config.SlotMemory = Fit(p.Memory, p.Slots); p.Tight > 0 {
-		config.SlotMemory = p.Tight
-	}
 	for _, name := range p.Scratch.Names() {
 		if attempt, isOutput := task.ParseOutputName(name); isOutput {
 			hello.Held = append(hello.Held, attempt)
 		}
 	}
 
-	exchange := &task.FileExchange{FS: p.FS, Dir: p.Scratch.Path, Shared: p.Job.Layout.Shared != ""}
-	if exchange.Shared {
-		exchange.Dir = p.Job.Layout.Shared
+	mapOutputs := &task.FileStore{FS: p.FS, Dir: p.Scratch.Path, Shared: p.Job.Layout.Shared != ""}
+	if mapOutputs.Shared {
+		mapOutputs.Dir = p.Job.Layout.Shared
 	} else if p.network != nil {
 		err := p.persist(ctx, func(ctx context.Context) (err error) {
-			exchange.Addr, exchange.Fetch, err = p.network.Connect(ctx, exchange.OpenHere, p.Job.WorkerTimeout)
+			mapOutputs.Addr, mapOutputs.Fetch, err = p.network.Connect(ctx, mapOutputs.OpenHere, p.Job.WorkerTimeout)
 			return err
 		})
 		if err != nil {
 			return end, err
 		}
-		hello.Addr = exchange.Addr
+		hello.Addr = mapOutputs.Addr
 	}
 	if p.network != nil {
 		config.Patience, config.Reconnect = p.network.Patience, p.network.Reconnect
@@ -207,7 +204,7 @@ func (p *Process) Work(ctx context.Context, program *task.Program) (end protocol
 		Program:     program,
 		Plan:        plan.Plan{Graph: program.Graph, Layout: p.Job.Layout},
 		Coordinator: p.Coordinator,
-		Exchange:    exchange,
+		MapOutputs:  mapOutputs,
 		FS:          p.FS,
 		Scratch:     p.Scratch.Path,
 		Logger:      p.Logger,

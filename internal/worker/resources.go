@@ -47,3 +47,10 @@ func (r Resources) Validate() error {
 	}
 	return nil
 }
+
+// Budget divides the memory among the slots. The defaults must have been filled in.
+func (r Resources) Budget() memory.Budget {
+	budget := memory.Divide(r.Memory, r.Slots)
+	budget.Arena = cmp.Or(r.Tight, budget.Arena)
+	return budget
+}

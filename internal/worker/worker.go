@@ -1,5 +1,8 @@
 // Package worker asks a coordinator for tasks and runs them, each slot in memory of its own, until the job ends.
 // It is the same in a plain run, where the coordinator is a value in this process, as across a network.
+//
+// process.go joins a job and rebuilds its code. worker.go keeps in touch with the coordinator, through one session
+// after another (session.go), in which each slot asks for tasks. attempt.go runs one, and watches it.
 package worker
 
 import (
@@ -14,25 +17,21 @@ import (
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
-	"github.com/thresh/thresh/internal/shuffle"
 	"github.com/thresh/thresh/internal/task"
 )
 
 const (
 	// grace is how long a cancelled attempt gets to return, and clean up after itself.
-	grace        = time.Second
-	retryPause   = 100 * time.Millisecond
-	slotOverhead = 4 << 20 // buffers on the Go heap, and their garbage
-	minSlot      = 12 << 20
+	grace      = time.Second
+	retryPause = 100 * time.Millisecond
 )
 
 // Config is a worker.
 type Config struct {
-	Env   *task.Env
-	Job   protocol.Job
-	Hello protocol.Hello // Slots and Held included
-	// SlotMemory is the size of each slot's arena; see Fit.
-	SlotMemory int
+	Env    *task.Env
+	Job    protocol.Job
+	Hello  protocol.Hello // Held included, but not Slots
+	Budget memory.Budget
 	// Patience is how long to keep trying to reach a coordinator that has gone away.
 	Patience time.Duration
 	// Reconnect, if set, is called between two sessions.
@@ -43,18 +42,12 @@ type Config struct {
 	Irreplaceable bool
 }
 
-// Fit shares a budget among slots, of which there are fewer than wanted if each would get too little.
-func Fit(budget int64, wanted int) (slots, slotMemory int) {
-	budget -= memory.Share(budget)
-	slots = int(max(min(int64(wanted), budget/minSlot), 1))
-	return slots, int(min(budget/int64(slots)-slotOverhead, 4<<30))
-}
-
+// worker is what outlasts a session: the slots' memory, and the map output that it holds.
 type worker struct {
 	Config
 	// arenas has a channel for each slot, which holds the slot's arena whenever no attempt does. An attempt may
 	// outlive its session, since Go cannot stop a function.
-	arenas []chan *shuffle.Arena
+	arenas []chan *memory.Arena
 	// stop is called when a task hangs. The worker then hands its other tasks back, and returns.
 	stop context.CancelCauseFunc
 
@@ -71,12 +64,14 @@ func Run(ctx context.Context, config Config) (protocol.End, error) {
 		w.held[attempt] = true
 	}
 	defer w.releaseArenas()
-	for range config.Hello.Slots {
-		arena, err := shuffle.NewArena(config.SlotMemory)
+	w.Hello.Slots = config.Budget.Slots
+	ledger := memory.NewLedger(config.Budget)
+	for range config.Budget.Slots {
+		arena, err := ledger.NewArena()
 		if err != nil {
 			return protocol.End{}, fmt.Errorf("%w; this process may not have so much, so give a lower --memory", err)
 		}
-		w.arenas = append(w.arenas, make(chan *shuffle.Arena, 1))
+		w.arenas = append(w.arenas, make(chan *memory.Arena, 1))
 		w.arenas[len(w.arenas)-1] <- arena
 	}
 
@@ -152,7 +147,7 @@ func Persist(ctx context.Context, patience time.Duration, call func() error) err
 func (w *worker) releaseArenas() {
 	var released sync.WaitGroup
 	for _, slot := range w.arenas {
-		released.Go(func() { _ = (<-slot).Release() }) // fails only for memory that is not mapped
+		released.Go(func() { (<-slot).Release() })
 	}
 	done := make(chan struct{})
 	go func() {
@@ -181,7 +176,7 @@ func (w *worker) discard(ctx context.Context, attempt plan.AttemptID) {
 	w.mutex.Lock()
 	delete(w.held, attempt)
 	w.mutex.Unlock()
-	if err := w.Env.Exchange.Discard(ctx, attempt); err != nil {
+	if err := w.Env.MapOutputs.Discard(ctx, attempt); err != nil {
 		w.Env.Logger.Debug("map output is left until the job ends", "error", err)
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"testing/synctest"
 	"time"
 
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/task"
@@ -101,10 +102,9 @@ func inBubble(t *testing.T, run func(*task.Attempt) error, test func(*testing.T,
 				Coordinator: c,
 				Logger:      slog.New(slog.DiscardHandler),
 			},
-			Job:        protocol.Job{WorkerTimeout: 10 * time.Second, TaskTimeout: time.Minute},
-			Hello:      protocol.Hello{Slots: 1},
-			SlotMemory: 1 << 20,
-			Patience:   time.Minute,
+			Job:      protocol.Job{WorkerTimeout: 10 * time.Second, TaskTimeout: time.Minute},
+			Budget:   memory.Budget{Slots: 1, Arena: 1 << 20},
+			Patience: time.Minute,
 		})
 	})
 }
@@ -226,16 +226,5 @@ func TestHowAttemptsEnd(t *testing.T) {
 				t.Errorf("%s: %v, after the report %+v", test.name, err, report)
 			}
 		})
-	}
-}
-
-func TestFitStaysWithinTheBudget(t *testing.T) {
-	for budget := int64(32 << 20); budget < 1<<40; budget += budget / 3 {
-		for _, wanted := range []int{1, 2, 7, 256} {
-			slots, each := worker.Fit(budget, wanted)
-			if slots < 1 || slots > wanted || each < 8<<20 || int64(slots)*int64(each) > budget || slots < wanted && budget > 4<<30 {
-				t.Fatalf("%d bytes for %d slots gives %d of %d", budget, wanted, slots, each)
-			}
-		}
 	}
 }

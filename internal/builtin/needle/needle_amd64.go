@@ -1,3 +1,5 @@
+//go:build !purego
+
 package needle
 
 func (p *probe) index(text string) int {

@@ -5,14 +5,14 @@ package sortkey
 import (
 	"encoding/binary"
 	"strings"
-	"unsafe"
 
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // AppendText appends text, which compares byte by byte.
 func AppendText(dst []byte, text string) []byte {
-	return codec.AppendDelimited(dst, unsafe.Slice(unsafe.StringData(text), len(text)))
+	return codec.AppendDelimited(dst, memory.AsBytes(text))
 }
 
 // AppendUpper is AppendText with the lower-case letters of ASCII taken as upper case.

@@ -20,7 +20,7 @@ import (
 )
 
 // environment returns a script.Job's Env, and the Around that makes the folders which it names.
-func (c *conf) environment(cmdenv []string) (func(*task.Attempt, *plan.Range) []string, func(*task.Attempt, func() error) error) {
+func (c *conf) environment(cmdenv []string) (func(*task.Attempt, *plan.Range) []string, func(*task.Outputs, func() error) error) {
 	limit := c.number("stream.jobconf.truncate.limit", -1, -1, math.MaxInt32)
 	byLines := c.inputFormat() == nLineInput
 	return func(a *task.Attempt, input *plan.Range) []string {
@@ -94,7 +94,8 @@ func folderOf(a *task.Attempt, name string) string {
 }
 
 // withFolders gives an attempt its folders, and adds what its scripts left in one of them to the output.
-func withFolders(a *task.Attempt, run func() error) error {
+func withFolders(out *task.Outputs, run func() error) error {
+	a := out.Attempt
 	defer os.RemoveAll(folderOf(a, "")) //nolint:errcheck // else it goes with the worker's folder
 	for _, name := range []string{"tmp", "local", "output"} {
 		if err := os.MkdirAll(folderOf(a, name), 0o777); err != nil {
@@ -114,6 +115,6 @@ func withFolders(a *task.Attempt, run func() error) error {
 			return err
 		}
 		defer file.Close() //nolint:errcheck // only read
-		return a.AddFile(name, file)
+		return out.AddFile(name, file)
 	})
 }

@@ -120,7 +120,7 @@ func (f *Flags) job(c *conf) (*script.Job, error) {
 			return nil, plan.Usagef("-cmdenv %q: want NAME=VALUE", variable)
 		}
 	}
-	mapper, err := newStep("-mapper", f.mapper, "IdentityMapper", job.Files)
+	mapper, err := newScript("-mapper", f.mapper, "IdentityMapper", job.Files)
 	if err != nil {
 		return nil, err
 	}
@@ -137,11 +137,11 @@ func (f *Flags) job(c *conf) (*script.Job, error) {
 	mapper.NewCut = stored.cutter(printed)
 	job.Map, job.Partition = *mapper, c.partitioner(printed)
 	if strings.EqualFold(f.reducer, "aggregate") {
-		job.Reduce = &script.Step{Fold: aggregate(stored, outputSeparator), Join: stored.join("\t", false)}
+		job.Reduce = &script.Script{Fold: aggregate(stored, outputSeparator), Join: stored.join("\t", false)}
 		return job, nil
 	}
-	combiner, combinerErr := newStep("-combiner", f.combiner, "IdentityReducer", job.Files)
-	reducer, reducerErr := newStep("-reducer", f.reducer, "IdentityReducer", job.Files)
+	combiner, combinerErr := newScript("-combiner", f.combiner, "IdentityReducer", job.Files)
+	reducer, reducerErr := newScript("-reducer", f.reducer, "IdentityReducer", job.Files)
 	if err := cmp.Or(combinerErr, reducerErr); err != nil {
 		return nil, err
 	}
@@ -165,21 +165,21 @@ func (c *conf) reduces() int { return int(c.number(keyReduces, 1, 0, plan.MaxPar
 // javaClass tells com.example.Mapper from mapper.R.
 var javaClass = regexp.MustCompile(`^([a-z]\w*\.){2,}[A-Z][\w$]+$`)
 
-func newStep(flag, text, identity string, files []script.File) (*script.Step, error) {
-	step := &script.Step{MayLeaveAfter: math.MaxInt64}
+func newScript(flag, text, identity string, files []script.File) (*script.Script, error) {
+	program := &script.Script{MayLeaveAfter: math.MaxInt64}
 	if text == "" || simpleName(text) == identity {
-		return step, nil
+		return program, nil
 	}
-	if step.Command, step.Text = splitCommand(text), text; len(step.Command) == 0 {
+	if program.Command, program.Text = splitCommand(text), text; len(program.Command) == 0 {
 		return nil, plan.Usagef("%s %q names no program", flag, text)
 	}
-	program := &step.Command[0]
-	if i := slices.IndexFunc(files, func(f script.File) bool { return samePath(f.Path, *program) || f.Name == *program }); i >= 0 {
-		*program = files[i].Name
+	name := &program.Command[0]
+	if i := slices.IndexFunc(files, func(f script.File) bool { return samePath(f.Path, *name) || f.Name == *name }); i >= 0 {
+		*name = files[i].Name
 	} else if javaClass.MatchString(text) {
 		return nil, plan.Usagef("%s %s: Java classes are not supported, apart from %s", flag, text, identity)
 	}
-	return step, nil
+	return program, nil
 }
 
 // token is a quoted text, or a word. A quote that is not closed runs to the end.

@@ -38,7 +38,7 @@ func (p *printing) cut(line []byte) (key, value []byte) {
 	return line[:end], line[min(end+len(p.separator), len(line)):]
 }
 
-// finish is a Step's Finish. It writes the separator even before an empty value.
+// finish is a Script's Finish. It writes the separator even before an empty value.
 func (p printing) finish(separator string) func(dst, line []byte) []byte {
 	if p.keyOnly {
 		return nil
@@ -61,7 +61,7 @@ func (c *conf) inputFormat() string {
 }
 
 // feedMapper sets what the mapper reads, and returns how to cut what it prints.
-func (c *conf) feedMapper(mapper *script.Step) printing {
+func (c *conf) feedMapper(mapper *script.Script) printing {
 	pairs := c.inputFormat() == keyValueInput
 	pairSeparator := c.separator(keyValueSeparator)
 	pairSeparator = pairSeparator[:min(len(pairSeparator), 1)] // Hadoop reads only its first byte
@@ -116,7 +116,7 @@ func (c *conf) packing(mapped printing) packing {
 	return packing{}
 }
 
-// cutter is a Step's NewCut.
+// cutter is a Script's NewCut.
 func (s packing) cutter(p printing) func() script.Cut {
 	return func() script.Cut {
 		var sortKey, pair []byte
@@ -141,7 +141,7 @@ func (s packing) load(storedKey, storedValue []byte) (key, value []byte) {
 	return storedValue[n:][:length], storedValue[n:][length:]
 }
 
-// join is a Step's Join.
+// join is a Script's Join.
 func (s packing) join(separator string, keyOnly bool) func(dst, key, value []byte) []byte {
 	return func(dst, key, value []byte) []byte {
 		if key, value = s.load(key, value); keyOnly {

@@ -1,0 +1,126 @@
+package flow
+
+import (
+	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/task"
+)
+
+// KeyedShuffle is a shuffle with keys of type K: all that its writers and its reader must agree on.
+type KeyedShuffle[K any] struct {
+	builder   *Builder
+	shuffle   *Shuffle
+	sides     []*Side // that its reader needs
+	keys      codec.Codec[K]
+	partition *partitioner // nil for the usual routing
+	// With sortsValues, a record is stored under its key in delimited form, followed by what its value sorts by.
+	sortsValues bool
+}
+
+// Modifiers is what the inputs of a shuffle have asked of it.
+type Modifiers struct {
+	partition   *partitioner
+	sortsValues bool
+}
+
+// Modifiers returns those of d.
+func (d Data[T]) Modifiers() Modifiers { return Modifiers{d.partition, d.order != nil} }
+
+// NewShuffle adds the shuffle of an operator, given the modifiers of each of its inputs.
+func NewShuffle[K any](b *Builder, operator string, given []Option, inputs ...Modifiers) *KeyedShuffle[K] {
+	s := &KeyedShuffle[K]{builder: b}
+	for _, in := range inputs {
+		if s.sortsValues = s.sortsValues || in.sortsValues; s.partition == nil {
+			s.partition = in.partition
+		} else if in.partition != nil {
+			b.Misuse("%s was given Partition on both inputs: give it on one, and it holds for both", operator)
+		}
+	}
+	options := b.settle(operator, true, given)
+	s.shuffle, s.sides = &options.shuffle, options.sides
+	s.shuffle.Chosen = s.partition != nil && s.partition.chooser != nil
+	if s.shuffle.Chosen && s.shuffle.Routing == plan.ByRange {
+		b.Misuse("%s was given both Partition and TotalOrder, and can follow only one", operator)
+	}
+	s.keys = KeyCodec[K](b)
+	return s
+}
+
+// KeyCodec returns the codec for keys of type K, or refuses the job.
+func KeyCodec[K any](b *Builder) codec.Codec[K] {
+	keys, err := codec.ForKey[K]()
+	if err != nil {
+		b.Misuse("%w", err)
+	}
+	return keys
+}
+
+// ValueCodec returns the codec for values of type V, or refuses the job.
+func ValueCodec[V any](b *Builder) codec.Codec[V] {
+	values, err := codec.ForValue[V]()
+	if err != nil {
+		b.Misuse("%w", err)
+	}
+	return values
+}
+
+// writeShuffle ends each stage that has records of in with an edge to s. open sets up, for one attempt, the function that
+// writes a pair there. Its router is nil unless PartitionBy was given.
+func writeShuffle[K, V any, P Pair[K, V]](s *KeyedShuffle[K], in Data[P], combined bool, open func(*Task, *task.ShuffleWriter, *router) func(K, V)) {
+	for _, from := range in.nodes {
+		edge := from.stage.WriteShuffle(s.shuffle)
+		edge.Combined = combined
+		from.addConsumer(func(t *Task) Receiver[P] {
+			var choose func([]byte, int) int
+			var route *router
+			if s.shuffle.Chosen {
+				choose = s.partition.chooser(t)
+			} else if s.partition != nil {
+				route = s.partition.router(t)
+			}
+			writer := t.outputs.Shuffle(edge, choose)
+			if writer == nil {
+				return nil
+			}
+			return pairFunc[K, V, P](open(t, writer, route))
+		})
+	}
+}
+
+// WritePairs writes every pair of in to s, with tag before each value.
+func WritePairs[K, V any, P Pair[K, V]](s *KeyedShuffle[K], in Data[P], values codec.Codec[V], tag []byte) {
+	writeShuffle(s, in, false, func(_ *Task, writer *task.ShuffleWriter, router *router) func(K, V) {
+		key, value := &codec.Encoder[K]{Codec: s.keys}, &codec.Encoder[V]{Codec: values}
+		if !s.sortsValues && tag == nil && router == nil {
+			return func(k K, v V) { writer.Add(key.Encode(k), value.Encode(v)) }
+		}
+
+		appendOrder := func(dst []byte, _ *P) []byte { return dst }
+		if in.order != nil {
+			appendOrder = in.order()
+		}
+		var record P
+		var sortKey, tagged []byte
+		return func(k K, v V) {
+			route := key.Encode(k)
+			stored := route
+			if s.sortsValues {
+				record = P{k, v}
+				sortKey = appendOrder(codec.AppendDelimited(sortKey[:0], route), &record)
+				stored = sortKey
+			}
+			encoded := value.Encode(v)
+			if tag != nil {
+				tagged = append(append(tagged[:0], tag...), encoded...)
+				encoded = tagged
+			}
+			if router != nil {
+				route = router.ofEncoded(route)
+			}
+			if writer.AddUnder(route, stored, encoded); len(stored)+len(encoded) > memory.LongRecord {
+				record, sortKey, tagged = P{}, nil, nil
+			}
+		}
+	})
+}

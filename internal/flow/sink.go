@@ -1,0 +1,71 @@
+package flow
+
+import (
+	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/task"
+)
+
+// Write ends each stage that has records of in with a sink, in one of Thresh's own formats. An empty dir is stdout.
+func Write[T any](in Data[T], sink format.Sink[T], dir string) {
+	write(in, sink.Header(), dir, func(t *Task, _ *node[T], writer *task.SinkWriter) func(T) {
+		return openSink(t, writer, in.subfolder, sink.NewEncoder)
+	})
+}
+
+// WriteWith is Write for a format of the user's own, whose encoders need the task, and may keep their records.
+func WriteWith[T any](in Data[T], dir string, newEncoder func(*Task, *format.Output) (format.Encoder[T], error)) {
+	write(in, "", dir, func(t *Task, from *node[T], writer *task.SinkWriter) func(T) {
+		return from.owning(t, openSink(t, writer, in.subfolder, func(out *format.Output) (format.Encoder[T], error) { return newEncoder(t, out) }))
+	})
+}
+
+func write[T any](in Data[T], header, dir string, open func(*Task, *node[T], *task.SinkWriter) func(T)) {
+	if in.subfolder != nil && dir == "" {
+		in.Builder.Fail(plan.Usagef("this job writes subfolders, so it needs -o"))
+	}
+	sink := in.Builder.NewSink(dir, header)
+	for _, from := range in.nodes {
+		edge := from.stage.WriteSink(sink)
+		edge.Lazy = in.subfolder != nil
+		from.addConsumer(func(t *Task) Receiver[T] {
+			writer := t.outputs.Sink(edge)
+			if writer == nil {
+				return nil
+			}
+			return recordFunc[T](open(t, from, writer))
+		})
+	}
+}
+
+// openSink returns the function that encodes each record into the task's part, or into that of its subfolder.
+func openSink[T any](t *Task, writer *task.SinkWriter, subfolder func(T) string, newEncoder func(*format.Output) (format.Encoder[T], error)) func(T) {
+	a := t.Attempt
+	start := func(part *task.Part) format.Encoder[T] {
+		encoder, err := newEncoder(&part.Output)
+		if a.FailRecord(err); err == nil {
+			part.Footer = encoder.Close
+		}
+		return encoder
+	}
+	if subfolder == nil {
+		part := writer.Part()
+		encoder := start(part)
+		return func(record T) {
+			if !a.Failed() {
+				part.EndRecord(encoder.Encode(record))
+			}
+		}
+	}
+
+	encoders := map[*task.Part]format.Encoder[T]{}
+	return func(record T) {
+		part := writer.PartIn(subfolder(record))
+		if part != nil && encoders[part] == nil {
+			encoders[part] = start(part)
+		}
+		if !a.Failed() {
+			part.EndRecord(encoders[part].Encode(record))
+		}
+	}
+}

@@ -1,0 +1,103 @@
+package format
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/memory"
+)
+
+// CSVSink writes each record, a struct or a []string, as a row of a table.
+type CSVSink[T any] struct {
+	Dialect Dialect
+	Top     string            // the header, with its line end; may be empty
+	Width   int               // how many cells a []string must have; zero for any number
+	Fields  []codec.Column[T] // nil if T is []string
+}
+
+// Header implements Sink.
+func (s *CSVSink[T]) Header() string { return s.Top }
+
+// NewEncoder implements Sink.
+func (s *CSVSink[T]) NewEncoder(out *Output) (Encoder[T], error) {
+	rows := &rowEncoder{out: out, dialect: s.Dialect, width: s.Width}
+	if direct, isCells := Encoder[[]string](rows).(Encoder[T]); isCells {
+		return direct, nil
+	}
+	return &structEncoder[T]{rows: rows, fields: s.Fields, cells: make([]string, len(s.Fields))}, nil
+}
+
+type rowEncoder struct {
+	noFooter
+	out     *Output
+	dialect Dialect
+	width   int
+}
+
+func (e *rowEncoder) Encode(cells []string) (err error) {
+	if len(cells) != e.width && e.width > 0 {
+		return fmt.Errorf("the row %.60q has %d cells, for %d columns", cells, len(cells), e.width)
+	}
+	size := 0
+	for _, cell := range cells {
+		size += len(cell)
+	}
+	if size > memory.LongRecord {
+		return e.encodeLong(cells)
+	}
+	e.out.Buffer, err = e.dialect.AppendRow(e.out.Buffer, cells)
+	return err
+}
+
+// encodeLong writes what AppendRow would, without holding the row a second time.
+func (e *rowEncoder) encodeLong(cells []string) error {
+	out := e.out
+	for i, cell := range cells {
+		if i > 0 {
+			out.Buffer = append(out.Buffer, e.dialect.Delimiter)
+		}
+		quoted, err := e.dialect.needsQuotes(cells, i)
+		if err != nil {
+			return err
+		}
+		if quoted {
+			out.Buffer = append(out.Buffer, '"')
+		}
+		for ; cell != ""; cell = cell[min(len(cell), longData):] {
+			text := cell[:min(len(cell), longData)]
+			if quoted {
+				text = strings.ReplaceAll(text, `"`, `""`)
+			}
+			if _, err := out.Write(memory.AsBytes(text)); err != nil {
+				return err
+			}
+		}
+		if quoted {
+			out.Buffer = append(out.Buffer, '"')
+		}
+	}
+	out.Buffer = append(out.Buffer, '\n')
+	return nil
+}
+
+type structEncoder[T any] struct {
+	noFooter
+	rows   *rowEncoder
+	fields []codec.Column[T]
+
+	record T // a pointer to the argument would escape
+	text   []byte
+	cells  []string
+}
+
+func (e *structEncoder[T]) Encode(record T) error {
+	e.record, e.text = record, e.text[:0]
+	for i, field := range e.fields {
+		// Should text move as it grows, the earlier cells stay behind, unchanged.
+		start := len(e.text)
+		e.text = field.Append(e.text, &e.record)
+		e.cells[i] = memory.AsString(e.text[start:])
+	}
+	return e.rows.Encode(e.cells)
+}

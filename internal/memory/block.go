@@ -1,0 +1,48 @@
+package memory
+
+import (
+	"fmt"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// CacheLine is what the size of every Block that is taken is a multiple of.
+const CacheLine = 64
+
+// largestPage is a multiple of the page size of every system that Thresh runs on.
+const largestPage = 64 << 10
+
+// Block is lent, uninitialised space for data without pointers. It starts at a multiple of 8 bytes.
+type Block []byte
+
+// Take cuts up to size bytes off the front of b.
+func (b *Block) Take(size int) Block {
+	size = min(size, len(*b)) &^ (CacheLine - 1)
+	taken := (*b)[:size:size]
+	*b = (*b)[size:]
+	return taken
+}
+
+// ViewAs is b as a slice of T, which must hold no pointers.
+func ViewAs[T any](b Block) []T {
+	var element T
+	count := len(b) / int(unsafe.Sizeof(element))
+	if count == 0 {
+		return nil
+	}
+	return unsafe.Slice((*T)(unsafe.Pointer(unsafe.SliceData(b))), count)
+}
+
+// Map reserves a Block outside the Go heap. The collector neither scans it nor lets garbage grow in proportion to it,
+// and pages that are never touched cost nothing.
+func Map(size int) (Block, error) {
+	block, err := unix.Mmap(-1, 0, size, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	if err != nil {
+		return nil, fmt.Errorf("reserve %d MiB of memory: %w", size>>20, err)
+	}
+	return block, nil
+}
+
+// Unmap returns a Block from Map to the system. Nothing may use it afterwards.
+func Unmap(b Block) { _ = unix.Munmap(b) } // fails only for what was not mapped

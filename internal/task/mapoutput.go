@@ -1,0 +1,106 @@
+package task
+
+import (
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/protocol"
+	"github.com/thresh/thresh/internal/shuffle"
+	"github.com/thresh/thresh/internal/storage"
+)
+
+// MapOutputStore is where map output is kept between the attempt that writes it and those that read it.
+type MapOutputStore interface {
+	// SpillSize is the most that is worth gathering in memory for one spill of so many partitions.
+	SpillSize(partitions int) int
+	Create(ctx context.Context, task plan.TaskID, attempt plan.AttemptID, partitions int) (MapOutputWriter, error)
+	// Open reads one segment. Any error, then or later, has the output made again.
+	Open(ctx context.Context, output plan.MapOutput, partition int) (io.ReadCloser, error)
+	// Discard removes an output that this worker holds.
+	Discard(ctx context.Context, attempt plan.AttemptID) error
+}
+
+// MapOutputWriter is a map output that is being written.
+type MapOutputWriter interface {
+	shuffle.Destination
+	// Close completes the output, and returns the Indexes that reading it takes.
+	Close() ([]int64, error)
+	// Abort removes the output, unless it is complete.
+	Abort()
+}
+
+// FileStore keeps each map output as one file in a folder, which is either this worker's own or shared by all.
+type FileStore struct {
+	FS     storage.FS
+	Dir    string
+	Shared bool
+	Addr   string         // at which this worker serves Dir
+	Fetch  protocol.Fetch // reads from other workers
+}
+
+const outputPrefix = "map-"
+
+// outputName is the name of a map output within the folder.
+func outputName(attempt plan.AttemptID) string { return fmt.Sprint(outputPrefix, uint64(attempt)) }
+
+// ParseOutputName undoes outputName.
+func ParseOutputName(name string) (attempt plan.AttemptID, ok bool) {
+	_, err := fmt.Sscanf(name, outputPrefix+"%d", &attempt)
+	return attempt, err == nil && outputName(attempt) == name
+}
+
+func (s *FileStore) path(attempt plan.AttemptID) string {
+	return storage.Join(s.Dir, outputName(attempt))
+}
+
+// SpillSize implements MapOutputStore. Small spills keep a map's memory in the cache, and cost a local reader little.
+// In shared storage each costs every reader two requests, so there they are as large as can be.
+func (s *FileStore) SpillSize(partitions int) int {
+	if s.Shared {
+		return shuffle.MaxRecord
+	}
+	return max(partitions<<17, 2<<20)
+}
+
+// Create implements MapOutputStore.
+func (s *FileStore) Create(ctx context.Context, _ plan.TaskID, attempt plan.AttemptID, partitions int) (MapOutputWriter, error) {
+	out, err := s.FS.Create(ctx, s.path(attempt), storage.Scratch)
+	if err != nil {
+		return nil, err
+	}
+	return &fileWriter{File: shuffle.NewFile(out, partitions), out: out}, nil
+}
+
+// Open implements MapOutputStore.
+func (s *FileStore) Open(ctx context.Context, output plan.MapOutput, partition int) (io.ReadCloser, error) {
+	if s.Shared || output.Addr == s.Addr {
+		return s.OpenHere(ctx, output, partition)
+	}
+	return s.Fetch(ctx, output, partition)
+}
+
+// OpenHere is the protocol.Fetch that serves other workers.
+func (s *FileStore) OpenHere(ctx context.Context, output plan.MapOutput, partition int) (io.ReadCloser, error) {
+	return shuffle.OpenPartition(ctx, s.FS, s.path(output.Attempt), output.Indexes, partition)
+}
+
+// Discard implements MapOutputStore.
+func (s *FileStore) Discard(ctx context.Context, attempt plan.AttemptID) error {
+	return s.FS.RemoveAll(ctx, s.path(attempt))
+}
+
+type fileWriter struct {
+	*shuffle.File
+	out storage.Writer
+}
+
+func (w *fileWriter) Abort() { w.out.Abort() }
+
+func (w *fileWriter) Close() ([]int64, error) {
+	if err := w.Flush(); err != nil {
+		return nil, err
+	}
+	return w.Indexes(), w.out.Close()
+}

@@ -1,0 +1,77 @@
+package task
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/thresh/thresh/internal/format"
+)
+
+const maxKeyText = 100
+
+// Cursor is the record that the attempt is at. It is only to be read.
+func (a *Attempt) Cursor() *format.Cursor { return &a.cursor }
+
+// leaveInput says that no record is current any more.
+func (a *Attempt) leaveInput() {
+	if a.input != nil {
+		a.input.Close()
+	}
+	a.input, a.keyText, a.cursor.File, a.cursor.Offset, a.cursor.Text = nil, nil, "", 0, ""
+}
+
+func (a *Attempt) shortKeyText() string {
+	text := a.keyText()
+	if len(text) > maxKeyText {
+		return text[:maxKeyText] + "…"
+	}
+	return strings.Clone(text)
+}
+
+func (a *Attempt) line() (int64, bool) {
+	if a.input == nil {
+		return 0, false
+	}
+	return a.input.Line()
+}
+
+// place says which the current record is, or is empty if there is none.
+func (a *Attempt) place() string {
+	file, offset := a.cursor.File, a.cursor.Offset
+	switch {
+	case a.keyText != nil:
+		return fmt.Sprintf("key %q", a.shortKeyText())
+	case file == "" || offset == format.NoOffset:
+		return file
+	}
+	if line, known := a.line(); known {
+		return fmt.Sprintf("%s:%d", file, line)
+	}
+	return fmt.Sprintf("%s, byte %d", file, offset)
+}
+
+type placedError struct {
+	place string
+	err   error
+}
+
+func (e *placedError) Error() string { return e.place + ": " + e.err.Error() }
+func (e *placedError) Unwrap() error { return e.err }
+
+// MarkRecord returns a function that adds the place of the record that is current now to an error.
+func (a *Attempt) MarkRecord() func(error) error {
+	place := a.place()
+	return func(err error) error {
+		if place == "" {
+			return err
+		}
+		return &placedError{place, err}
+	}
+}
+
+// FailRecord is Fail for an error that the current record caused.
+func (a *Attempt) FailRecord(err error) {
+	if err != nil && a.err == nil {
+		a.Fail(a.MarkRecord()(err))
+	}
+}

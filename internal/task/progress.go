@@ -1,0 +1,106 @@
+package task
+
+import (
+	"context"
+	"math"
+	"sync"
+	"sync/atomic"
+
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/protocol"
+)
+
+// traceGrowth sets how fast the traced records of a suspect task thin out: each death leaves a sixteenth as many
+// records that could have caused it.
+const traceGrowth = 16
+
+// meter is how a worker watches an attempt. It lowers the cursor's AttendAt, and before its next record the attempt
+// publishes its progress, and looks for a reason to stop.
+type meter struct {
+	pulses atomic.Uint64 // rises whenever the attempt shows that it is alive
+
+	stats   plan.Stats                               // but for what currentStats fills in
+	measure func() (bytesIn int64, fraction float64) // of the input being read; nil if there is none
+	trace   func(protocol.Progress)                  // nil unless the task is suspect
+	traceAt int64                                    // the next record to trace
+
+	mutex    sync.Mutex
+	progress protocol.Progress // as last published
+}
+
+// interrupt has the attempt attend before its next record. Any goroutine may call it.
+func (a *Attempt) interrupt() { a.cursor.AttendAt.Store(0) }
+
+// Poll returns the attempt's progress, and a number that has risen since the last call if the attempt is alive.
+// Any goroutine may call it.
+func (a *Attempt) Poll() (protocol.Progress, uint64) {
+	a.interrupt()
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	return a.progress, a.pulses.Load()
+}
+
+// Alive says that the attempt is working, though it reads no records. Any goroutine may call it.
+func (a *Attempt) Alive() { a.pulses.Add(1) }
+
+// SetStatus shows a script's own words beside the attempt. Any goroutine may call it.
+func (a *Attempt) SetStatus(status string) {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.progress.Status = status
+}
+
+// Pulse is for work between records. It returns an error if the attempt should stop.
+func (a *Attempt) Pulse() error {
+	if a.cursor.AttendAt.Load() == 0 {
+		a.attend()
+	}
+	return a.err
+}
+
+// attendToRecord is called when the cursor reaches AttendAt, and reports whether to go on.
+func (a *Attempt) attendToRecord() bool {
+	if a.Failed() {
+		return false
+	}
+	tracing := a.trace != nil && a.cursor.Records >= a.traceAt
+	if tracing {
+		a.traceAt = a.cursor.Records + 1 + (a.cursor.Records-a.assignment.TraceFrom)/traceGrowth
+	}
+	progress := a.attend()
+	if tracing {
+		progress.Place = a.place()
+		a.trace(progress)
+	}
+	return a.err == nil
+}
+
+func (a *Attempt) attend() protocol.Progress {
+	next := int64(math.MaxInt64)
+	if a.trace != nil {
+		next = max(a.traceAt, 1)
+	}
+	// The store comes before the looks at err and ctx, so an interrupt is never lost.
+	a.cursor.AttendAt.Store(next)
+	if a.Fail(context.Cause(a.ctx)); a.err != nil {
+		a.interrupt()
+	}
+	a.Alive()
+
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
+	a.progress.Stats = a.currentStats()
+	if a.measure != nil {
+		a.progress.Stats.BytesIn, a.progress.Fraction = a.measure()
+	}
+	return a.progress
+}
+
+func (a *Attempt) currentStats() plan.Stats {
+	stats := a.stats
+	stats.RecordsIn, stats.SpilledBytes = a.cursor.Records, a.scratch.Spilled
+	if a.outputs != nil && a.outputs.buffer != nil {
+		stats.ShuffledBytes = a.outputs.buffer.Written()
+	}
+	return stats
+}

@@ -1,0 +1,159 @@
+package task
+
+import (
+	"bytes"
+	"io"
+	"slices"
+
+	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/shuffle"
+)
+
+// Reducer is the code of a reduce task. It takes its writers from out, and then walks the groups once.
+type Reducer func(groups *Groups, out *Outputs) error
+
+// Reduce is a reduce task: it fetches its partition from every map output, sorts it by key, and has reducer turn each
+// key and its values into parts, or into map output for a later stage.
+func Reduce(a *Attempt, reducer Reducer) error {
+	sorted, err := a.fetchAndSort()
+	if err != nil {
+		return err
+	}
+	out, err := a.openOutputs()
+	if err != nil {
+		return err
+	}
+	groups := &Groups{Record: sorted, attempt: a, pending: sorted.Next()}
+	if err := sorted.Err(); err != nil {
+		return err
+	}
+	a.Fail(reducer(groups, out))
+	return out.close()
+}
+
+// fetchAndSort adds the segments in the order of the map tasks, and the sort is stable. That is why a key's values come
+// in input order, wherever and whenever the maps ran.
+func (a *Attempt) fetchAndSort() (*shuffle.Sorted, error) {
+	segments, err := a.segments(a.stage.Shuffle, a.env.Plan.InputPartition(a.Task()))
+	if err != nil {
+		return nil, err
+	}
+	sorter := shuffle.NewSorter(&a.scratch, a.memory.Sort)
+	a.Defer(sorter.Close)
+	fetched := 0
+	a.measure = func() (int64, float64) { // fetching and reducing count as half each
+		return sorter.Bytes, (float64(fetched)/float64(max(len(segments), 1)) + float64(a.cursor.Records)/float64(max(sorter.Records, 1))) / 2
+	}
+	err = a.fetch(segments, func(segment io.Reader, partition int) error {
+		defer func() { fetched++ }()
+		return sorter.Add(segment, partition)
+	})
+	if err != nil {
+		return nil, err
+	}
+	a.stats.BytesIn = sorter.Bytes
+	return sorter.Sort()
+}
+
+// Groups walks a sorted partition key by key:
+//
+//	for groups.NextKey() {
+//		for more := true; more; more = groups.NextValue() {
+//			gather(groups.Record.Value)
+//		}
+//		if groups.Complete() {
+//			reduce(groups.Key, ...)
+//		}
+//	}
+type Groups struct {
+	// Key is that of the current group, until the next NextKey.
+	Key []byte
+	// KeyIsFree says that Key is a long one in memory of its own, which the caller may keep instead of copying it.
+	KeyIsFree bool
+	// Record stands at the current record. Only Groups moves it.
+	Record *shuffle.Sorted
+
+	attempt   *Attempt
+	keyLength func(stored []byte) int // nil if a record's whole key is its group's
+	buffer    []byte                  // holds Key, if Record's own bytes will not last
+	values    int64                   // read so far of the current group
+	pending   bool                    // Record stands at the first record of the next group
+}
+
+// Describe says how to name the current key in messages. It must be called before NextKey.
+func (g *Groups) Describe(keyText func() string) { g.attempt.keyText = keyText }
+
+// GroupByPrefix has records grouped by the start of their keys, so that the rest orders the values within a group. No
+// such start may be the start of another.
+func (g *Groups) GroupByPrefix(length func(stored []byte) int) { g.keyLength = length }
+
+// More reports whether there is another group.
+func (g *Groups) More() bool { return g.pending }
+
+// NextKey starts the next group, at its first value.
+func (g *Groups) NextKey() bool {
+	if g.attempt.Failed() || !g.pending {
+		g.attempt.leaveInput()
+		return false
+	}
+	g.Key, g.KeyIsFree, g.values = g.Record.Key, false, 1
+	if g.keyLength != nil {
+		g.Key = g.Key[:g.keyLength(g.Key)]
+	}
+	if !g.Record.InMemory() {
+		g.copyKey()
+	}
+	return true
+}
+
+func (g *Groups) copyKey() {
+	if g.KeyIsFree = len(g.Key) > memory.LongRecord; g.KeyIsFree {
+		memory.MakeRoom()
+		g.Key = bytes.Clone(g.Key)
+		return
+	}
+	g.buffer = append(g.buffer[:0], g.Key...)
+	g.Key = g.buffer
+}
+
+// NextValue moves on to the group's next value, if it has one.
+func (g *Groups) NextValue() bool {
+	if g.pending = g.Record.Next(); !g.pending {
+		g.attempt.Fail(g.Record.Err())
+		return false
+	}
+	if next := g.Record.Key; !g.Record.Repeats {
+		if g.keyLength != nil {
+			next = next[:min(len(next), len(g.Key))]
+		}
+		if !bytes.Equal(next, g.Key) {
+			return false
+		}
+	}
+	g.values++
+	return g.attempt.Pulse() == nil
+}
+
+// Complete follows a group's last value. It reports whether all of them could be read, and the task is to go on: a
+// reducer must never be given part of a group.
+func (g *Groups) Complete() bool {
+	a := g.attempt
+	if g.values > 1 {
+		a.cursor.Records += g.values - 1
+		if hot := a.result.HotKeys; len(hot) < hotKeys || g.values > hot[hotKeys-1].Records {
+			a.noteHotKey(g.values)
+		}
+	}
+	a.cursor.Records++
+	return a.cursor.Records < a.cursor.AttendAt.Load() || a.attendToRecord()
+}
+
+// hotKeys is how many of its largest groups a task reports, so that a skewed job can name them.
+const hotKeys = 3
+
+func (a *Attempt) noteHotKey(values int64) {
+	hot := append(a.result.HotKeys, plan.HotKey{Key: a.shortKeyText(), Records: values}) //nolint:gocritic // assigned below
+	slices.SortStableFunc(hot, func(x, y plan.HotKey) int { return int(y.Records - x.Records) })
+	a.result.HotKeys = hot[:min(len(hot), hotKeys)]
+}

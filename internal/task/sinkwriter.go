@@ -1,0 +1,136 @@
+package task
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/protocol"
+)
+
+const (
+	maxBuffered    = 1 << 20 // by the subfolders of one SinkWriter together
+	maxOpenFolders = 4       // a compressor is large, and open files are few
+	maxFolders     = 10_000
+	maxFolderName  = 255
+)
+
+// PartName is the name of a part, before any compression's extension.
+func PartName(number int) string { return fmt.Sprintf("part-%05d", number) }
+
+// SinkEdge is a place in a stage's code that writes to a sink.
+type SinkEdge struct {
+	// Lazy leaves out a part that has no records. An edge that writes to subfolders must be lazy.
+	Lazy bool
+}
+
+// SinkWriter is a SinkEdge, open for one attempt. It writes either the task's one part, or its part in each subfolder.
+type SinkWriter struct {
+	attempt *Attempt
+	sink    int
+	number  int // of the task's parts
+	lazy    bool
+
+	parts    map[string]*Part // by subfolder; the one at the top is under ""
+	buffered int              // by the parts in subfolders together
+}
+
+func (a *Attempt) newSinkWriter(index int) *SinkWriter {
+	return &SinkWriter{
+		attempt: a,
+		sink:    a.stage.ToSinks[index],
+		number:  a.env.Plan.FirstPart(plan.Edge{Stage: a.Task().Stage, Index: index}) + a.Task().Index,
+		lazy:    a.code.Sinks[index].Lazy,
+		parts:   map[string]*Part{},
+	}
+}
+
+// Part returns the task's part at the top of the sink.
+func (w *SinkWriter) Part() *Part {
+	if w.parts[""] == nil {
+		p := w.newPart("")
+		p.flushAt, p.Direct = partBuffer, directWriter{p}
+	}
+	return w.parts[""]
+}
+
+// PartIn returns the task's part in a subfolder, or nil if the attempt has failed, as it does on a name that is not
+// allowed.
+func (w *SinkWriter) PartIn(folder string) *Part {
+	if w.attempt.Failed() {
+		return nil
+	}
+	if p := w.parts[folder]; p != nil {
+		return p
+	}
+	if err := w.checkFolder(folder); err != nil {
+		w.attempt.FailRecord(&protocol.Failure{Message: fmt.Sprintf("subfolder %q: %v", folder, err), Permanent: true})
+		return nil
+	}
+	p := w.newPart(strings.Clone(folder))
+	p.siblings = w
+	return p
+}
+
+func (w *SinkWriter) checkFolder(folder string) error {
+	if len(w.parts) == maxFolders {
+		return fmt.Errorf("a task may write to at most %d subfolders", maxFolders)
+	}
+	for name := range strings.SplitSeq(folder, "/") {
+		switch {
+		case name == "":
+			return errors.New("a name is empty")
+		case name[0] == '.' || name[0] == '_' || strings.HasPrefix(name, "part-"):
+			return errors.New(`a name may not start with ".", "_" or "part-"`)
+		case len(name) > maxFolderName:
+			return fmt.Errorf("a name is longer than %d bytes", maxFolderName)
+		case !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) || strings.Contains(name, `\`):
+			return errors.New("a name must be UTF-8, without control characters or backslashes")
+		}
+	}
+	return nil
+}
+
+func (w *SinkWriter) newPart(folder string) *Part {
+	a, name := w.attempt, PartName(w.number)
+	if folder != "" {
+		name = folder + "/" + name
+	}
+	p := a.newPart(w.sink, name, w.number)
+	if sink := &a.env.Plan.Sinks[w.sink]; sink.Path != "" { // stdout gets the header once, from the driver
+		p.spec.Compression = a.Settings().Compression
+		p.Buffer, p.noted = append(p.Buffer, sink.Header...), len(sink.Header)
+	}
+	w.parts[folder] = p
+	return p
+}
+
+// noteBuffered follows each record in a subfolder. When all of them together hold too much, it flushes them.
+func (w *SinkWriter) noteBuffered(p *Part) {
+	w.buffered, p.noted = w.buffered+len(p.Buffer)-p.noted, len(p.Buffer)
+	if w.buffered < maxBuffered {
+		return
+	}
+	for _, p := range w.parts {
+		if len(p.Buffer) > 0 {
+			w.attempt.Fail(p.write(p.Buffer))
+		}
+		if p.Buffer, p.noted = nil, 0; len(w.parts) > maxOpenFolders && p.file != nil {
+			w.attempt.Fail(p.file.Suspend())
+		}
+	}
+	w.buffered = 0
+}
+
+func (w *SinkWriter) close() {
+	for _, folder := range slices.Sorted(maps.Keys(w.parts)) {
+		if p := w.parts[folder]; p.records > 0 || !w.lazy {
+			p.finish()
+		}
+	}
+}
