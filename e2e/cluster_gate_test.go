@@ -13,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/thresh/thresh/e2e/internal/harness"
 	"github.com/thresh/thresh/internal/testenv/netns"
 )
 
@@ -25,7 +26,7 @@ const (
 )
 
 // gatedInput makes about 20 map tasks, at the split size that a gate gives its job.
-var gatedInput = sync.OnceValue(func() string { return prose(1, 5000) })
+var gatedInput = sync.OnceValue(func() string { return harness.RandomText(1, 5000) })
 
 // gatedWorker is what a task tells the gate of its process.
 type gatedWorker struct{ host, step, user, note string }
@@ -81,15 +82,15 @@ func (g *clusterGate) held() []gatedWorker {
 // gatedJob is a command, started on a host, whose tasks come to a gate.
 type gatedJob struct {
 	*clusterGate
-	*background
+	*harness.Process
 }
 
 // startGated adds the gate's flags to a command that ends in gatedcount's arguments.
-func (p *place) startGated(host *netns.Host, cmd *exec.Cmd) *gatedJob {
-	p.t.Helper()
-	gate := newClusterGate(p.t, host)
+func startGated(s *harness.Sandbox, host *netns.Host, cmd *exec.Cmd) *gatedJob {
+	s.T.Helper()
+	gate := newClusterGate(s.T, host)
 	cmd.Args = append(cmd.Args, "-gate", gate.url, "--split-size", fmt.Sprint(len(gatedInput())/20))
-	return &gatedJob{gate, p.startBy(host.Start, cmd)}
+	return &gatedJob{gate, s.StartWith(host.Start, cmd)}
 }
 
 // await fails the test if the command ends first, which a command that hangs does in the end.
@@ -97,8 +98,8 @@ func (j *gatedJob) await(what string, holds func() bool) {
 	j.t.Helper()
 	for !holds() {
 		select {
-		case <-j.exited:
-			j.t.Fatalf("waiting for %s: %v\n%s", what, j.cmd.ProcessState, &j.stderr)
+		case <-j.Exited():
+			j.t.Fatalf("waiting for %s: %v\n%s", what, j.Cmd.ProcessState, j.Stderr())
 		case <-time.After(100 * time.Millisecond):
 		}
 	}
@@ -122,7 +123,7 @@ func expectGatedCounts(t *testing.T, result string) {
 	for word, count := range counts {
 		fmt.Fprintf(&want, "%s\t%d\n", word, count)
 	}
-	if inLineOrder(result) != inLineOrder(want.String()) {
+	if harness.SortLines(result) != harness.SortLines(want.String()) {
 		t.Fatalf("the result, of %d bytes, is not the word count, of %d", len(result), want.Len())
 	}
 }

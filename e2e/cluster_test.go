@@ -6,33 +6,35 @@ import (
 	"testing"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 // withoutClusterTools runs thresh where it can find neither srun nor kubectl.
-func (p *place) withoutClusterTools(args ...string) outcome {
-	p.t.Helper()
-	cmd := p.command(program(p.t, "cmd/thresh"), args...)
-	cmd.Env = append(cmd.Env, "PATH="+p.tmp, "SLURM_JOB_ID=")
-	return p.run(cmd)
+func withoutClusterTools(s *harness.Sandbox, args ...string) harness.Result {
+	s.T.Helper()
+	cmd := s.Command(harness.Program(s.T, "cmd/thresh"), args...)
+	cmd.Env = append(cmd.Env, "PATH="+s.Tmp, "SLURM_JOB_ID=")
+	return s.Run(cmd)
 }
 
 func TestClusterDryRunOnSlurm(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	script := p.withoutClusterTools("sort", "in", "-o", "out", "--cluster", "slurm", "--workers", "3", "--dry-run",
-		"--slots", "2", "--memory", "1GiB", "--slurm-arg", "--comment=a b").ok()
+	s := harness.NewSandbox(t)
+	script := withoutClusterTools(s, "sort", "in", "-o", "out", "--cluster", "slurm", "--workers", "3", "--dry-run",
+		"--slots", "2", "--memory", "1GiB", "--slurm-arg", "--comment=a b").OK()
 	if strings.Count(script, "--cpus-per-task=2 --mem=1280M --comment='a b' ") != 3 || !strings.HasPrefix(script, "srun ") {
 		t.Errorf("got:\n%s", script)
 	}
-	p.expectNames(".")
+	s.ExpectNames(".")
 }
 
 func TestClusterDryRunOnKubernetes(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	// The value of -o, and the words after the two dashes, only look like the cluster's flags.
-	manifests := p.withoutClusterTools("grep", "--dry-run", "-Fi", "--workers=3", "-o", "--image", "--cluster", "kubernetes",
-		"--image", "job:1", "--slots", "2", "--", "--workers", "$(IN)").ok()
+	manifests := withoutClusterTools(s, "grep", "--dry-run", "-Fi", "--workers=3", "-o", "--image", "--cluster", "kubernetes",
+		"--image", "job:1", "--slots", "2", "--", "--workers", "$(IN)").OK()
 	var got [][]string
 	for document := range strings.SplitSeq(manifests, "---\n") {
 		var object struct {
@@ -53,14 +55,14 @@ func TestClusterDryRunOnKubernetes(t *testing.T) {
 	if len(got) != 2 || !slices.Equal(got[0], coordinator) || got[1][0] != "worker" || !slices.Contains(got[1], "--slots=2") {
 		t.Errorf("the containers' arguments are %q", got)
 	}
-	p.expectNames(".")
+	s.ExpectNames(".")
 }
 
 func TestClusterMisuse(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "a\n")
-	p.write("job.yaml", "kind: Job")
+	s := harness.NewSandbox(t)
+	s.Write("in", "a\n")
+	s.Write("job.yaml", "kind: Job")
 	const slurm, kubernetes = "--cluster slurm --workers 2", "--cluster kubernetes --workers 2 --image job:1 -o out"
 	for flags, want := range map[string]string{
 		"--cluster yarn":                             "must be slurm or kubernetes",
@@ -79,9 +81,9 @@ func TestClusterMisuse(t *testing.T) {
 		kubernetes + " --listen :1":                  "leave out --listen",
 		kubernetes + " --pod-template job.yaml":      "this is a Job",
 	} {
-		p.withoutClusterTools(strings.Fields("sort in "+flags)...).fails(2, want)
+		withoutClusterTools(s, strings.Fields("sort in "+flags)...).Exits(2, want)
 	}
-	p.withoutClusterTools(strings.Fields("sort in "+slurm)...).fails(1, `"srun"`, "not found")
-	p.withoutClusterTools(strings.Fields("sort in "+kubernetes)...).fails(1, `"kubectl"`, "not found")
-	p.expectNames(".", "in", "job.yaml")
+	withoutClusterTools(s, strings.Fields("sort in "+slurm)...).Exits(1, `"srun"`, "not found")
+	withoutClusterTools(s, strings.Fields("sort in "+kubernetes)...).Exits(1, `"kubectl"`, "not found")
+	s.ExpectNames(".", "in", "job.yaml")
 }

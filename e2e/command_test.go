@@ -5,12 +5,14 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 func TestWrongUsageExitsWith2(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "a\n")
+	s := harness.NewSandbox(t)
+	s.Write("in", "a\n")
 	for commandLine, want := range map[string]string{
 		"":                                "Commands:",
 		"wordcont in":                     "Did you mean this?\n\twordcount",
@@ -57,50 +59,50 @@ func TestWrongUsageExitsWith2(t *testing.T) {
 		"sort in --compress xz -o result": `unknown compression "xz"`,
 	} {
 		t.Log("thresh", commandLine)
-		o := p.thresh(strings.Fields(commandLine)...)
-		if o.fails(2, want); o.stdout != "" {
-			t.Errorf("stdout has %q", o.stdout)
+		result := s.Thresh(strings.Fields(commandLine)...)
+		if result.Exits(2, want); result.Stdout != "" {
+			t.Errorf("stdout has %q", result.Stdout)
 		}
 	}
-	p.expectNames(".", "in")
-	p.expectNoScratch()
+	s.ExpectNames(".", "in")
+	s.ExpectNoScratch()
 }
 
 // threshCommands is those that the help lists.
-func (p *place) threshCommands() []string {
-	_, list, _ := strings.Cut(p.thresh("--help").ok(), "\nCommands:\n")
+func threshCommands(s *harness.Sandbox) []string {
+	_, list, _ := strings.Cut(s.Thresh("--help").OK(), "\nCommands:\n")
 	list, _, _ = strings.Cut(list, "\n\n")
 	var commands []string
 	for line := range strings.Lines(list) {
 		commands = append(commands, strings.Fields(line)[0])
 	}
 	if len(commands) == 0 {
-		p.t.Fatal("the help lists no command")
+		s.T.Fatal("the help lists no command")
 	}
 	return commands
 }
 
 func TestHelpHasExamplesWithRealFlags(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	for _, command := range p.threshCommands() {
+	s := harness.NewSandbox(t)
+	for _, command := range threshCommands(s) {
 		if command == "completion" { // cobra's own
 			continue
 		}
-		help := p.thresh(command, "--help").ok()
+		help := s.Thresh(command, "--help").OK()
 		_, examples, _ := strings.Cut(help, "\nExamples:\n")
 		examples, _, _ = strings.Cut(examples, "\n\n")
 		if !strings.Contains(examples, "thresh "+command) {
 			t.Errorf("%s has no example:\n%s", command, help)
 		}
-		p.checkFlagsExist(examples)
-		p.thresh("help", command).prints(help)
+		checkFlagsExist(s, examples)
+		s.Thresh("help", command).Prints(help)
 	}
 }
 
 func TestVersion(t *testing.T) {
 	t.Parallel()
-	got := newPlace(t).thresh("--version").ok()
+	got := harness.NewSandbox(t).Thresh("--version").OK()
 	if !regexp.MustCompile(`^thresh version \S+ ` + regexp.QuoteMeta(runtime.Version()) + "\n$").MatchString(got) {
 		t.Errorf("got %q", got)
 	}
@@ -108,42 +110,42 @@ func TestVersion(t *testing.T) {
 
 func TestCompletion(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	for typed, want := range map[string]string{"wordc": "wordcount\t", "sort --mem": "--memory\t", "sort --compress z": "zstd\n"} {
-		if got := p.thresh(append([]string{"__complete"}, strings.Fields(typed)...)...).ok(); !strings.Contains(got, want) {
+		if got := s.Thresh(append([]string{"__complete"}, strings.Fields(typed)...)...).OK(); !strings.Contains(got, want) {
 			t.Errorf("%q is completed with %q", typed, got)
 		}
 	}
-	p.bash(`eval "$(thresh completion bash)"; complete -p thresh`).ok()
+	s.Bash(`eval "$(thresh completion bash)"; complete -p thresh`).OK()
 }
 
 func TestFlagsMayStandAnywhere(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "a\nb\n")
-	p.write("-r", "c\n")
+	s := harness.NewSandbox(t)
+	s.Write("in", "a\nb\n")
+	s.Write("-r", "c\n")
 	for _, commandLine := range []string{"sort -rsq in -- -r", "sort in -r ./-r --quiet", "-q --memory 64M sort -r in ./-r"} {
-		o := p.thresh(strings.Fields(commandLine)...)
-		if o.prints("c\nb\na\n"); o.stderr != "" {
-			t.Errorf("%s: stderr has %q", commandLine, o.stderr)
+		result := s.Thresh(strings.Fields(commandLine)...)
+		if result.Prints("c\nb\na\n"); result.Stderr != "" {
+			t.Errorf("%s: stderr has %q", commandLine, result.Stderr)
 		}
 	}
 }
 
 func TestSizes(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", strings.Repeat("x", 3000))
+	s := harness.NewSandbox(t)
+	s.Write("in", strings.Repeat("x", 3000))
 	for size, bytes := range map[string]string{"7": "7", "2K": "2048", "2k": "2048", "2KiB": "2048", "2KB": "2000", "1.5KiB": "1536"} {
-		p.thresh("sort", "in", "--max-record", size).fails(1, "("+bytes+" bytes)")
+		s.Thresh("sort", "in", "--max-record", size).Exits(1, "("+bytes+" bytes)")
 	}
 }
 
 func TestStdinAndPipes(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	text := prose(1, 20_000) // more than a pipe holds
-	p.write("in", text)
+	s := harness.NewSandbox(t)
+	text := harness.RandomText(1, 20_000) // more than a pipe holds
+	s.Write("in", text)
 	for _, script := range []string{
 		"thresh sort - <in",
 		"cat in | thresh sort - --split-size 64KiB",
@@ -152,22 +154,22 @@ func TestStdinAndPipes(t *testing.T) {
 		"mkfifo fifo; cat in >fifo & thresh sort fifo",
 	} {
 		t.Log(script)
-		p.bash(script).prints(inLineOrder(text))
+		s.Bash(script).Prints(harness.SortLines(text))
 	}
-	p.bash("echo a | thresh grep -H a -").prints("-:a\n")
-	p.expectNoScratch()
+	s.Bash("echo a | thresh grep -H a -").Prints("-:a\n")
+	s.ExpectNoScratch()
 }
 
 func TestHeadEndsAJobQuietly(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "!\n"+prose(1, 30_000))
+	s := harness.NewSandbox(t)
+	s.Write("in", "!\n"+harness.RandomText(1, 30_000))
 	for _, command := range []string{"sort in", "grep '' in --split-size 64KiB", "sort in --workers 2"} {
-		o := p.bash("thresh " + command + " | head -n 1")
-		if o.prints("!\n"); o.stderr != "" {
-			t.Errorf("%s: stderr has %q", command, o.stderr)
+		result := s.Bash("thresh " + command + " | head -n 1")
+		if result.Prints("!\n"); result.Stderr != "" {
+			t.Errorf("%s: stderr has %q", command, result.Stderr)
 		}
-		p.expectNoScratch()
+		s.ExpectNoScratch()
 	}
 }
 
@@ -176,5 +178,5 @@ func TestFullStdoutIsAFailure(t *testing.T) {
 		t.Skip("needs /dev/full")
 	}
 	t.Parallel()
-	newPlace(t).bash("echo a | thresh sort - >/dev/full").fails(1, "no space left on device")
+	harness.NewSandbox(t).Bash("echo a | thresh sort - >/dev/full").Exits(1, "no space left on device")
 }

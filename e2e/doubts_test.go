@@ -7,10 +7,12 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
-// waysToRun may change neither a job's result nor its warnings.
-var waysToRun = []string{"", " --split-size 9", " --split-size 700 --workers 2"}
+// runSettings may change neither a job's result nor its warnings.
+var runSettings = []string{"", " --split-size 9", " --split-size 700 --workers 2"}
 
 func gzipOf(text string) string {
 	var out strings.Builder
@@ -29,29 +31,29 @@ func tarOf(text string) string {
 	return out.String()
 }
 
-// warnsOnly requires one warning, which starts so, or none if that is empty. The job must have been quiet.
-func (o outcome) warnsOnly(warning string) {
-	o.t.Helper()
-	if warning == "" && o.stderr != "" || warning != "" && (!strings.HasPrefix(o.stderr, "thresh: warning: "+warning) || strings.Count(o.stderr, "\n") != 1) {
-		o.t.Errorf("stderr is %q, want the one warning %q", o.stderr, warning)
+// expectOnlyWarning requires one warning, which starts so, or none if that is empty. The job must have been quiet.
+func expectOnlyWarning(result harness.Result, warning string) {
+	result.T.Helper()
+	if warning == "" && result.Stderr != "" || warning != "" && (!strings.HasPrefix(result.Stderr, "thresh: warning: "+warning) || strings.Count(result.Stderr, "\n") != 1) {
+		result.T.Errorf("stderr is %q, want the one warning %q", result.Stderr, warning)
 	}
 }
 
 func TestDoubtfulInputKeepsItsResultAndWarns(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("rotated.1", gzipOf("error\n"))
-	p.write("logs.tar.gz", gzipOf(tarOf("\nerror\n")))
-	p.write("text.zip", "error\n")
-	p.write("mac", "error one\rerror two\r")
-	p.write("mac+lf", "error one\rerror two\n")
-	p.write("mac.gz", gzipOf("b\ra\r\n"))
-	p.write("unix", "a\na\n")
-	p.write("bar", "error 10%\rerror 20%\nz\n")
-	p.write("header.tsv", "k\t\"size\na\t1\nb\t2\"\nc\t3\n")
-	p.write("joined", "\uFEFFerror one\n\uFEFFerror two\n")
-	p.write("inches.tsv", "k\tsize\na\t\"big\nb\tsmall\nc\t12\"\nd\tsmall\n")
-	p.write("names.csv", "k\r\na\rb\r\n")
+	s := harness.NewSandbox(t)
+	s.Write("rotated.1", gzipOf("error\n"))
+	s.Write("logs.tar.gz", gzipOf(tarOf("\nerror\n")))
+	s.Write("text.zip", "error\n")
+	s.Write("mac", "error one\rerror two\r")
+	s.Write("mac+lf", "error one\rerror two\n")
+	s.Write("mac.gz", gzipOf("b\ra\r\n"))
+	s.Write("unix", "a\na\n")
+	s.Write("bar", "error 10%\rerror 20%\nz\n")
+	s.Write("header.tsv", "k\t\"size\na\t1\nb\t2\"\nc\t3\n")
+	s.Write("joined", "\uFEFFerror one\n\uFEFFerror two\n")
+	s.Write("inches.tsv", "k\tsize\na\t\"big\nb\tsmall\nc\t12\"\nd\tsmall\n")
+	s.Write("names.csv", "k\r\na\rb\r\n")
 	for _, c := range []struct{ command, want, warning string }{
 		{"grep ^error rotated.1", "", "rotated.1: the file seems to be gzip data"},
 		{"grep ^error logs.tar.gz", "error\n", "logs.tar.gz: the file seems to be a tar archive"},
@@ -69,131 +71,131 @@ func TestDoubtfulInputKeepsItsResultAndWarns(t *testing.T) {
 		{"group --by k names.csv", "k\na\nb\n", "names.csv:3: a lone CR ends the row above"},
 		{"group --by k inches.tsv --no-quotes", "k\na\nb\nc\nd\n", ""},
 	} {
-		for _, way := range waysToRun {
-			t.Log(c.command + way)
-			o := p.thresh(strings.Fields(c.command + way + " -q")...)
-			o.prints(c.want)
-			o.warnsOnly(c.warning)
+		for _, settings := range runSettings {
+			t.Log(c.command + settings)
+			result := s.Thresh(strings.Fields(c.command + settings + " -q")...)
+			result.Prints(c.want)
+			expectOnlyWarning(result, c.warning)
 		}
 	}
-	p.thresh("sort", "mac", "--max-record", "8").fails(1, "--max-record", `--record-separator '\r'`)
+	s.Thresh("sort", "mac", "--max-record", "8").Exits(1, "--max-record", `--record-separator '\r'`)
 }
 
 func TestSkippingBadRecordsDoesNotHideAFaultOfTheWholeFile(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("comma.csv", "k,v,note\na,1,234,\nb,2,\n")
-	p.thresh("group", "--by=k", "comma.csv", "--skip-bad-records=9").fails(0, "warning: comma.csv:3: this row fits the header")
+	s := harness.NewSandbox(t)
+	s.Write("comma.csv", "k,v,note\na,1,234,\nb,2,\n")
+	s.Thresh("group", "--by=k", "comma.csv", "--skip-bad-records=9").Exits(0, "warning: comma.csv:3: this row fits the header")
 	for _, array := range []string{"[\n{\"k\":1},\n{\"k\":2}\n]\n", "[{\"k\":1},\n{\"k\":2}\n]"} {
-		p.write("array.json", array)
-		p.thresh("group", "--by=k", "array.json", "--skip-bad-records=9").fails(1, "array.json:1", "one JSON array")
+		s.Write("array.json", array)
+		s.Thresh("group", "--by=k", "array.json", "--skip-bad-records=9").Exits(1, "array.json:1", "one JSON array")
 	}
-	p.write("long.zst", "\x28\xb5\x2f\xfd\x00\xa0\x09\x00\x00a") // one byte, in a frame with a window of 1 GiB
-	p.thresh("sort", "long.zst", "--skip-bad-files=1").fails(1, "long.zst", "window")
+	s.Write("long.zst", "\x28\xb5\x2f\xfd\x00\xa0\x09\x00\x00a") // one byte, in a frame with a window of 1 GiB
+	s.Thresh("sort", "long.zst", "--skip-bad-files=1").Exits(1, "long.zst", "window")
 }
 
 // If each name were compared with every other, this would take hours.
 func TestJoinOfObjectsWithAMillionFieldsEnds(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	var fields strings.Builder
 	for i := range 1_000_000 {
 		fields.WriteString(`,"` + strconv.Itoa(1e6+i) + `":0`)
 	}
-	p.write("wide.jsonl", `{"k":1`+fields.String()+"}\n")
-	p.write("narrow.jsonl", `{"k":1,"1999999":1}`)
-	p.thresh("join", "--on=k", "wide.jsonl", "narrow.jsonl").prints(`{"k":1` + fields.String() + `,"1999999_right":1}` + "\n")
+	s.Write("wide.jsonl", `{"k":1`+fields.String()+"}\n")
+	s.Write("narrow.jsonl", `{"k":1,"1999999":1}`)
+	s.Thresh("join", "--on=k", "wide.jsonl", "narrow.jsonl").Prints(`{"k":1` + fields.String() + `,"1999999_right":1}` + "\n")
 }
 
 func TestTablesRefusePackedInput(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in.csv", gzipOf("k\na\n"))
-	p.write("in/a.jsonl", `{"k":1}`)
-	p.write("in/b.jsonl.gz", gzipOf(tarOf("\n"+`{"k":1}`+"\n")))
-	for _, way := range waysToRun {
-		p.thresh(strings.Fields("group --no-header --by 1 --skip-bad-records 9 in.csv"+way)...).fails(1, "in.csv: the file seems to be gzip data")
-		p.thresh(strings.Fields("group --by k --skip-bad-records 9 in"+way)...).fails(1, "in/b.jsonl.gz: the file seems to be a tar archive")
+	s := harness.NewSandbox(t)
+	s.Write("in.csv", gzipOf("k\na\n"))
+	s.Write("in/a.jsonl", `{"k":1}`)
+	s.Write("in/b.jsonl.gz", gzipOf(tarOf("\n"+`{"k":1}`+"\n")))
+	for _, settings := range runSettings {
+		s.Thresh(strings.Fields("group --no-header --by 1 --skip-bad-records 9 in.csv"+settings)...).Exits(1, "in.csv: the file seems to be gzip data")
+		s.Thresh(strings.Fields("group --by k --skip-bad-records 9 in"+settings)...).Exits(1, "in/b.jsonl.gz: the file seems to be a tar archive")
 	}
 }
 
 func TestEmptyRowsAreCountedInTheSummary(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in.csv", "k,v\r\na,1\r\n,\r\n\r\nb,2\r\n \r\n")
-	p.write("in.jsonl", "\n{\"k\":1}\n \n\r\n")
-	for _, way := range waysToRun {
+	s := harness.NewSandbox(t)
+	s.Write("in.csv", "k,v\r\na,1\r\n,\r\n\r\nb,2\r\n \r\n")
+	s.Write("in.jsonl", "\n{\"k\":1}\n \n\r\n")
+	for _, settings := range runSettings {
 		for _, input := range []string{"in.csv", "in.jsonl"} { // with several reducers, a sample reads the rows too
-			p.thresh(strings.Fields("group --by k --reducers 2 "+input+way)...).fails(0, " 3 empty rows skipped")
+			s.Thresh(strings.Fields("group --by k --reducers 2 "+input+settings)...).Exits(0, " 3 empty rows skipped")
 		}
 	}
 }
 
 func TestJoinCountsItsMatches(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("left.csv", "id,x\n1,a\n1,b\n2,c\n,d\n")
-	p.write("right.csv", "id,y\n1,e\n3,f\n3,g\n,h\n")
-	p.write("floats.csv", "id,y\n1.0,e\n,f\n")
-	p.write("none.csv", "id,y\n")
+	s := harness.NewSandbox(t)
+	s.Write("left.csv", "id,x\n1,a\n1,b\n2,c\n,d\n")
+	s.Write("right.csv", "id,y\n1,e\n3,f\n3,g\n,h\n")
+	s.Write("floats.csv", "id,y\n1.0,e\n,f\n")
+	s.Write("none.csv", "id,y\n")
 	for i, kind := range []string{"", " --left", " --outer"} {
-		join := "join --on id --reducers 2" + kind + waysToRun[i]
-		o := p.thresh(strings.Fields(join + " left.csv right.csv")...)
-		if o.fails(0, "left rows matched: 2\n", "left rows unmatched: 2\n", "right rows matched: 1\n", "right rows unmatched: 3\n"); strings.Contains(o.stderr, "warning") {
-			t.Error(o.stderr)
+		join := "join --on id --reducers 2" + kind + runSettings[i]
+		result := s.Thresh(strings.Fields(join + " left.csv right.csv")...)
+		if result.Exits(0, "left rows matched: 2\n", "left rows unmatched: 2\n", "right rows matched: 1\n", "right rows unmatched: 3\n"); strings.Contains(result.Stderr, "warning") {
+			t.Error(result.Stderr)
 		}
-		p.thresh(strings.Fields(join+" left.csv floats.csv")...).fails(0, "warning: no rows matched", "left rows matched: 0\n")
-		p.thresh(strings.Fields(join + " -q left.csv none.csv")...).warnsOnly("no rows matched: the right table has none")
+		s.Thresh(strings.Fields(join+" left.csv floats.csv")...).Exits(0, "warning: no rows matched", "left rows matched: 0\n")
+		expectOnlyWarning(s.Thresh(strings.Fields(join+" -q left.csv none.csv")...), "no rows matched: the right table has none")
 	}
 }
 
 func TestDamagedFilesAreLeftOutWhole(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	cut := func(text string) string { return text[:len(text)-1] } // so every record can be read before the damage shows
-	p.write("csv/1.csv.gz", cut(gzipOf("other,k\n"+strings.Repeat("lost,a\n", 50_000))))
-	p.write("csv/2.csv.gz", "")
-	p.write("csv/3.csv.gz", gzipOf("k,v\na,1\n")+"\x00\x00\x00")
-	p.write("json/1.jsonl.gz", cut(gzipOf(`{"k":"lost","only":1}`+"\n")))
-	p.write("json/2.jsonl", `{"k":"a"}`)
-	for _, way := range waysToRun {
+	s.Write("csv/1.csv.gz", cut(gzipOf("other,k\n"+strings.Repeat("lost,a\n", 50_000))))
+	s.Write("csv/2.csv.gz", "")
+	s.Write("csv/3.csv.gz", gzipOf("k,v\na,1\n")+"\x00\x00\x00")
+	s.Write("json/1.jsonl.gz", cut(gzipOf(`{"k":"lost","only":1}`+"\n")))
+	s.Write("json/2.jsonl", `{"k":"a"}`)
+	for _, settings := range runSettings {
 		for command, want := range map[string]string{
 			"sort csv":                     "a,1\nk,v\n",
 			"stream --map cat csv":         "k,v\na,1\n",
 			"join --on k csv csv/3.csv.gz": "k,v,v_right\na,1,1\n",
 		} {
-			o := p.thresh(strings.Fields(command + way + " --reducers 2 --skip-bad-files 2")...)
-			o.prints(want)
-			o.fails(0, `"file":"csv/1.csv.gz"`, `"file":"csv/2.csv.gz"`, "2 damaged files skipped")
+			result := s.Thresh(strings.Fields(command + settings + " --reducers 2 --skip-bad-files 2")...)
+			result.Prints(want)
+			result.Exits(0, `"file":"csv/1.csv.gz"`, `"file":"csv/2.csv.gz"`, "2 damaged files skipped")
 		}
-		p.thresh(strings.Fields("sort csv --skip-bad-files 1"+way)...).fails(1, "--skip-bad-files 1")
+		s.Thresh(strings.Fields("sort csv --skip-bad-files 1"+settings)...).Exits(1, "--skip-bad-files 1")
 	}
-	p.thresh("group", "--by", "only", "json", "--skip-bad-files", "1").fails(1, `no object has the field "only"`)
-	p.thresh("group", "--by", "k", "json", "--skip-bad-files", "1", "-o", "out").ok()
-	if got, want := p.read("out/_rejected.jsonl"), `{"version":1,"file":"json/1.jsonl.gz","reason":"the compressed file is truncated","whole_file":true}`+"\n"; got != want {
+	s.Thresh("group", "--by", "only", "json", "--skip-bad-files", "1").Exits(1, `no object has the field "only"`)
+	s.Thresh("group", "--by", "k", "json", "--skip-bad-files", "1", "-o", "out").OK()
+	if got, want := s.Read("out/_rejected.jsonl"), `{"version":1,"file":"json/1.jsonl.gz","reason":"the compressed file is truncated","whole_file":true}`+"\n"; got != want {
 		t.Errorf("rejected %s", got)
 	}
-	p.thresh("verify", "out").ok()
+	s.Thresh("verify", "out").OK()
 }
 
 func TestOwnEmptyCompressedPartsAreNotDamaged(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "word\n")
+	s := harness.NewSandbox(t)
+	s.Write("in", "word\n")
 	for _, method := range []string{"gzip", "zstd"} {
-		p.thresh("wordcount", "in", "--reducers", "3", "--compress", method, "-o", method).ok()
-		p.thresh("sort", method).prints("word\t1\n")
+		s.Thresh("wordcount", "in", "--reducers", "3", "--compress", method, "-o", method).OK()
+		s.Thresh("sort", method).Prints("word\t1\n")
 	}
 }
 
 func TestBookkeepingFilesAmongTheInputDrawAWarning(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in.csv", "k\na\nb,c\n")
-	p.thresh("group", "--by", "k", "in.csv", "--skip-bad-records", "1", "-o", "out").ok()
-	p.write("hadoop/_SUCCESS", "")
-	p.write("hadoop/part-00000", "a\n")
-	p.write("work/_thresh-scratch-1/map-0", "a\n")
+	s := harness.NewSandbox(t)
+	s.Write("in.csv", "k\na\nb,c\n")
+	s.Thresh("group", "--by", "k", "in.csv", "--skip-bad-records", "1", "-o", "out").OK()
+	s.Write("hadoop/_SUCCESS", "")
+	s.Write("hadoop/part-00000", "a\n")
+	s.Write("work/_thresh-scratch-1/map-0", "a\n")
 	for command, warning := range map[string]string{
 		"sort out/*":                          "out/_SUCCESS is the manifest of an output, and is read as data",
 		"wordcount --workers 2 out/*":         "out/_SUCCESS is the manifest",
@@ -203,8 +205,8 @@ func TestBookkeepingFilesAmongTheInputDrawAWarning(t *testing.T) {
 		"sort out/_rejected.jsonl in.csv":     "",
 		"sort out 'out/*' hadoop/*":           "",
 	} {
-		o := p.bash("export LC_ALL=C; thresh " + command + " -q")
-		o.ok()
-		o.warnsOnly(warning)
+		result := s.Bash("export LC_ALL=C; thresh " + command + " -q")
+		result.OK()
+		expectOnlyWarning(result, warning)
 	}
 }

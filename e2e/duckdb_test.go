@@ -9,6 +9,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 // awkwardTable is a header and rows of two key cells, a note and an amount. Half of the rows have the key hot, if any.
@@ -44,7 +46,7 @@ func awkwardTable(seed uint64, rows int, hot bool, header ...string) [][]string 
 	return table
 }
 
-func (p *place) writeTable(name string, table [][]string) {
+func writeTable(s *harness.Sandbox, name string, table [][]string) {
 	var text strings.Builder
 	if strings.HasSuffix(name, ".jsonl") {
 		for _, row := range table[1:] {
@@ -65,7 +67,7 @@ func (p *place) writeTable(name string, table [][]string) {
 		}
 		_ = w.WriteAll(table)
 	}
-	p.write(name, text.String())
+	s.Write(name, text.String())
 }
 
 // duckTable is the SQL that reads files of the given format, whose columns are names and types.
@@ -85,12 +87,12 @@ func TestGroupAndJoinAgreeWithDuckDB(t *testing.T) {
 	)
 	for format, rows := range map[string]int{"csv": 600_000, "tsv": 30_000, "jsonl": 30_000} {
 		t.Run(format, func(t *testing.T) {
-			p := newPlace(t)
+			s := harness.NewSandbox(t)
 			left, right := "left."+format, "right."+format
-			p.writeTable(left, awkwardTable(1, rows, true, "k1", "k2", "note", "amount"))
-			p.writeTable(right, awkwardTable(2, 30_000, false, "k1", "k2", "name", "price"))
-			p.run(p.command("duckdb", "-init", "/dev/null", "db", "-c", fmt.Sprintf("CREATE TABLE l AS FROM %s; CREATE TABLE r AS FROM %s",
-				duckTable(left, format, keys+lefts), duckTable(right, format, keys+rights)))).ok()
+			writeTable(s, left, awkwardTable(1, rows, true, "k1", "k2", "note", "amount"))
+			writeTable(s, right, awkwardTable(2, 30_000, false, "k1", "k2", "name", "price"))
+			s.Run(s.Command("duckdb", "-init", "/dev/null", "db", "-c", fmt.Sprintf("CREATE TABLE l AS FROM %s; CREATE TABLE r AS FROM %s",
+				duckTable(left, format, keys+lefts), duckTable(right, format, keys+rights)))).OK()
 
 			for _, c := range []struct{ command, columns, query string }{
 				{
@@ -105,18 +107,18 @@ func TestGroupAndJoinAgreeWithDuckDB(t *testing.T) {
 				{"join --left --on k1,k2 " + right + " " + left, keys + rights + ", " + lefts, "FROM r LEFT JOIN l USING (k1, k2)"},
 				{"join --outer --on k1,k2 " + left + " " + right, keys + lefts + ", " + rights, "FROM l FULL JOIN r USING (k1, k2)"},
 			} {
-				p.thresh(strings.Fields(c.command + " -o roomy --overwrite")...).ok()
-				p.thresh(strings.Fields(c.command + " -o tight --overwrite --memory 64MiB --split-size 1MiB --report r.json")...).ok()
-				tight := p.report().Totals
+				s.Thresh(strings.Fields(c.command + " -o roomy --overwrite")...).OK()
+				s.Thresh(strings.Fields(c.command + " -o tight --overwrite --memory 64MiB --split-size 1MiB --report r.json")...).OK()
+				tight := s.Report().Totals
 				t.Logf("%s: %+v", c.command, tight)
-				if strings.Join(p.parts("roomy"), "\x00") != strings.Join(p.parts("tight"), "\x00") {
+				if strings.Join(s.Parts("roomy"), "\x00") != strings.Join(s.Parts("tight"), "\x00") {
 					t.Errorf("%s: the result depends on the memory", c.command)
 				}
 				// With as many rows on both sides, and none of ours left over, the two are the same.
 				check := fmt.Sprintf("WITH theirs AS (%s), surplus AS (FROM %s EXCEPT ALL FROM theirs) "+
 					"SELECT (SELECT count(*) FROM theirs), (SELECT any_value(surplus)::VARCHAR FROM surplus)",
 					c.query, duckTable("tight/part-*", format, c.columns))
-				got := p.run(p.command("duckdb", "-init", "/dev/null", "-csv", "-noheader", "db", "-c", check)).ok()
+				got := s.Run(s.Command("duckdb", "-init", "/dev/null", "-csv", "-noheader", "db", "-c", check)).OK()
 				if want := fmt.Sprintf("%d,NULL\n", tight.RecordsOut); got != want || tight.RecordsOut < 10_000 {
 					t.Errorf("%s: DuckDB's count, and a row that it lacks, are %q; want %q", c.command, got, want)
 				}

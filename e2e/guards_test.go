@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 	"unicode"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 func TestUnfinishedDataIsOpenOnlyToThoseWhoWorkOnIt(t *testing.T) {
@@ -21,33 +23,33 @@ func TestUnfinishedDataIsOpenOnlyToThoseWhoWorkOnIt(t *testing.T) {
 		{"", "000", 0o777, 0o777},
 		{"chmod g+ws .; mkdir shuffle", "002", 0o770, 0o775},
 	} {
-		r := newRig(t)
-		r.bash(c.setUp).ok()
-		r.holdFrom("reduce", 2)
-		cmd := r.job("-o", "out", "--shuffle=shuffle")
+		ctl := harness.NewController(t)
+		ctl.Bash(c.setUp).OK()
+		ctl.HoldFrom("reduce", 2)
+		cmd := ctl.JobCommand("-o", "out", "--shuffle=shuffle")
 		cmd.Path, cmd.Args = "/bin/sh", append([]string{"sh", "-c", "umask " + c.umask + `; exec "$@"`, "sh"}, cmd.Args...)
-		job := r.start(cmd)
-		r.awaitHeld("reduce", 1)
+		job := ctl.Start(cmd)
+		ctl.AwaitHeld("reduce", 1)
 		wantMode := func(pattern string, want fs.FileMode) {
-			if info, err := os.Stat(r.matching(pattern)[0]); err != nil || info.Mode().Perm() != want {
+			if info, err := os.Stat(ctl.Glob(pattern)[0]); err != nil || info.Mode().Perm() != want {
 				t.Errorf("%+v: %s is %v, %v", c, pattern, info.Mode(), err)
 			}
 		}
 		wantMode(".out.thresh", c.unfinished)
 		wantMode("shuffle/*", c.unfinished)
-		r.release()
-		job.wait().ok()
+		ctl.Release()
+		job.Wait().OK()
 		wantMode("out", c.output)
 	}
 }
 
 func TestSharedShuffleIsAsPrivateAsTheFolderAboveTheOutput(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "a\n")
-	p.bash(`mkdir -m 700 private; mkdir -m 2775 shared; umask 002
-		thresh stream in -o private/out --shuffle shared --map 'cat >/dev/null; ls -ld shared/*' --reduce cat`).ok()
-	if listing := p.parts("private/out")[0]; !strings.HasPrefix(listing, "drwx--") || listing[7:10] != "---" {
+	s := harness.NewSandbox(t)
+	s.Write("in", "a\n")
+	s.Bash(`mkdir -m 700 private; mkdir -m 2775 shared; umask 002
+		thresh stream in -o private/out --shuffle shared --map 'cat >/dev/null; ls -ld shared/*' --reduce cat`).OK()
+	if listing := s.Parts("private/out")[0]; !strings.HasPrefix(listing, "drwx--") || listing[7:10] != "---" {
 		t.Errorf("the map output lay in %s", listing)
 	}
 }
@@ -55,13 +57,13 @@ func TestSharedShuffleIsAsPrivateAsTheFolderAboveTheOutput(t *testing.T) {
 func TestFileNamesCannotCommandTheTerminal(t *testing.T) {
 	t.Parallel()
 	const name = "a\x1b]0;owned\a\u009b2J\r"
-	p := newPlace(t)
-	p.write("in/"+name+".csv", "k\n1,2\n")
-	p.write("warned/"+name+".csv", "k\n\xff\n")
-	p.write("plain", "a\n")
-	p.thresh("sort", "plain", "-o", name).ok()
-	p.thresh("sort", "plain", "-o", "out").ok()
-	p.write("out/"+name, "")
+	s := harness.NewSandbox(t)
+	s.Write("in/"+name+".csv", "k\n1,2\n")
+	s.Write("warned/"+name+".csv", "k\n\xff\n")
+	s.Write("plain", "a\n")
+	s.Thresh("sort", "plain", "-o", name).OK()
+	s.Thresh("sort", "plain", "-o", "out").OK()
+	s.Write("out/"+name, "")
 	for _, args := range [][]string{
 		{"sort", name + "absent"},
 		{"sort", name, "--explain"},
@@ -73,8 +75,8 @@ func TestFileNamesCannotCommandTheTerminal(t *testing.T) {
 		{"verify", name},
 		{"verify", "out"},
 	} {
-		ran := p.thresh(args...)
-		shown := ran.stdout + ran.stderr
+		ran := s.Thresh(args...)
+		shown := ran.Stdout + ran.Stderr
 		if !strings.Contains(shown, "owned") || strings.ContainsFunc(shown, func(r rune) bool { return unicode.IsControl(r) && r != '\n' && r != '\t' }) {
 			t.Errorf("%q shows %q", args, shown)
 		}
@@ -83,10 +85,10 @@ func TestFileNamesCannotCommandTheTerminal(t *testing.T) {
 
 func TestScriptsAreGivenNoSecrets(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "a\n")
+	s := harness.NewSandbox(t)
+	s.Write("in", "a\n")
 	for _, flags := range []string{"", "--workers=1", "--ui=127.0.0.1:0"} {
-		env := p.bash("THRESH_TOKEN=hush-hush-hush-hush THRESH_UI_SECRET=hush KEPT=1 thresh stream --map 'cat; env' in " + flags).ok()
+		env := s.Bash("THRESH_TOKEN=hush-hush-hush-hush THRESH_UI_SECRET=hush KEPT=1 thresh stream --map 'cat; env' in " + flags).OK()
 		if strings.Contains(env, "hush") || !strings.Contains(env, "KEPT=1") {
 			t.Errorf("with %q, a script has a secret, or lacks another variable", flags)
 		}

@@ -13,19 +13,19 @@ import (
 )
 
 func TestHadoopRunsOnS3(t *testing.T) {
-	p := newS3Place(t)
+	s := newS3Sandbox(t)
 	var zipped bytes.Buffer
 	zipper := zip.NewWriter(&zipped)
 	if err := errors.Join(zipper.AddFS(fstest.MapFS{"word": {Data: []byte("zipped\n")}}), zipper.Close()); err != nil {
 		t.Fatal(err)
 	}
-	p.Put("code/data.zip", zipped.Bytes())
-	p.Put("code/map.sh", []byte("cat - data/word; echo $map_input_file"))
-	p.Put("in/a", []byte("b\na\n"))
+	s.Put("code/data.zip", zipped.Bytes())
+	s.Put("code/map.sh", []byte("cat - data/word; echo $map_input_file"))
+	s.Put("in/a", []byte("b\na\n"))
 	const bucket = "s3a://" + minio.Bucket
 	job := []string{"hadoop-streaming", "-D", "mapreduce.job.maps=1", "-files", bucket + "/code/map.sh", "-archives", bucket + "/code/data.zip#data",
 		"-input", bucket + "/in/", "-output", bucket + "/out", "-mapper", "map.sh", "--workers=1"}
-	p.thresh(job...).ok()
-	p.expectParts([]string{"a\t\nb\t\n" + minio.URL("in/a") + "\t\nzipped\t\n"})
-	p.thresh(job...).fails(5, "already exists")
+	s.Thresh(job...).OK()
+	s.expectParts([]string{"a\t\nb\t\n" + minio.URL("in/a") + "\t\nzipped\t\n"})
+	s.Thresh(job...).Exits(5, "already exists")
 }

@@ -15,17 +15,19 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 const hadoopLib = "org.apache.hadoop.mapred.lib."
 
 // hadoop runs a job into a new folder "out". Its flags are cut at "|".
-func (p *place) hadoop(flags string) outcome {
-	p.t.Helper()
-	if err := os.RemoveAll(p.path("out")); err != nil {
-		p.t.Fatal(err)
+func hadoop(s *harness.Sandbox, flags string) harness.Result {
+	s.T.Helper()
+	if err := os.RemoveAll(s.Path("out")); err != nil {
+		s.T.Fatal(err)
 	}
-	return p.thresh(append(strings.Split("hadoop-streaming|"+flags, "|"), "-output", "out")...)
+	return s.Thresh(append(strings.Split("hadoop-streaming|"+flags, "|"), "-output", "out")...)
 }
 
 func TestHadoopRules(t *testing.T) {
@@ -87,57 +89,57 @@ func TestHadoopRules(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			p := newPlace(t)
-			p.write("in", c.input)
-			p.hadoop(c.flags + "|-input|in").ok()
-			wantScriptOutput(t, p.parts("out"), c.parts)
+			s := harness.NewSandbox(t)
+			s.Write("in", c.input)
+			hadoop(s, c.flags+"|-input|in").OK()
+			expectEqual(t, s.Parts("out"), c.parts)
 		})
 	}
 }
 
 func TestHadoopInputs(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	for _, name := range []string{"flat/a", "flat/b", "flat/_log", "flat/.hidden", "tree/x/c", "tree/y/d"} {
-		p.write(name, name+"\n")
+		s.Write(name, name+"\n")
 	}
-	p.write("flat/empty", "")
+	s.Write("flat/empty", "")
 	const job = "-D|mapreduce.job.maps=1|-mapper|cat|-reducer|NONE|-input|"
 	for flags, want := range map[string][]string{
 		job + "flat": {"flat/a\t\n", "flat/b\t\n", ""},
-		job + "flat/{a,b},tree/x|-input|file://" + p.path("tree/y/d"):                 {"flat/a\t\n", "flat/b\t\n", "tree/x/c\t\n", "tree/y/d\t\n"},
+		job + "flat/{a,b},tree/x|-input|file://" + s.Path("tree/y/d"):                 {"flat/a\t\n", "flat/b\t\n", "tree/x/c\t\n", "tree/y/d\t\n"},
 		job + "flat/b|tree/x,flat/a|--workers=1":                                      {"flat/b\t\n", "tree/x/c\t\n", "flat/a\t\n"},
 		job + "tree/*":                                                                {"tree/x/c\t\n", "tree/y/d\t\n"},
 		"-D|mapreduce.input.fileinputformat.input.dir.recursive=true|" + job + "tree": {"tree/x/c\t\n", "tree/y/d\t\n"},
 	} {
-		p.hadoop(flags).ok()
-		wantScriptOutput(t, p.parts("out"), want)
+		hadoop(s, flags).OK()
+		expectEqual(t, s.Parts("out"), want)
 	}
 	for input, complaint := range map[string]string{"tree": "subfolder", "flat/_log": "hidden", "absent": "no such file", "flat/z*": "flat/z*"} {
-		p.hadoop(job+input).fails(5, complaint)
+		hadoop(s, job+input).Exits(5, complaint)
 	}
 }
 
 // mrjob's mapper_raw gives each mapper one line of a list of files, and takes the file's name from its second field.
 func TestHadoopGivesEachMapperALineOfAList(t *testing.T) {
 	t.Parallel()
-	needPrograms(t, "gzip")
-	p := newPlace(t)
-	p.write("lists/1", "a\nb c\n")
-	p.write("lists/2", "absent\n")
-	p.write("a", "first\n")
-	p.write("b c", "second\n")
+	harness.SkipWithout(t, "gzip")
+	s := harness.NewSandbox(t)
+	s.Write("lists/1", "a\nb c\n")
+	s.Write("lists/2", "absent\n")
+	s.Write("a", "first\n")
+	s.Write("b c", "second\n")
 	const job = `-inputformat|NLineInputFormat|-mapper|sh -c 'cat "$(cut -f 2)"'|-reducer|NONE|--max-attempts=1|-input|`
-	p.hadoop(job + "lists/1|--workers=2").ok()
-	wantScriptOutput(t, p.parts("out"), []string{"first\t\n", "second\t\n"})
-	p.replay(p.hadoop(job+"lists")).fails(1, "absent")
+	hadoop(s, job+"lists/1|--workers=2").OK()
+	expectEqual(t, s.Parts("out"), []string{"first\t\n", "second\t\n"})
+	replay(s, hadoop(s, job+"lists")).Exits(1, "absent")
 
-	p.write("utf16", "\xff\xfea\x00\n\x00a\x00")
-	p.inShell("gzip lists/1").ok()
+	s.Write("utf16", "\xff\xfea\x00\n\x00a\x00")
+	inShell(s, "gzip lists/1").OK()
 	for _, input := range []string{"lists/1.gz", "utf16"} {
-		p.hadoop(job+input).fails(5, input+" is compressed or must be decoded")
-		p.hadoop("-D|mapred.line.input.format.linespermap=2|-inputformat|NLineInputFormat|-reducer|NONE|-input|" + input).ok()
-		if parts := p.parts("out"); len(parts) != 1 || !strings.HasPrefix(parts[0], "0\ta\n2\t") {
+		hadoop(s, job+input).Exits(5, input+" is compressed or must be decoded")
+		hadoop(s, "-D|mapred.line.input.format.linespermap=2|-inputformat|NLineInputFormat|-reducer|NONE|-input|"+input).OK()
+		if parts := s.Parts("out"); len(parts) != 1 || !strings.HasPrefix(parts[0], "0\ta\n2\t") {
 			t.Errorf("%s: %q", input, parts)
 		}
 	}
@@ -145,64 +147,64 @@ func TestHadoopGivesEachMapperALineOfAList(t *testing.T) {
 
 func TestHadoopEnvironment(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "aaaa\nbbbb\n")
-	p.write("site.xml", "<configuration><property><name>from.file</name><value>f</value></property>"+
+	s := harness.NewSandbox(t)
+	s.Write("in", "aaaa\nbbbb\n")
+	s.Write("site.xml", "<configuration><property><name>from.file</name><value>f</value></property>"+
 		"<property><name>my.key-1</name><value>loses</value></property></configuration>")
-	p.write("show", `[ -d "$TMPDIR" ] && [ -d "$mapreduce_job_local_dir" ] || exit
+	s.Write("show", `[ -d "$TMPDIR" ] && [ -d "$mapreduce_job_local_dir" ] || exit
 echo $mapreduce_task_ismap $mapred_task_is_map $mapreduce_task_partition $map_input_start+$mapreduce_map_input_length $mapreduce_map_input_file
 echo $my_key_1 $from_file $io_sort_mb $mapreduce_task_io_sort_mb $mapred_reduce_tasks $CUT $overruled
 echo $mapreduce_job_id $mapreduce_task_id $mapred_task_id
 echo kept > $mapreduce_task_output_dir/side-$mapreduce_task_partition
 echo '#counter:g,n,4' >&2`) // no #! line, and not executable
-	p.hadoop("-conf|site.xml|-D|my.key-1=a=b|-D|io.sort.mb=7|-D|overruled=no|-D|stream.stderr.reporter.prefix=#|-D|stream.map.output=keyonlytext|"+
-		"-input|in|-file|show|-mapper|show|-reducer|NONE|-cmdenv|CUT=x y|-cmdenv|overruled=yes|-cmdenv|TMPDIR=/absent").fails(0, "g.n: 8")
-	for i, part := range p.parts("out") {
+	hadoop(s, "-conf|site.xml|-D|my.key-1=a=b|-D|io.sort.mb=7|-D|overruled=no|-D|stream.stderr.reporter.prefix=#|-D|stream.map.output=keyonlytext|"+
+		"-input|in|-file|show|-mapper|show|-reducer|NONE|-cmdenv|CUT=x y|-cmdenv|overruled=yes|-cmdenv|TMPDIR=/absent").Exits(0, "g.n: 8")
+	for i, part := range s.Parts("out") {
 		want := fmt.Sprintf(`^true true %d %d\+5 file:/.*/in\na=b f 7 7 0 x yes\njob_\d+_0001 task_\d+_0001_m_00000%[1]d attempt_\d+_0001_m_00000%[1]d_\d+\n$`, i, 5*i)
 		if !regexp.MustCompile(want).MatchString(part) {
 			t.Errorf("part %d:\n%s", i, part)
 		}
 	}
-	wantScriptOutput(t, names(t, p.path("out")), []string{"_SUCCESS", "part-00000", "part-00001", "side-0", "side-1"})
-	p.thresh("verify", "out").ok()
+	expectEqual(t, harness.ListDir(t, s.Path("out")), []string{"_SUCCESS", "part-00000", "part-00001", "side-0", "side-1"})
+	s.Thresh("verify", "out").OK()
 
-	p.hadoop(`-D|stream.jobconf.truncate.limit=3|-D|long=abcdef|-input|in|-mapper|cat|-reducer|sh -c 'echo $long $mapreduce_task_ismap'`).ok()
-	wantScriptOutput(t, p.parts("out"), []string{"abc fal\t\n"})
+	hadoop(s, `-D|stream.jobconf.truncate.limit=3|-D|long=abcdef|-input|in|-mapper|cat|-reducer|sh -c 'echo $long $mapreduce_task_ismap'`).OK()
+	expectEqual(t, s.Parts("out"), []string{"abc fal\t\n"})
 }
 
 func TestHadoopShipsFilesAndArchives(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	var zipped, tarred, escaping bytes.Buffer
 	zipper, gzipper := zip.NewWriter(&zipped), gzip.NewWriter(&tarred)
 	tarrer, escaper := tar.NewWriter(gzipper), tar.NewWriter(&escaping)
-	p.write("tree/sub/word", "packed\n")
-	err := errors.Join(zipper.AddFS(os.DirFS(p.path("tree"))), zipper.Close(), tarrer.AddFS(os.DirFS(p.path("tree"))),
+	s.Write("tree/sub/word", "packed\n")
+	err := errors.Join(zipper.AddFS(os.DirFS(s.Path("tree"))), zipper.Close(), tarrer.AddFS(os.DirFS(s.Path("tree"))),
 		tarrer.WriteHeader(&tar.Header{Typeflag: tar.TypeSymlink, Name: "./link", Linkname: "sub/word"}), tarrer.Close(), gzipper.Close(),
 		escaper.WriteHeader(&tar.Header{Name: "../outside"}), escaper.Close())
 	if err != nil {
 		t.Fatal(err)
 	}
-	p.write("a.zip", zipped.String())
-	p.write("b.tgz", tarred.String())
-	p.write("escaping.tar", escaping.String())
-	p.write("broken.zip", "not a zip file")
-	p.write("lookup", "plain\n")
-	p.write("code/map.sh", "#!/bin/sh\ncat lookup renamed a.zip/sub/word env/link old\n")
-	p.write("in", "x")
-	p.hadoop("-files|lookup,lookup#renamed|-archives|a.zip,b.tgz#env|-input|in|-file|code/map.sh|-cacheFile|lookup#old|-mapper|code/map.sh|-reducer|NONE").ok()
-	wantScriptOutput(t, p.parts("out"), []string{"plain\t\nplain\t\npacked\t\npacked\t\nplain\t\n"})
-	p.hadoop("-file|lookup|code/map.sh|-cacheFile|lookup#old|lookup#renamed|-cacheArchive|a.zip|b.tgz#env|-input|in|-mapper|map.sh|-reducer|NONE").ok()
-	wantScriptOutput(t, p.parts("out"), []string{"plain\t\nplain\t\npacked\t\npacked\t\nplain\t\n"})
-	p.hadoop("-archives|escaping.tar|-input|in").fails(5, "../outside")
-	p.hadoop("-archives|broken.zip|-input|in").fails(5, "cannot ship broken.zip")
-	p.hadoop("-files|lookup#../up|-input|in").fails(1, "../up")
+	s.Write("a.zip", zipped.String())
+	s.Write("b.tgz", tarred.String())
+	s.Write("escaping.tar", escaping.String())
+	s.Write("broken.zip", "not a zip file")
+	s.Write("lookup", "plain\n")
+	s.Write("code/map.sh", "#!/bin/sh\ncat lookup renamed a.zip/sub/word env/link old\n")
+	s.Write("in", "x")
+	hadoop(s, "-files|lookup,lookup#renamed|-archives|a.zip,b.tgz#env|-input|in|-file|code/map.sh|-cacheFile|lookup#old|-mapper|code/map.sh|-reducer|NONE").OK()
+	expectEqual(t, s.Parts("out"), []string{"plain\t\nplain\t\npacked\t\npacked\t\nplain\t\n"})
+	hadoop(s, "-file|lookup|code/map.sh|-cacheFile|lookup#old|lookup#renamed|-cacheArchive|a.zip|b.tgz#env|-input|in|-mapper|map.sh|-reducer|NONE").OK()
+	expectEqual(t, s.Parts("out"), []string{"plain\t\nplain\t\npacked\t\npacked\t\nplain\t\n"})
+	hadoop(s, "-archives|escaping.tar|-input|in").Exits(5, "../outside")
+	hadoop(s, "-archives|broken.zip|-input|in").Exits(5, "cannot ship broken.zip")
+	hadoop(s, "-files|lookup#../up|-input|in").Exits(1, "../up")
 }
 
 func TestHadoopCompressesOutput(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "b\na\n")
+	s := harness.NewSandbox(t)
+	s.Write("in", "b\na\n")
 	for _, c := range []struct {
 		codec, part string
 		open        func(io.Reader) (io.ReadCloser, error)
@@ -211,27 +213,27 @@ func TestHadoopCompressesOutput(t *testing.T) {
 		{"-D|mapred.output.compression.codec=org.apache.hadoop.io.compress.GzipCodec|", "part-00000.gz",
 			func(r io.Reader) (io.ReadCloser, error) { return gzip.NewReader(r) }},
 	} {
-		p.hadoop(c.codec + "-D|mapred.output.compress=true|-input|in|-mapper|cat").ok()
-		stored := p.read("out/" + c.part)
+		hadoop(s, c.codec+"-D|mapred.output.compress=true|-input|in|-mapper|cat").OK()
+		stored := s.Read("out/" + c.part)
 		reader, err := c.open(strings.NewReader(stored))
 		if err != nil {
 			t.Fatal(err)
 		}
 		text, _ := io.ReadAll(reader)
-		wantScriptOutput(t, string(text), "a\t\nb\t\n")
+		expectEqual(t, string(text), "a\t\nb\t\n")
 
-		p.write(c.part, stored+stored)
-		p.hadoop("-mapper|cat|-input|" + c.part).ok()
-		wantScriptOutput(t, p.parts("out"), []string{"a\t\na\t\nb\t\nb\t\n"})
-		p.write(c.part, stored[:len(stored)-2])
-		p.hadoop("-mapper|cat|-input|"+c.part).fails(1, "truncated")
+		s.Write(c.part, stored+stored)
+		hadoop(s, "-mapper|cat|-input|"+c.part).OK()
+		expectEqual(t, s.Parts("out"), []string{"a\t\na\t\nb\t\nb\t\n"})
+		s.Write(c.part, stored[:len(stored)-2])
+		hadoop(s, "-mapper|cat|-input|"+c.part).Exits(1, "truncated")
 	}
 }
 
 func TestHadoopExitCodes(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", numberedLines(50_000))
+	s := harness.NewSandbox(t)
+	s.Write("in", numberedLines(50_000))
 	for _, c := range []struct {
 		flags     string
 		code      int
@@ -264,46 +266,46 @@ func TestHadoopExitCodes(t *testing.T) {
 		{"-D|mapred.linerecordreader.maxlength=80", 3, "maxlength"},
 		{"-jobconf|mapreduce.job.reduces=many", 3, "reduces=many"},
 	} {
-		p.hadoop(c.flags+"|-input|in").fails(c.code, c.complaint)
-		if slices.Contains(names(t, p.dir), "out") {
+		hadoop(s, c.flags+"|-input|in").Exits(c.code, c.complaint)
+		if slices.Contains(harness.ListDir(t, s.Dir), "out") {
 			t.Fatalf("%s left an output", c.flags)
 		}
 	}
-	p.thresh("hadoop-streaming", "-input", "in").fails(1, "required")
-	p.thresh("hadoop-streaming", "-input", "in", "-output", t.TempDir()).fails(5, "already exists")
-	if help := p.thresh("hadoop-streaming", "-help").ok(); !strings.Contains(help, "numReduceTasks") {
+	s.Thresh("hadoop-streaming", "-input", "in").Exits(1, "required")
+	s.Thresh("hadoop-streaming", "-input", "in", "-output", t.TempDir()).Exits(5, "already exists")
+	if help := s.Thresh("hadoop-streaming", "-help").OK(); !strings.Contains(help, "numReduceTasks") {
 		t.Errorf("help:\n%s", help)
 	}
 }
 
 func TestHadoopIsInterrupted(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	l := newLifeline(r.place)
-	r.write("in", "x")
-	job := r.start(r.command(program(t, "cmd/thresh"), "hadoop-streaming", "-input", "in", "-output", "out", "-mapper", `sh -c "`+stubborn+`"`))
-	l.await(l.opened)
-	job.signal(syscall.SIGINT).wait().fails(6)
-	l.await(l.ended)
+	ctl := harness.NewController(t)
+	watch := newProcessWatch(ctl.Sandbox)
+	ctl.Write("in", "x")
+	job := ctl.Start(ctl.Command(harness.Program(t, "cmd/thresh"), "hadoop-streaming", "-input", "in", "-output", "out", "-mapper", `sh -c "`+ignoresSignals+`"`))
+	watch.await(watch.opened)
+	job.Signal(syscall.SIGINT).Wait().Exits(6)
+	watch.await(watch.ended)
 }
 
 func TestHadoopReplays(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "aa\nbb\ncc\ndd\nee\n")
-	failed := p.hadoop(`-D|a=b|-input|in|-mapper|sh -c 'echo $a; ! grep dd'|--split-size=3`)
-	failed.fails(1, "bytes 7 to 10")
-	replayed := p.replay(failed)
-	replayed.fails(1, "exited with status 1")
-	wantScriptOutput(t, replayed.stdout, "b\ndd\n")
+	s := harness.NewSandbox(t)
+	s.Write("in", "aa\nbb\ncc\ndd\nee\n")
+	failed := hadoop(s, `-D|a=b|-input|in|-mapper|sh -c 'echo $a; ! grep dd'|--split-size=3`)
+	failed.Exits(1, "bytes 7 to 10")
+	replayed := replay(s, failed)
+	replayed.Exits(1, "exited with status 1")
+	expectEqual(t, replayed.Stdout, "b\ndd\n")
 }
 
 func TestCommonFlagsMayPrecedeHadoopStreaming(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "b\t2\na\t1\n")
-	p.thresh(strings.Fields("-q --workers 1 hadoop-streaming -D mapred.reduce.tasks=1 -input in -output out -mapper cat")...).ok()
-	if got := p.read("out/part-00000"); got != "a\t1\nb\t2\n" {
+	s := harness.NewSandbox(t)
+	s.Write("in", "b\t2\na\t1\n")
+	s.Thresh(strings.Fields("-q --workers 1 hadoop-streaming -D mapred.reduce.tasks=1 -input in -output out -mapper cat")...).OK()
+	if got := s.Read("out/part-00000"); got != "a\t1\nb\t2\n" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 const modulePath = "github.com/thresh/thresh"
@@ -43,14 +45,14 @@ func importGraph(t *testing.T) map[string][]string {
 	graph := map[string][]string{}
 	everyPlatform := build.Default
 	everyPlatform.UseAllFiles = true
-	err := fs.WalkDir(repository, ".", func(dir string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(harness.Repository, ".", func(dir string, entry fs.DirEntry, err error) error {
 		if err != nil || !entry.IsDir() {
 			return err
 		}
-		if name := entry.Name(); name == "testdata" || name == "testenv" || dir != "." && name[0] == '.' {
+		if name := entry.Name(); name == "testdata" || name == "testenv" || name == "harness" || dir != "." && name[0] == '.' {
 			return fs.SkipDir
 		}
-		pkg, _ := everyPlatform.ImportDir(path.Join("..", dir), 0) // a folder without Go files imports nothing
+		pkg, _ := everyPlatform.ImportDir(harness.RepoPath(dir), 0) // a folder without Go files imports nothing
 		for _, imported := range pkg.Imports {
 			if rest, ours := strings.CutPrefix(imported, modulePath); ours {
 				graph[dir] = append(graph[dir], path.Join(".", rest))

@@ -8,13 +8,15 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 // writeHugeKeys writes rows of the given keys, each numbered from 0 and padded to size.
-func writeHugeKeys(p *place, name string, size int, counts map[string]int) {
-	file, err := os.Create(p.path(name))
+func writeHugeKeys(s *harness.Sandbox, name string, size int, counts map[string]int) {
+	file, err := os.Create(s.Path(name))
 	if err != nil {
-		p.t.Fatal(err)
+		s.T.Fatal(err)
 	}
 	w, padding := bufio.NewWriter(file), strings.Repeat("x", size)
 	fmt.Fprintln(w, "k,n,padding")
@@ -24,7 +26,7 @@ func writeHugeKeys(p *place, name string, size int, counts map[string]int) {
 		}
 	}
 	if err := errors.Join(w.Flush(), file.Close()); err != nil {
-		p.t.Fatal(err)
+		s.T.Fatal(err)
 	}
 }
 
@@ -33,10 +35,10 @@ func writeHugeKeys(p *place, name string, size int, counts map[string]int) {
 func TestJoinOfHugeKeysStaysWithinMemory(t *testing.T) {
 	const size, huge, many = 64 << 10, 1300, 40
 	const limitKiB = (32 + 48) << 10
-	p := newPlace(t)
-	writeHugeKeys(p, "left.csv", size, map[string]int{"": huge, "both": many, "left": huge, "right": 1})
-	writeHugeKeys(p, "right.csv", size, map[string]int{"": huge, "both": many, "left": 1, "right": huge})
-	cmd := p.command(program(t, "cmd/thresh"), "join", "--outer", "--on", "k", "left.csv", "right.csv", "--memory", "32MiB")
+	s := harness.NewSandbox(t)
+	writeHugeKeys(s, "left.csv", size, map[string]int{"": huge, "both": many, "left": huge, "right": 1})
+	writeHugeKeys(s, "right.csv", size, map[string]int{"": huge, "both": many, "left": 1, "right": huge})
+	cmd := s.Command(harness.Program(t, "cmd/thresh"), "join", "--outer", "--on", "k", "left.csv", "right.csv", "--memory", "32MiB")
 	var stderr bytes.Buffer
 	cmd.Stderr = &stderr
 	stdout, err := cmd.StdoutPipe()

@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"testing"
 	"time"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 var killRuns = flag.Int("kill-runs", 12, "how many jobs TestKilledAtRandom runs; any 12 in a row cover every set-up")
@@ -21,190 +23,190 @@ var killRuns = flag.Int("kill-runs", 12, "how many jobs TestKilledAtRandom runs;
 func TestKilledAtRandom(t *testing.T) {
 	t.Parallel()
 	clean := map[string][]string{}
-	for _, shape := range killShapes {
-		r := newRig(t)
-		r.run(r.job("-o", "out", shape.flag)).ok()
-		r.wantRight()
+	for _, shape := range jobShapes {
+		ctl := harness.NewController(t)
+		ctl.Run(ctl.JobCommand("-o", "out", shape.flag)).OK()
+		ctl.ExpectCorrectOutput()
 		for _, dir := range shape.outputs {
-			clean[dir] = r.parts(dir)
+			clean[dir] = ctl.Parts(dir)
 		}
 	}
 
 	var mutex sync.Mutex
-	blows := map[string]int{}
+	faults := map[string]int{}
 	t.Cleanup(func() {
-		for _, blow := range slices.Sorted(maps.Keys(blows)) {
-			t.Logf("%4d %s", blows[blow], blow)
+		for _, fault := range slices.Sorted(maps.Keys(faults)) {
+			t.Logf("%4d %s", faults[fault], fault)
 		}
 	})
 	for seed := range *killRuns {
 		t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) {
 			t.Parallel()
-			o := newOrdeal(newRig(t), seed, clean)
-			o.endure()
+			k := newKillRun(harness.NewController(t), seed, clean)
+			k.runWithFaults()
 			mutex.Lock()
 			defer mutex.Unlock()
-			for _, blow := range o.blows {
-				blows[blow]++
+			for _, fault := range k.faults {
+				faults[fault]++
 			}
 		})
 	}
 }
 
-type killShape struct {
+type jobShape struct {
 	flag    string
 	outputs []string
 	tasks   int // that call the test in a run without faults, roughly
 }
 
-var killShapes = []killShape{
-	{"--pipeline=false", []string{"out"}, subjectMaps + subjectReduces},
-	{"--pipeline=true", []string{"out/words", "out/shares"}, subjectMaps + 2*subjectReduces + 1},
+var jobShapes = []jobShape{
+	{"--pipeline=false", []string{"out"}, harness.JobMaps + harness.JobReduces},
+	{"--pipeline=true", []string{"out/words", "out/shares"}, harness.JobMaps + 2*harness.JobReduces + 1},
 }
 
-// ordeal is one job and its bad luck. Moments are counted in the job's own progress, so they fall all over it on any
+// killRun is one job and its bad luck. Moments are counted in the job's own progress, so they fall all over it on any
 // machine; the seed repeats the plan, though not the exact interleaving.
-type ordeal struct {
-	*rig
-	killShape
-	random *rand.Rand
-	clean  map[string][]string
-	args   []string
-	desk   *frontDesk    // if the workers are started by the test
-	crew   []*background // those workers
-	blows  []string
+type killRun struct {
+	*harness.Controller
+	jobShape
+	random  *rand.Rand
+	clean   map[string][]string
+	args    []string
+	proxy   *harness.Proxy     // if the workers are started by the test
+	workers []*harness.Process // those workers
+	faults  []string
 }
 
-func newOrdeal(r *rig, seed int, clean map[string][]string) *ordeal {
-	o := &ordeal{rig: r, killShape: killShapes[seed%2], random: rand.New(rand.NewPCG(uint64(seed), 3)), clean: clean}
-	o.args = []string{"-o", "out", o.flag, "--resume", "--worker-timeout=1s"}
+func newKillRun(ctl *harness.Controller, seed int, clean map[string][]string) *killRun {
+	k := &killRun{Controller: ctl, jobShape: jobShapes[seed%2], random: rand.New(rand.NewPCG(uint64(seed), 3)), clean: clean}
+	k.args = []string{"-o", "out", k.flag, "--resume", "--worker-timeout=1s"}
 	if seed/2%2 == 1 {
-		o.args = append(o.args, "--shuffle=shuffle")
+		k.args = append(k.args, "--shuffle=shuffle")
 	}
 	switch seed / 4 % 3 {
 	case 0:
-		o.args = append(o.args, "--workers=2")
+		k.args = append(k.args, "--workers=2")
 	case 1:
-		o.desk = r.newFrontDesk()
+		k.proxy = ctl.NewProxy()
 	default:
-		o.args = append(o.args, "--slots=2")
+		k.args = append(k.args, "--slots=2")
 	}
 	// Tasks take a while, or the whole job would be over between two writes of the journal.
-	r.direct(func(*cue) order {
+	ctl.SetPolicy(func(*harness.Call) harness.Action {
 		time.Sleep(8 * time.Millisecond)
-		return orderGo
+		return harness.Proceed
 	})
-	return o
+	return k
 }
 
-func (o *ordeal) endure() {
-	for lives := 1 + o.random.IntN(3); ; lives-- {
-		afresh := !o.isCommitting()
-		coordinator := o.startCoordinator()
-		for range o.random.IntN(3) {
-			o.awaitMoment(coordinator, o.tasks/4)
-			o.strikeWorker(coordinator)
+func (k *killRun) runWithFaults() {
+	for kills := 1 + k.random.IntN(3); ; kills-- {
+		afresh := !k.isCommitting()
+		coordinator := k.startCoordinator()
+		for range k.random.IntN(3) {
+			k.awaitRandomMoment(coordinator, k.tasks/4)
+			k.killOrStopWorker(coordinator)
 		}
-		if lives > 0 {
-			o.killCoordinator(coordinator, afresh)
+		if kills > 0 {
+			k.killCoordinator(coordinator, afresh)
 		}
-		ended := coordinator.wait()
-		o.wantCleanParts(false)
-		if ended.code != -1 || lives == 0 {
-			ended.ok()
-			if !strings.Contains(ended.stderr, "had already finished") {
-				o.wantRight()
+		ended := coordinator.Wait()
+		k.expectCleanParts(false)
+		if ended.Code != -1 || kills == 0 {
+			ended.OK()
+			if !strings.Contains(ended.Stderr, "had already finished") {
+				k.ExpectCorrectOutput()
 			}
 			break
 		}
 	}
-	o.wantCleanParts(true)
+	k.expectCleanParts(true)
 
-	for _, c := range o.waiting("process") {
-		_ = c.process.Signal(syscall.SIGCONT) // one that has exited needs none
+	for _, c := range k.OpenCalls("process") {
+		_ = c.Process.Signal(syscall.SIGCONT) // one that has exited needs none
 	}
-	for _, worker := range o.crew { // one that never reached any coordinator would wait for the next
-		worker.signal(syscall.SIGTERM).wait()
+	for _, worker := range k.workers { // one that never reached any coordinator would wait for the next
+		worker.Signal(syscall.SIGTERM).Wait()
 	}
-	o.awaitNoProcesses()
+	k.AwaitNoProcesses()
 
 	// Once more: the job is known to be finished, and what workers that outlived it have left is cleared away.
-	tasks := len(o.seen("map"))
-	again := o.run(o.job(o.args...))
-	if again.fails(0, "had already finished"); strings.Contains(again.stderr, "0 records") {
-		o.t.Errorf("it reports an empty result: %s", again.stderr)
+	tasks := len(k.Calls("map"))
+	again := k.Run(k.JobCommand(k.args...))
+	if again.Exits(0, "had already finished"); strings.Contains(again.Stderr, "0 records") {
+		k.T.Errorf("it reports an empty result: %s", again.Stderr)
 	}
-	o.wantRuns("map", tasks)
-	o.wantCleanParts(true)
-	o.wantNoLeftovers()
+	k.ExpectRuns("map", tasks)
+	k.expectCleanParts(true)
+	k.ExpectNoLeftovers()
 }
 
-func (o *ordeal) startCoordinator() *background {
-	if o.desk == nil {
-		return o.start(o.job(o.args...))
+func (k *killRun) startCoordinator() *harness.Process {
+	if k.proxy == nil {
+		return k.Start(k.JobCommand(k.args...))
 	}
-	coordinator := o.desk.coordinate(o.args...)
-	for len(o.crew) < 2 {
-		o.crew = append(o.crew, o.desk.worker())
+	coordinator := k.proxy.StartCoordinator(k.args...)
+	for len(k.workers) < 2 {
+		k.workers = append(k.workers, k.proxy.StartWorker())
 	}
 	return coordinator
 }
 
-// awaitMoment lets up to so many processes or tasks start, and then a few milliseconds pass.
-func (o *ordeal) awaitMoment(coordinator *background, most int) {
-	cues := len(o.seen("")) + 1 + o.random.IntN(most)
-	o.await("the job to go on", func() bool { return len(o.seen("")) >= cues || o.isCommitting() || coordinator.hasExited() })
-	time.Sleep(time.Duration(o.random.Int64N(int64(15 * time.Millisecond))))
+// awaitRandomMoment lets up to so many processes or tasks start, and then a few milliseconds pass.
+func (k *killRun) awaitRandomMoment(coordinator *harness.Process, most int) {
+	calls := len(k.Calls("")) + 1 + k.random.IntN(most)
+	k.Await("the job to go on", func() bool { return len(k.Calls("")) >= calls || k.isCommitting() || coordinator.HasExited() })
+	time.Sleep(time.Duration(k.random.Int64N(int64(15 * time.Millisecond))))
 }
 
-func (o *ordeal) isCommitting() bool {
-	return o.has(".out.thresh/next") || o.has("out/.words.thresh/next") || o.has(o.outputs[0])
+func (k *killRun) isCommitting() bool {
+	return k.Exists(".out.thresh/next") || k.Exists("out/.words.thresh/next") || k.Exists(k.outputs[0])
 }
 
-func (o *ordeal) strikeWorker(coordinator *background) {
-	choice, stop, stopped := o.random.Int(), o.random.IntN(2) == 0, time.Duration(o.random.Int64N(int64(2*time.Second)))
-	workers := slices.DeleteFunc(o.waiting("process"), func(c *cue) bool { return !strings.Contains(c.Place, " worker ") })
-	if len(workers) == 0 || coordinator.hasExited() {
+func (k *killRun) killOrStopWorker(coordinator *harness.Process) {
+	choice, stop, stopped := k.random.Int(), k.random.IntN(2) == 0, time.Duration(k.random.Int64N(int64(2*time.Second)))
+	workers := slices.DeleteFunc(k.OpenCalls("process"), func(c *harness.Call) bool { return !strings.Contains(c.Detail, " worker ") })
+	if len(workers) == 0 || coordinator.HasExited() {
 		return
 	}
-	victim := workers[choice%len(workers)].process
+	victim := workers[choice%len(workers)].Process
 	switch {
 	case stop && victim.Signal(syscall.SIGSTOP) == nil: // half of the time for longer than --worker-timeout
 		time.AfterFunc(stopped, func() { _ = victim.Signal(syscall.SIGCONT) })
-		o.blows = append(o.blows, "workers stopped")
+		k.faults = append(k.faults, "workers stopped")
 	case !stop && victim.Kill() == nil:
-		o.blows = append(o.blows, "workers killed")
-		if o.desk != nil {
-			o.crew = append(o.crew, o.desk.worker())
+		k.faults = append(k.faults, "workers killed")
+		if k.proxy != nil {
+			k.workers = append(k.workers, k.proxy.StartWorker())
 		}
 	}
 }
 
-func (o *ordeal) killCoordinator(coordinator *background, afresh bool) {
-	if o.random.IntN(4) > 0 {
-		o.awaitMoment(coordinator, o.tasks*2/3)
+func (k *killRun) killCoordinator(coordinator *harness.Process, afresh bool) {
+	if k.random.IntN(4) > 0 {
+		k.awaitRandomMoment(coordinator, k.tasks*2/3)
 	} else {
-		o.await("the commit", func() bool { return o.isCommitting() || coordinator.hasExited() })
-		time.Sleep(time.Duration(o.random.Int64N(int64(3 * time.Millisecond))))
+		k.Await("the commit", func() bool { return k.isCommitting() || coordinator.HasExited() })
+		time.Sleep(time.Duration(k.random.Int64N(int64(3 * time.Millisecond))))
 	}
 	switch {
-	case coordinator.signal(os.Kill).wait().code != -1:
+	case coordinator.Signal(os.Kill).Wait().Code != -1:
 	case !afresh:
-		o.blows = append(o.blows, "coordinators killed again after a kill in or after the commit")
-	case o.has(o.outputs[len(o.outputs)-1]):
-		o.blows = append(o.blows, "coordinators killed after the commit")
-	case o.isCommitting():
-		o.blows = append(o.blows, "coordinators killed during the commit")
+		k.faults = append(k.faults, "coordinators killed again after a kill in or after the commit")
+	case k.Exists(k.outputs[len(k.outputs)-1]):
+		k.faults = append(k.faults, "coordinators killed after the commit")
+	case k.isCommitting():
+		k.faults = append(k.faults, "coordinators killed during the commit")
 	default:
-		o.blows = append(o.blows, "coordinators killed before the commit")
+		k.faults = append(k.faults, "coordinators killed before the commit")
 	}
 }
 
-func (o *ordeal) wantCleanParts(required bool) {
-	o.t.Helper()
-	for _, dir := range o.outputs {
-		if (required || o.has(dir)) && !slices.Equal(o.parts(dir), o.clean[dir]) {
-			o.t.Fatalf("the parts in %s differ from those of a clean run, after: %q", dir, o.blows)
+func (k *killRun) expectCleanParts(required bool) {
+	k.T.Helper()
+	for _, dir := range k.outputs {
+		if (required || k.Exists(dir)) && !slices.Equal(k.Parts(dir), k.clean[dir]) {
+			k.T.Fatalf("the parts in %s differ from those of a clean run, after: %q", dir, k.faults)
 		}
 	}
 }

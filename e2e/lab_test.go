@@ -3,11 +3,11 @@ package e2e
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"path/filepath"
 	"regexp"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 // labLayout is what sets one year's lab apart, as far as the steps in docs/lab.md are concerned.
@@ -33,7 +33,9 @@ func labOf(year int) labLayout {
 // the course's crash test, it runs a worker only if the socket in its argument exists.
 const standInProgram = `package main
 
-import "%[1]s"
+import (
+	"%[1]s"
+)
 import "os"
 import "time"
 
@@ -64,34 +66,34 @@ func runJob(t *testing.T, complaint string) {
 `
 
 // writeLab makes a small lab of this layout, whose tests run one job in the folder main.
-func (p *place) writeLab(lab labLayout) {
+func writeLab(s *harness.Sandbox, lab labLayout) {
 	const build = "go list -deps ../mrapps/app.go >/dev/null && go build -ldflags=-s mrjob.go"
 	if lab.goMod != "" {
-		p.write("go.mod", lab.goMod)
+		s.Write("go.mod", lab.goMod)
 	}
-	p.write("mr/worker.go", "package mr\n\ntype KeyValue struct{ Key, Value string }\n")
-	p.write("mrapps/app.go", fmt.Sprintf("package main\n\nimport %q\n\nvar _ mr.KeyValue\n", lab.mrImport))
-	p.write("main/in", "text")
+	s.Write("mr/worker.go", "package mr\n\ntype KeyValue struct{ Key, Value string }\n")
+	s.Write("mrapps/app.go", fmt.Sprintf("package main\n\nimport %q\n\nvar _ mr.KeyValue\n", lab.mrImport))
+	s.Write("main/in", "text")
 	socketArgument := ""
 	if lab.socket != "" {
-		p.write("main/test-mr.sh", build+` && ./mrjob "$TMPDIR/`+lab.socket+`$(id -u)"`)
+		s.Write("main/test-mr.sh", build+` && ./mrjob "$TMPDIR/`+lab.socket+`$(id -u)"`)
 	} else {
 		socketArgument = "os.Args[1], "
-		p.write("mr/util.go", standInUtil)
-		p.write("mr/mr_test.go", "package mr\n\nimport \"testing\"\n\nfunc TestJob(t *testing.T) { runJob(t, \"failed\") }\n")
-		p.write("Makefile", ".PHONY: mr\nmr:\n\tcd main && "+build+"\n\tcd mr && go test\n")
+		s.Write("mr/util.go", standInUtil)
+		s.Write("mr/mr_test.go", "package mr\n\nimport \"testing\"\n\nfunc TestJob(t *testing.T) { runJob(t, \"failed\") }\n")
+		s.Write("Makefile", ".PHONY: mr\nmr:\n\tcd main && "+build+"\n\tcd mr && go test\n")
 	}
-	p.write("main/mrjob.go", fmt.Sprintf(standInProgram, lab.mrImport, lab.makeCoordinator, socketArgument))
+	s.Write("main/mrjob.go", fmt.Sprintf(standInProgram, lab.mrImport, lab.makeCoordinator, socketArgument))
 }
 
 // labSteps is the commands of those sections of docs/lab.md whose heading covers the year.
 func labSteps(t *testing.T, year int) string {
 	years := regexp.MustCompile(`^(\d{4})(?: to (\d{4}))?:`)
 	var steps string
-	for section := range strings.SplitSeq(readPage(t, "docs/lab.md").text, "\n### ") {
+	for section := range strings.SplitSeq(harness.ReadPage(t, "docs/lab.md").Text, "\n### ") {
 		section, _, _ = strings.Cut(section, "\n## ")
 		if span := years.FindStringSubmatch(section); span != nil && span[1] <= fmt.Sprint(year) && fmt.Sprint(year) <= cmp.Or(span[2], span[1]) {
-			steps += strings.Join(manualPage{text: section}.blocks("console"), "")
+			steps += strings.Join(harness.Page{Text: section}.Blocks("console"), "")
 		}
 	}
 	return strings.ReplaceAll("\n"+steps, "\n$ ", "\n")
@@ -99,29 +101,24 @@ func labSteps(t *testing.T, year int) string {
 
 func TestLabStepsWorkForEachYear(t *testing.T) {
 	t.Parallel()
-	needPrograms(t, "make")
-	clone, err := filepath.Abs("..")
-	if err != nil {
-		t.Fatal(err)
-	}
+	harness.SkipWithout(t, "make")
+	clone := harness.RepoPath(".")
 	for year := 2020; year <= 2026; year++ {
 		lab, steps := labOf(year), labSteps(t, year)
 		if year > 2020 && lab == labOf(year-1) && steps == labSteps(t, year-1) {
 			continue
 		}
 		t.Run(fmt.Sprint(year), func(t *testing.T) {
-			p := newPlace(t)
-			if p.tmp, err = os.MkdirTemp(binaries, ""); err != nil { // a socket's path must be short
-				t.Fatal(err)
-			}
-			p.writeLab(lab)
+			s := harness.NewSandbox(t)
+			s.Tmp = harness.ShortTempDir(t)
+			writeLab(s, lab)
 			// Sockets stay out of /var/tmp, where a real lab may be running.
 			prelude := fmt.Sprintf("export CGO_ENABLED=0 MR_SOCKET=$TMPDIR/other THRESH=%q", clone)
-			p.bash(prelude + strings.ReplaceAll(steps, "/var/tmp", "$TMPDIR")).ok()
-			if got := p.read("main/mr-out-0"); got != "in text\n" {
+			s.Bash(prelude + strings.ReplaceAll(steps, "/var/tmp", "$TMPDIR")).OK()
+			if got := s.Read("main/mr-out-0"); got != "in text\n" {
 				t.Errorf("the job wrote %q", got)
 			}
-			p.read("_solution/worker.go")
+			s.Read("_solution/worker.go")
 		})
 	}
 }

@@ -10,6 +10,8 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 const (
@@ -71,14 +73,14 @@ func TestMemoryIsBounded(t *testing.T) {
 	} {
 		t.Run(test.name, func(t *testing.T) {
 			t.Parallel()
-			p := newPlace(t)
-			in, err := os.Create(p.path("in"))
+			s := harness.NewSandbox(t)
+			in, err := os.Create(s.Path("in"))
 			want, got := crc32.NewIEEE(), crc32.NewIEEE()
 			if err := errors.Join(err, writeLines(in, test.lines, test.in), in.Close(), writeLines(want, test.lines, test.out)); err != nil {
 				t.Fatal(err)
 			}
 
-			cmd := p.command(program(t, "cmd/thresh"), strings.Fields(test.command+" in -q --memory 32MiB")...)
+			cmd := s.Command(harness.Program(t, "cmd/thresh"), strings.Fields(test.command+" in -q --memory 32MiB")...)
 			cmd.Stderr = t.Output()
 			stdout, err := cmd.StdoutPipe()
 			if err := errors.Join(err, cmd.Start()); err != nil {

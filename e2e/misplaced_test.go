@@ -1,14 +1,18 @@
 package e2e
 
-import "testing"
+import (
+	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
+)
 
 func TestShuffleInsideTheOutputIsRefusedBeforeAnyWork(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
+	ctl := harness.NewController(t)
 	for _, shuffle := range []string{"out", "./out/shuffle/"} {
-		r.run(r.job("-o", "out", "--shuffle", shuffle)).fails(2, "is inside the output out")
+		ctl.Run(ctl.JobCommand("-o", "out", "--shuffle", shuffle)).Exits(2, "is inside the output out")
 	}
-	r.wantRuns("map", 0)
-	r.run(r.job("-o", "out", "--shuffle", ".")).ok()
-	r.wantRight()
+	ctl.ExpectRuns("map", 0)
+	ctl.Run(ctl.JobCommand("-o", "out", "--shuffle", ".")).OK()
+	ctl.ExpectCorrectOutput()
 }

@@ -6,20 +6,22 @@ import (
 	"os"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
-// tree is the contents of every regular file below a folder, by path.
-func (p *place) tree(dir string) map[string]string {
-	p.t.Helper()
+// readTree is the contents of every regular file below a folder, by path.
+func readTree(s *harness.Sandbox, dir string) map[string]string {
+	s.T.Helper()
 	found := map[string]string{}
-	err := fs.WalkDir(os.DirFS(p.dir), dir, func(path string, entry fs.DirEntry, err error) error {
+	err := fs.WalkDir(os.DirFS(s.Dir), dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && entry.Type().IsRegular() {
-			found[path] = p.read(path)
+			found[path] = s.Read(path)
 		}
 		return err
 	})
 	if err != nil {
-		p.t.Fatal(err)
+		s.T.Fatal(err)
 	}
 	return found
 }
@@ -50,12 +52,12 @@ func TestJobRemovesAndOverwritesOnlyWhatItMade(t *testing.T) {
 		{"thresh sort in --report r.json; mv r.json in", "--report in/r.json", 2, "would overwrite the input in/r.json"},
 		{"echo x >notes.txt", "--report notes.txt", 2, "something other than a report"},
 	} {
-		p := newPlace(t)
-		p.write("in/a", "a b a\n")
-		p.bash(c.setUp).ok()
-		before := p.tree(".")
-		p.thresh(strings.Fields("wordcount in -o out "+c.flags)...).fails(c.code, c.says)
-		after := p.tree(".")
+		s := harness.NewSandbox(t)
+		s.Write("in/a", "a b a\n")
+		s.Bash(c.setUp).OK()
+		before := readTree(s, ".")
+		s.Thresh(strings.Fields("wordcount in -o out "+c.flags)...).Exits(c.code, c.says)
+		after := readTree(s, ".")
 		if maps.DeleteFunc(after, func(path, _ string) bool { return strings.HasPrefix(path, "out/") }); !maps.Equal(before, after) {
 			t.Errorf("after %q, and %q: %q became %q", c.setUp, c.flags, before, after)
 		}
@@ -64,44 +66,44 @@ func TestJobRemovesAndOverwritesOnlyWhatItMade(t *testing.T) {
 
 func TestStateFolderServesOneJobAtATime(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.holdFrom("reduce", 1)
-	first := r.start(r.job("-o", "out", "--state=state"))
-	r.awaitHeld("reduce", 1)
-	r.thresh("sort", "in.txt", "-o", "other", "--state=state").fails(1, "state/journal.db", "in use by another job")
-	r.release()
-	first.wait().ok()
-	r.wantRight()
-	r.wantNoLeftovers()
+	ctl := harness.NewController(t)
+	ctl.HoldFrom("reduce", 1)
+	first := ctl.Start(ctl.JobCommand("-o", "out", "--state=state"))
+	ctl.AwaitHeld("reduce", 1)
+	ctl.Thresh("sort", "in.txt", "-o", "other", "--state=state").Exits(1, "state/journal.db", "in use by another job")
+	ctl.Release()
+	first.Wait().OK()
+	ctl.ExpectCorrectOutput()
+	ctl.ExpectNoLeftovers()
 }
 
 func TestRerunWithoutTasksKeepsTheReport(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "a\n")
+	s := harness.NewSandbox(t)
+	s.Write("in", "a\n")
 	job := []string{"sort", "in", "-o", "out", "--report", "r.json"}
-	p.thresh(job...).ok()
-	report := p.read("r.json")
-	p.thresh(job...).fails(1, "already exists", "r.json holds an earlier run's report")
-	p.thresh(append(job, "--resume")...).fails(0, "had already finished")
-	p.bash("mv in gone").ok()
-	p.thresh(job...).fails(1, "no such file")
-	p.thresh("sort", "in", ".", "--report", "r.json").fails(1, "no such file")
-	if p.read("r.json") != report {
-		t.Errorf("the report became %s", p.read("r.json"))
+	s.Thresh(job...).OK()
+	report := s.Read("r.json")
+	s.Thresh(job...).Exits(1, "already exists", "r.json holds an earlier run's report")
+	s.Thresh(append(job, "--resume")...).Exits(0, "had already finished")
+	s.Bash("mv in gone").OK()
+	s.Thresh(job...).Exits(1, "no such file")
+	s.Thresh("sort", "in", ".", "--report", "r.json").Exits(1, "no such file")
+	if s.Read("r.json") != report {
+		t.Errorf("the report became %s", s.Read("r.json"))
 	}
-	p.thresh(append(job, "--overwrite")...).fails(1, "no such file")
-	if state := p.report().State; state != "failed" {
+	s.Thresh(append(job, "--overwrite")...).Exits(1, "no such file")
+	if state := s.Report().State; state != "failed" {
 		t.Errorf("after a run that was to replace the output, the report says %s", state)
 	}
 }
 
 func TestReportOnStdoutFollowsTheResult(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "b\na\n")
-	p.bash("echo before >log; thresh sort in --report /dev/stdout >>log").ok()
-	if log := p.read("log"); !strings.HasPrefix(log, "before\na\nb\n{") {
+	s := harness.NewSandbox(t)
+	s.Write("in", "b\na\n")
+	s.Bash("echo before >log; thresh sort in --report /dev/stdout >>log").OK()
+	if log := s.Read("log"); !strings.HasPrefix(log, "before\na\nb\n{") {
 		t.Errorf("the log is %q", log)
 	}
 }

@@ -1,13 +1,15 @@
 package e2e
 
 import (
+	"io/fs"
 	"maps"
-	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 // commonFlags stands for the flags that every job has, both as a command's name and among its flags.
@@ -19,7 +21,7 @@ type commandLine map[string][]string
 var flagInHelp = regexp.MustCompile(`(?m)^  (?:(-\w), |    )(--[\w-]+)( \S+)?  `)
 
 // currentCommandLine reads it from the help.
-func (p *place) currentCommandLine() commandLine {
+func currentCommandLine(s *harness.Sandbox) commandLine {
 	flagsIn := func(help string) (flags []string) {
 		for _, match := range flagInHelp.FindAllStringSubmatch(help, -1) {
 			for _, name := range match[1:3] {
@@ -32,13 +34,13 @@ func (p *place) currentCommandLine() commandLine {
 		}
 		return flags
 	}
-	top := p.thresh("--help").ok()
+	top := s.Thresh("--help").OK()
 	_, listed, _ := strings.Cut(top, "\nCommands:\n")
 	listed, _, _ = strings.Cut(listed, "\n\n")
 	current := commandLine{"thresh": flagsIn(top)}
 	for line := range strings.Lines(listed) {
 		name := strings.Fields(line)[0]
-		own, common, isJob := strings.Cut(p.thresh(name, "--help").ok(), "\nInput and output:\n")
+		own, common, isJob := strings.Cut(s.Thresh(name, "--help").OK(), "\nInput and output:\n")
 		if current[name] = flagsIn(own); isJob {
 			current[name], current[commonFlags] = append(current[name], commonFlags), flagsIn(common)
 		}
@@ -48,13 +50,13 @@ func (p *place) currentCommandLine() commandLine {
 
 // releasedCommandLines reads a file for each release, by name. Those files never change.
 func releasedCommandLines(t *testing.T) map[string]commandLine {
-	paths, _ := filepath.Glob("testdata/released/*.flags")
+	paths, _ := fs.Glob(harness.Repository, "e2e/testdata/released/*.flags")
 	if len(paths) == 0 {
 		t.Fatal("no release is recorded")
 	}
 	releases := map[string]commandLine{}
 	for _, path := range paths {
-		text, err := os.ReadFile(path)
+		text, err := fs.ReadFile(harness.Repository, path)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -71,7 +73,7 @@ func releasedCommandLines(t *testing.T) map[string]commandLine {
 // With -v this prints the list to record for a new release.
 func TestReleasedCommandsAndFlagsStay(t *testing.T) {
 	t.Parallel()
-	current := newPlace(t).currentCommandLine()
+	current := currentCommandLine(harness.NewSandbox(t))
 	var list strings.Builder
 	for _, name := range slices.Sorted(maps.Keys(current)) {
 		list.WriteString("\n" + name + ": " + strings.Join(current[name], " "))
@@ -91,24 +93,24 @@ func TestReleasedCommandsAndFlagsStay(t *testing.T) {
 func TestProgramsOwnFlagWinsOverCommonFlagsAddedSinceTheFirstRelease(t *testing.T) {
 	t.Parallel()
 	const firstRelease = "1a0fc7f"
-	p := newPlace(t)
-	p.write("in", "line\n")
-	defining := func(flag string, args ...string) outcome {
-		cmd := p.command(program(t, "e2e/testdata/ownflags"), append(args, "in")...)
+	s := harness.NewSandbox(t)
+	s.Write("in", "line\n")
+	defining := func(flag string, args ...string) harness.Result {
+		cmd := s.Command(harness.Program(t, "e2e/testdata/ownflags"), append(args, "in")...)
 		cmd.Env = append(cmd.Env, "OWN_FLAG="+strings.Trim(flag, "-="))
-		return p.run(cmd)
+		return s.Run(cmd)
 	}
 	added := 0
-	for _, flag := range p.currentCommandLine()[commonFlags] {
+	for _, flag := range currentCommandLine(s)[commonFlags] {
 		if slices.Contains(releasedCommandLines(t)[firstRelease][commonFlags], flag) {
-			defining(flag).fails(2, "which Thresh has already")
+			defining(flag).Exits(2, "which Thresh has already")
 			continue
 		}
 		added++
 		name := strings.Trim(flag, "-=")
-		defining(flag).prints("unset\n")
-		defining(flag, "-"+name, "mine").prints("mine\n")
-		defining(flag, "--"+name+"=mine", "--workers=1").prints("mine\n")
+		defining(flag).Prints("unset\n")
+		defining(flag, "-"+name, "mine").Prints("mine\n")
+		defining(flag, "--"+name+"=mine", "--workers=1").Prints("mine\n")
 	}
 	if added == 0 {
 		t.Error("no added flag was found")

@@ -9,45 +9,46 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/thresh/thresh/e2e/internal/harness"
 	"github.com/thresh/thresh/internal/testenv/netns"
 	"github.com/thresh/thresh/internal/testenv/slurm"
 )
 
-// slurmPlace is a shared folder on a cluster of the test's own.
-type slurmPlace struct {
-	*place
-	*slurm.Cluster
+// slurmSandbox is a shared folder on a cluster of the test's own.
+type slurmSandbox struct {
+	*harness.Sandbox
+	cluster *slurm.Cluster
 }
 
-func newSlurmPlace(t *testing.T) slurmPlace {
+func newSlurmSandbox(t *testing.T) slurmSandbox {
 	t.Parallel()
-	p := slurmPlace{newPlace(t), slurm.Start(t)}
-	p.write("in.txt", gatedInput())
-	return p
+	s := slurmSandbox{harness.NewSandbox(t), slurm.Start(t)}
+	s.Write("in.txt", gatedInput())
+	return s
 }
 
-// start runs gatedcount on the login node, after the words of a wrapper such as salloc. All that the job puts on a
+// submit runs gatedcount on the login node, after the words of a wrapper such as salloc. All that the job puts on a
 // node goes to that node's own disk.
-func (p slurmPlace) start(wrapper []string, args ...string) *gatedJob {
-	p.t.Helper()
-	disk := p.Login.Disk
-	line := slices.Concat(wrapper, []string{program(p.t, gatedCount), "in.txt", "--cluster", "slurm",
+func (s slurmSandbox) submit(wrapper []string, args ...string) *gatedJob {
+	s.T.Helper()
+	disk := s.cluster.Login.Disk
+	line := slices.Concat(wrapper, []string{harness.Program(s.T, gatedCount), "in.txt", "--cluster", "slurm",
 		"--workdir", disk, "--slurm-arg=--bcast=" + disk + "/"}, args)
-	cmd := p.command(line[0], line[1:]...)
-	cmd.Env = append(cmd.Env, p.Env...)
-	return p.startGated(p.Login, cmd)
+	cmd := s.Command(line[0], line[1:]...)
+	cmd.Env = append(cmd.Env, s.cluster.Env...)
+	return startGated(s.Sandbox, s.cluster.Login, cmd)
 }
 
-func (p slurmPlace) cancel(id string) { p.Login.Run(p.Command("scancel", id)) }
+func (s slurmSandbox) cancel(id string) { s.cluster.Login.Run(s.cluster.Command("scancel", id)) }
 
-func (p slurmPlace) expectNothingLeft() {
-	p.t.Helper()
-	if jobs := p.Jobs("--states=PENDING,RUNNING"); len(jobs) > 0 {
-		p.t.Errorf("jobs %q are still in the queue", jobs)
+func (s slurmSandbox) expectNothingLeft() {
+	s.T.Helper()
+	if jobs := s.cluster.Jobs("--states=PENDING,RUNNING"); len(jobs) > 0 {
+		s.T.Errorf("jobs %q are still in the queue", jobs)
 	}
-	for _, node := range p.Nodes {
-		if left := names(p.t, node.Path(node.Disk)); left != nil {
-			p.t.Errorf("%s still has %q", node.Name, left)
+	for _, node := range s.cluster.Nodes {
+		if left := harness.ListDir(s.T, node.Path(node.Disk)); left != nil {
+			s.T.Errorf("%s still has %q", node.Name, left)
 		}
 	}
 }
@@ -62,24 +63,24 @@ func expectOnBothNodes(t *testing.T, workers []gatedWorker, nodes []*netns.Host)
 }
 
 func TestSlurmFromLoginNode(t *testing.T) {
-	p := newSlurmPlace(t)
+	s := newSlurmSandbox(t)
 	// Two workers fill the cluster, so the third waits in the queue for as long as the job lasts.
-	job := p.start(nil, "--workers", "3", "--slurm-arg=--cpus-per-task=3", "--slurm-arg=--comment="+awkwardText,
+	job := s.submit(nil, "--workers", "3", "--slurm-arg=--cpus-per-task=3", "--slurm-arg=--comment="+awkwardText,
 		"--note", awkwardBytes, "--verbose")
 	workers := job.awaitHeld(2)
-	expectOnBothNodes(t, workers, p.Nodes)
+	expectOnBothNodes(t, workers, s.cluster.Nodes)
 	if workers[0].note != awkwardBytes {
 		t.Errorf("the argument arrived as %q", workers[0].note)
 	}
-	job.await("the third worker's submission", func() bool { return len(p.Jobs()) == 3 })
-	if comments := p.Login.Run(p.Command("squeue", "--noheader", "--format=%k")); comments != strings.Repeat(awkwardText+"\n", 3) {
+	job.await("the third worker's submission", func() bool { return len(s.cluster.Jobs()) == 3 })
+	if comments := s.cluster.Login.Run(s.cluster.Command("squeue", "--noheader", "--format=%k")); comments != strings.Repeat(awkwardText+"\n", 3) {
 		t.Errorf("--slurm-arg arrived as %q", comments)
 	}
 	job.lift(http.StatusOK)
-	result := job.wait()
-	expectGatedCounts(t, result.ok())
-	result.fails(0, "slots=3 memory=393216000") // half of 3 times 250 MiB
-	p.expectNothingLeft()
+	result := job.Wait()
+	expectGatedCounts(t, result.OK())
+	result.Exits(0, "slots=3 memory=393216000") // half of 3 times 250 MiB
+	s.expectNothingLeft()
 }
 
 func TestSlurmWorkerCancelled(t *testing.T) {
@@ -88,61 +89,61 @@ func TestSlurmWorkerCancelled(t *testing.T) {
 		"allocation": {"salloc", "--nodes=2", "--ntasks-per-node=3"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newSlurmPlace(t)
+			s := newSlurmSandbox(t)
 			args := []string{"--workers", "2", "-o", "out", "--verbose"}
 			if wrapper == nil {
 				args = append(args, "--slurm-arg=--cpus-per-task=3")
 			}
-			job := p.start(wrapper, args...)
+			job := s.submit(wrapper, args...)
 			workers := job.awaitHeld(2)
-			expectOnBothNodes(t, workers, p.Nodes)
+			expectOnBothNodes(t, workers, s.cluster.Nodes)
 			victim := workers[0].step
 			if wrapper == nil {
 				victim, _, _ = strings.Cut(victim, ".")
 			}
-			p.cancel(victim)
+			s.cancel(victim)
 			job.awaitHeld(3)
 			job.lift(http.StatusOK)
-			job.wait().fails(0, "slots=3 memory=393216000")
-			expectGatedCounts(t, strings.Join(p.parts("out"), ""))
-			p.expectNothingLeft()
+			job.Wait().Exits(0, "slots=3 memory=393216000")
+			expectGatedCounts(t, strings.Join(s.Parts("out"), ""))
+			s.expectNothingLeft()
 		})
 	}
 }
 
 func TestSlurmJobThatEndsEarly(t *testing.T) {
-	p := newSlurmPlace(t)
+	s := newSlurmSandbox(t)
 	args := []string{"--workers", "3", "--slurm-arg=--cpus-per-task=3", "--slots", "1", "-o", "out"}
 
-	interrupted := p.start(nil, args...)
+	interrupted := s.submit(nil, args...)
 	interrupted.awaitHeld(2)
-	if err := interrupted.cmd.Process.Signal(os.Interrupt); err != nil {
+	if err := interrupted.Cmd.Process.Signal(os.Interrupt); err != nil {
 		t.Fatal(err)
 	}
-	interrupted.wait().fails(130, "interrupted")
-	p.expectNothingLeft()
-	p.expectNames(".", "in.txt")
+	interrupted.Wait().Exits(130, "interrupted")
+	s.expectNothingLeft()
+	s.ExpectNames(".", "in.txt")
 
-	failing := p.start(nil, args...)
+	failing := s.submit(nil, args...)
 	failing.awaitHeld(2)
 	failing.lift(http.StatusTeapot)
-	failing.wait().fails(1, "the gate says 418")
-	p.expectNothingLeft()
+	failing.Wait().Exits(1, "the gate says 418")
+	s.expectNothingLeft()
 
 	// This one is over while most of its workers are still starting.
-	brief := p.start(nil, "--workers", "6")
+	brief := s.submit(nil, "--workers", "6")
 	brief.lift(http.StatusOK)
-	expectGatedCounts(t, brief.wait().ok())
-	p.expectNothingLeft()
+	expectGatedCounts(t, brief.Wait().OK())
+	s.expectNothingLeft()
 }
 
 func TestSlurmRefusal(t *testing.T) {
-	p := newSlurmPlace(t)
-	p.start(nil, "--workers", "2", "--slurm-arg=--partition=absent").wait().fails(1, "cannot submit", "invalid partition")
-	p.start(nil, "--workers", "2", "--slurm-arg=--no-such-option").wait().fails(1, "cannot submit", "no-such-option")
-	p.start(nil, "--workers", "2", "--memory", "1TiB").wait().fails(1, "cannot submit", "not available")
+	s := newSlurmSandbox(t)
+	s.submit(nil, "--workers", "2", "--slurm-arg=--partition=absent").Wait().Exits(1, "cannot submit", "invalid partition")
+	s.submit(nil, "--workers", "2", "--slurm-arg=--no-such-option").Wait().Exits(1, "cannot submit", "no-such-option")
+	s.submit(nil, "--workers", "2", "--memory", "1TiB").Wait().Exits(1, "cannot submit", "not available")
 	allocation := []string{"salloc", "--ntasks=2"}
-	p.start(allocation, "--workers", "3").wait().fails(1, "only 2 of the 3 workers")
-	p.start(allocation, "--workers", "2", "--memory", "1TiB").wait().fails(1, "without joining", "Memory")
-	p.expectNothingLeft()
+	s.submit(allocation, "--workers", "3").Wait().Exits(1, "only 2 of the 3 workers")
+	s.submit(allocation, "--workers", "2", "--memory", "1TiB").Wait().Exits(1, "without joining", "Memory")
+	s.expectNothingLeft()
 }

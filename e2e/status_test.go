@@ -15,6 +15,8 @@ import (
 	"time"
 
 	"github.com/chromedp/chromedp"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 // markup would add an element and change the title, if a page took it for more than text. It can be a file's name.
@@ -112,13 +114,13 @@ func (b browser) ranNoMarkup() {
 }
 
 func TestPageFollowsAJobThroughItsTroubles(t *testing.T) {
-	p, b := newPlace(t), openBrowser(t)
+	s, b := harness.NewSandbox(t), openBrowser(t)
 	first := "panic </pre></script>" + markup + "\n"
-	p.write("in/1"+markup, first)
-	p.write("in/2", "hold\n")
-	p.write("armed", "")
+	s.Write("in/1"+markup, first)
+	s.Write("in/2", "hold\n")
+	s.Write("armed", "")
 	// A retry waits for a worker that has not tried the task, and one of the others is held.
-	job := startPuppet(p, "", "in", "-o", "out", "--split-size", strconv.Itoa(len(first)), "--workers", "3", "--slots", "1",
+	job := startOnTerminal(s, "", "in", "-o", "out", "--split-size", strconv.Itoa(len(first)), "--workers", "3", "--slots", "1",
 		"--no-backups", "--ui", "127.0.0.1:0", "--report", "report.html")
 
 	b.do(chromedp.Navigate(job.pageURL()))
@@ -128,7 +130,7 @@ func TestPageFollowsAJobThroughItsTroubles(t *testing.T) {
 
 	var holder int
 	for deadline := time.Now().Add(time.Minute); holder == 0; time.Sleep(10 * time.Millisecond) {
-		held, _ := os.ReadFile(p.path("held")) // absent or empty at first
+		held, _ := os.ReadFile(s.Path("held")) // absent or empty at first
 		if _, err := fmt.Sscanln(string(held), &holder); err != nil && time.Now().After(deadline) {
 			t.Fatal("no worker holds the job")
 		}
@@ -140,7 +142,7 @@ func TestPageFollowsAJobThroughItsTroubles(t *testing.T) {
 	b.sees("#workers tr", "gone at", "connection closed")
 	b.sees("details[open] pre", markup) // updates have left it open
 
-	p.write("released", "")
+	s.Write("released", "")
 	job.wait(0)
 	seesTheEnd := func() {
 		t.Helper()
@@ -151,7 +153,7 @@ func TestPageFollowsAJobThroughItsTroubles(t *testing.T) {
 	}
 	seesTheEnd()
 
-	b.do(chromedp.Navigate("file://" + p.path("report.html")))
+	b.do(chromedp.Navigate("file://" + s.Path("report.html")))
 	seesTheEnd()
 	b.opensFailure()
 	if loaded := evaluate[int](b, `performance.getEntriesByType('resource').length`); loaded != 0 {
@@ -160,25 +162,25 @@ func TestPageFollowsAJobThroughItsTroubles(t *testing.T) {
 }
 
 func TestPageFollowsAnAttemptThatIsClicked(t *testing.T) {
-	p, b := newPlace(t), openBrowser(t)
-	p.write("only.txt", "hold\n")
-	job := startPuppet(p, "THRESH_UI_SECRET=sesame", "only.txt", "--slots", "1", "--ui", "127.0.0.1:0")
+	s, b := harness.NewSandbox(t), openBrowser(t)
+	s.Write("only.txt", "hold\n")
+	job := startOnTerminal(s, "THRESH_UI_SECRET=sesame", "only.txt", "--slots", "1", "--ui", "127.0.0.1:0")
 	b.do(chromedp.Navigate(job.pageURL()))
 	b.sees("#totals", "1 attempt running")
 	corner := evaluate[[2]float64](b, `(({right, top}) => [right, top])(document.getElementById('lanes').getBoundingClientRect())`)
 	b.do(chromedp.MouseClickXY(corner[0]-9, corner[1]+15))
 	b.sees("#selected", "map task 0", "running for", "only.txt")
 
-	p.write("released", "")
+	s.Write("released", "")
 	job.wait(0)
 	b.sees("#selected", "map task 0", "finished after")
 }
 
 func TestPageShowsAScriptsStderrAsText(t *testing.T) {
-	p, b := newPlace(t), openBrowser(t)
-	p.write("in", "</pre></script>"+markup+"\n")
-	p.thresh("stream", "--map", "cat >&2; exit 3", "in", "--max-attempts", "1", "--report", "report.html").fails(1, markup)
-	b.do(chromedp.Navigate("file://" + p.path("report.html")))
+	s, b := harness.NewSandbox(t), openBrowser(t)
+	s.Write("in", "</pre></script>"+markup+"\n")
+	s.Thresh("stream", "--map", "cat >&2; exit 3", "in", "--max-attempts", "1", "--report", "report.html").Exits(1, markup)
+	b.do(chromedp.Navigate("file://" + s.Path("report.html")))
 	b.sees("#state", "Failed")
 	b.do(chromedp.Click(chromedp.CSS("summary")))
 	b.sees("details[open] pre", "</pre></script>"+markup)

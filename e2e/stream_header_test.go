@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 // dictReader prints the id and the note, in hex, of each row. It fails at the note "bad".
@@ -18,11 +20,11 @@ for row in csv.DictReader(sys.stdin, delimiter="\t" if name in ("-", "in/c.tsv")
 
 // dictReaderCommand writes dictReader, and returns a command that runs it. It leaves out the slow wrapper that python3
 // may be, since a test starts it often.
-func (p *place) dictReaderCommand() string {
-	p.t.Helper()
-	needPrograms(p.t, "python3")
-	p.write("map.py", dictReader)
-	python := p.inShell(`python3 -c 'import sys; print(sys.executable, end="")'`).ok()
+func dictReaderCommand(s *harness.Sandbox) string {
+	s.T.Helper()
+	harness.SkipWithout(s.T, "python3")
+	s.Write("map.py", dictReader)
+	python := inShell(s, `python3 -c 'import sys; print(sys.executable, end="")'`).OK()
 	return `"` + python + `" -IS -X utf8 map.py`
 }
 
@@ -46,43 +48,43 @@ func notesTable(t *testing.T, prefix string, delimiter rune) (table, printed str
 
 func TestStreamHeaderGivesEveryRowOnce(t *testing.T) {
 	t.Parallel()
-	needPrograms(t, "gzip")
-	p := newPlace(t)
-	mapper := p.dictReaderCommand()
+	harness.SkipWithout(t, "gzip")
+	s := harness.NewSandbox(t)
+	mapper := dictReaderCommand(s)
 	var want string
 	for _, file := range []struct {
 		name, start string
 		delimiter   rune
 	}{{"in/a.csv", "\ufeff", ','}, {"in/b-semi.csv", "\r\n", ';'}, {"in/c.tsv", "", '\t'}, {"in/d.csv", "", ','}, {"piped", "", '\t'}} {
 		table, printed := notesTable(t, file.name, file.delimiter)
-		p.write(file.name, file.start+strings.Replace(table, "\n", "\r\n", 2))
+		s.Write(file.name, file.start+strings.Replace(table, "\n", "\r\n", 2))
 		want += printed
 	}
-	p.write("in/empty.csv", "")
-	p.write("in/header-only.csv", "id,note")
-	p.inShell("gzip in/d.csv").ok()
+	s.Write("in/empty.csv", "")
+	s.Write("in/header-only.csv", "id,note")
+	inShell(s, "gzip in/d.csv").OK()
 	for _, flags := range []string{"", "--split-size=170 --workers=2 --reduce=cat --reducers=2"} {
-		ended := p.inShell(`"$0" stream --header --map='` + mapper + `' in - < piped ` + flags)
-		if ended.prints(want); strings.Contains(ended.stderr, "warning") {
-			t.Errorf("%s:\n%s", flags, ended.stderr)
+		ended := inShell(s, `"$0" stream --header --map='`+mapper+`' in - < piped `+flags)
+		if ended.Prints(want); strings.Contains(ended.Stderr, "warning") {
+			t.Errorf("%s:\n%s", flags, ended.Stderr)
 		}
 	}
 }
 
 func TestStreamHeaderStartsEveryRun(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	const mapper = `--map=tr '\r\n' '^/'`
-	p.stream("h,i\r\n1,\"\r\n\"\r\n,\r\n\r\n 2,5\"", "--header", mapper, "--split-size=8").prints("h,i/1,\"^/\"/\nh,i/,/\nh,i// 2,5\"/\n")
-	p.stream("h,i", "--header", mapper).prints("h,i/\n")
-	p.stream("", "--header", mapper).prints("")
+	stream(s, "h,i\r\n1,\"\r\n\"\r\n,\r\n\r\n 2,5\"", "--header", mapper, "--split-size=8").Prints("h,i/1,\"^/\"/\nh,i/,/\nh,i// 2,5\"/\n")
+	stream(s, "h,i", "--header", mapper).Prints("h,i/\n")
+	stream(s, "", "--header", mapper).Prints("")
 
 	// The sample reads several pieces of the file in one run. A second header there would be the least key.
-	p.stream("a\n"+numberedLines(40), "--header", "--map=tee -a seen.$$ | tail -n +2", "--reduce=cat", "--reducers=2", "--split-size=200").
-		prints(numberedLines(40))
-	runs := slices.DeleteFunc(names(t, p.dir), func(name string) bool { return name == "in" })
+	stream(s, "a\n"+numberedLines(40), "--header", "--map=tee -a seen.$$ | tail -n +2", "--reduce=cat", "--reducers=2", "--split-size=200").
+		Prints(numberedLines(40))
+	runs := slices.DeleteFunc(harness.ListDir(t, s.Dir), func(name string) bool { return name == "in" })
 	for _, name := range runs {
-		if seen := p.read(name); strings.LastIndex(seen, "a\n") != 0 {
+		if seen := s.Read(name); strings.LastIndex(seen, "a\n") != 0 {
 			t.Errorf("a mapper was given %q", seen)
 		}
 	}
@@ -93,30 +95,30 @@ func TestStreamHeaderStartsEveryRun(t *testing.T) {
 
 func TestStreamHeaderWhenAMapperFails(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	table, want := notesTable(t, "", ',')
 	table = strings.Replace(table, "10,", "\"9\n9\",bad\n10,", 1)
-	job := []string{"--header", "--map", p.dictReaderCommand(), "--split-size=100", "--max-attempts=1"}
+	job := []string{"--header", "--map", dictReaderCommand(s), "--split-size=100", "--max-attempts=1"}
 
-	failed := p.stream(table, job...)
-	failed.fails(1, "AssertionError: 9")
-	replayed := p.replay(failed)
-	if replayed.fails(1, "AssertionError: 9"); replayed.stdout == "" || !strings.Contains(want, replayed.stdout) {
-		t.Errorf("the replay printed %q", replayed.stdout)
+	failed := stream(s, table, job...)
+	failed.Exits(1, "AssertionError: 9")
+	replayed := replay(s, failed)
+	if replayed.Exits(1, "AssertionError: 9"); replayed.Stdout == "" || !strings.Contains(want, replayed.Stdout) {
+		t.Errorf("the replay printed %q", replayed.Stdout)
 	}
 
-	skipped := p.stream(table, append(job, "--skip-bad-records=1")...)
-	skipped.prints(want)
+	skipped := stream(s, table, append(job, "--skip-bad-records=1")...)
+	skipped.Prints(want)
 	above, _, _ := strings.Cut(table, `"9`)
-	skipped.fails(0, `"record":"\"9\n9\",bad"`, fmt.Sprintf(`"line":%d,`, strings.Count(above, "\n")+1))
+	skipped.Exits(0, `"record":"\"9\n9\",bad"`, fmt.Sprintf(`"line":%d,`, strings.Count(above, "\n")+1))
 
 	// No row is to blame for a header that the mapper cannot take.
-	p.stream("a\n1\n", "--header", "--map=! grep a", "--skip-bad-records=1", "--max-attempts=1").fails(1, "the mapper exited")
+	stream(s, "a\n1\n", "--header", "--map=! grep a", "--skip-bad-records=1", "--max-attempts=1").Exits(1, "the mapper exited")
 }
 
 func TestStreamHeaderWarnsOfDoubtfulTables(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	for table, warning := range map[string]string{
 		"a,b\n1,\"2\n3,4\n":                "in:2: this row opens a quote that is never closed",
 		"a,b\n1,2\n\ufeffa,b\n3,4\n":       "in:3: this row repeats the header",
@@ -125,22 +127,22 @@ func TestStreamHeaderWarnsOfDoubtfulTables(t *testing.T) {
 		"k,v\n\ufeffa,1\n":                 "in:2: this row starts with a byte-order mark",
 		"id\t\"size\na\t1\nb\t2\"\nc\t3\n": "a quoted cell of the header runs on",
 	} {
-		ended := p.stream(table, "--header", "--map=cat")
-		ended.prints(table)
-		ended.fails(0, warning)
-		p.stream(table, "--header", "--map=cat", "--split-size=5").fails(0, warning[strings.IndexByte(warning, ' '):])
+		ended := stream(s, table, "--header", "--map=cat")
+		ended.Prints(table)
+		ended.Exits(0, warning)
+		stream(s, table, "--header", "--map=cat", "--split-size=5").Exits(0, warning[strings.IndexByte(warning, ' '):])
 	}
-	p.stream("\"size\tv\na\t1\n", "--header", "--map=cat", "--split-size=5").fails(1, "the header opens a quote that is never closed")
-	p.stream(gzipOf("a,b\n"), "--header", "--map=cat").fails(1, "seems to be gzip data")
+	stream(s, "\"size\tv\na\t1\n", "--header", "--map=cat", "--split-size=5").Exits(1, "the header opens a quote that is never closed")
+	stream(s, gzipOf("a,b\n"), "--header", "--map=cat").Exits(1, "seems to be gzip data")
 }
 
 func TestStreamWarnsOfATableThatIsSplit(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	for _, name := range []string{"a.csv", "a.TSV", "a.txt"} {
-		p.write(name, "h\n1\n2\n3\n4\n5\n")
+		s.Write(name, "h\n1\n2\n3\n4\n5\n")
 	}
-	p.write("utf16.csv", "\xff\xfeh\x00\n\x001\x00\n\x00") // which one task reads whole
+	s.Write("utf16.csv", "\xff\xfeh\x00\n\x001\x00\n\x00") // which one task reads whole
 	for flags, warnings := range map[string]int{
 		"a.csv --split-size=4":                     1,
 		"a.csv a.TSV --split-size=4 --workers=2":   2,
@@ -150,9 +152,9 @@ func TestStreamWarnsOfATableThatIsSplit(t *testing.T) {
 		"a.csv --reduce=cat --reducers=2":          0,
 		"a.txt utf16.csv --split-size=4":           0,
 	} {
-		ended := p.thresh(append([]string{"stream", `--map=! grep -qx "$FATAL"`}, strings.Fields(flags)...)...)
-		if ended.ok(); strings.Count(ended.stderr, "use --header") != warnings {
-			t.Errorf("%s: want %d warnings:\n%s", flags, warnings, ended.stderr)
+		ended := s.Thresh(append([]string{"stream", `--map=! grep -qx "$FATAL"`}, strings.Fields(flags)...)...)
+		if ended.OK(); strings.Count(ended.Stderr, "use --header") != warnings {
+			t.Errorf("%s: want %d warnings:\n%s", flags, warnings, ended.Stderr)
 		}
 	}
 }

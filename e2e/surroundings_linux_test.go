@@ -8,41 +8,33 @@ import (
 	"regexp"
 	"syscall"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
-
-// under has another program start cmd.
-func under(cmd *exec.Cmd, wrapper ...string) *exec.Cmd {
-	cmd.Path, cmd.Args = wrapper[0], append(wrapper, cmd.Args...)
-	return cmd
-}
-
-func withLimit(cmd *exec.Cmd, limit string) *exec.Cmd {
-	return under(cmd, "/bin/sh", "-c", "ulimit "+limit+`; exec "$@"`, "sh")
-}
 
 func TestWorkerIsReplacedAfterTheExecutableWasRebuilt(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.holdFrom("reduce", 1)
-	cmd := r.job("-o", "out", "--workers=1")
-	cmd.Path = r.otherExecutable()
-	job := r.start(cmd)
-	worker := r.processOf(r.awaitHeld("reduce", 1)[0])
-	r.bash("cp " + program(t, subjectPackage) + " new; mv new other").ok()
+	ctl := harness.NewController(t)
+	ctl.HoldFrom("reduce", 1)
+	cmd := ctl.JobCommand("-o", "out", "--workers=1")
+	cmd.Path = ctl.ModifiedExecutable()
+	job := ctl.Start(cmd)
+	worker := ctl.ProcessOf(ctl.AwaitHeld("reduce", 1)[0])
+	ctl.Bash("cp " + harness.Program(t, harness.JobPackage) + " new; mv new other").OK()
 	if err := worker.Kill(); err != nil {
 		t.Fatal(err)
 	}
-	r.release()
-	job.wait().ok()
-	r.wantRight()
+	ctl.Release()
+	job.Wait().OK()
+	ctl.ExpectCorrectOutput()
 }
 
 func TestIdleConnectionsDoNotHarmAJob(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	job := r.start(withLimit(r.job("-o", "out", "--listen=127.0.0.1:0", "--token-file=token", "--ui=127.0.0.1:0"), "-n 256"))
-	job.awaitSaying(`waiting for workers at \S+\n`)
-	addresses := loopbackAddress.FindAllString(job.stderr.String(), -1)
+	ctl := harness.NewController(t)
+	job := ctl.Start(harness.WithUlimit(ctl.JobCommand("-o", "out", "--listen=127.0.0.1:0", "--token-file=token", "--ui=127.0.0.1:0"), "-n 256"))
+	job.AwaitStderr(`waiting for workers at \S+\n`)
+	addresses := harness.LoopbackAddress.FindAllString(job.Stderr(), -1)
 	page, coordinator := addresses[0], addresses[1]
 	for _, visit := range []struct{ address, request string }{
 		{coordinator, ""}, {page, ""}, {page, "GET /updates HTTP/1.1\r\nHost: localhost\r\n\r\n"},
@@ -56,37 +48,37 @@ func TestIdleConnectionsDoNotHarmAJob(t *testing.T) {
 			fmt.Fprint(conn, visit.request)
 		}
 	}
-	worker := r.start(r.subject("worker", coordinator, "--token-file=token"))
-	job.wait().ok()
-	worker.wait().ok()
-	r.wantRight()
+	worker := ctl.Start(ctl.WorkerCommand(coordinator, "--token-file=token"))
+	job.Wait().OK()
+	worker.Wait().OK()
+	ctl.ExpectCorrectOutput()
 }
 
 func TestResumeAfterNoRoomForTheJournal(t *testing.T) {
 	t.Parallel()
-	p, text := newPlace(t), prose(1, 2000)
-	p.write("in", text)
+	s, text := harness.NewSandbox(t), harness.RandomText(1, 2000)
+	s.Write("in", text)
 	for blocks, cause := range map[string]string{"0": "journal.db: file too large", "1": "file too large", "8": "file too large"} {
 		job := []string{"sort", "in", "-o", "out" + blocks, "--resume"}
-		p.run(withLimit(p.command(program(t, "cmd/thresh"), job...), "-f "+blocks)).fails(1, cause)
-		p.thresh(job...).ok()
-		p.expectSorted("out"+blocks, text)
+		s.Run(harness.WithUlimit(s.Command(harness.Program(t, "cmd/thresh"), job...), "-f "+blocks)).Exits(1, cause)
+		s.Thresh(job...).OK()
+		s.ExpectSorted("out"+blocks, text)
 	}
 }
 
 func TestReportThatCannotBeWrittenDoesNotFailAFinishedJob(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "b\na\n")
-	p.thresh("sort", "in", "-o", "out", "--report", "/dev/full").fails(0, "warning: no report was written", "no space left")
-	p.expectSorted("out", "b\na\n")
+	s := harness.NewSandbox(t)
+	s.Write("in", "b\na\n")
+	s.Thresh("sort", "in", "-o", "out", "--report", "/dev/full").Exits(0, "warning: no report was written", "no space left")
+	s.ExpectSorted("out", "b\na\n")
 }
 
 func TestMemoryThatCannotBeReservedNamesTheFlag(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "a\n")
-	p.run(withLimit(p.command(program(t, "cmd/thresh"), "sort", "in", "--memory=16GiB", "--slots=2"), "-v 4000000")).fails(1, "lower --memory")
+	s := harness.NewSandbox(t)
+	s.Write("in", "a\n")
+	s.Run(harness.WithUlimit(s.Command(harness.Program(t, "cmd/thresh"), "sort", "in", "--memory=16GiB", "--slots=2"), "-v 4000000")).Exits(1, "lower --memory")
 }
 
 func TestJobRunsAndResumesWithoutFlock(t *testing.T) {
@@ -99,51 +91,51 @@ func TestJobRunsAndResumesWithoutFlock(t *testing.T) {
 		{syscall.ENOSYS, "--workers=1", ".out.thresh"},
 		{syscall.ENOLCK, "--state=state", "state"},
 	} {
-		r := newRig(t)
+		ctl := harness.NewController(t)
 		job := func(args ...string) *exec.Cmd {
-			return under(r.job(append(args, "-o", "out", c.flag)...), program(t, "e2e/testdata/noflock"), fmt.Sprint(int(c.errno)))
+			return harness.Wrap(ctl.JobCommand(append(args, "-o", "out", c.flag)...), harness.Program(t, "e2e/testdata/noflock"), fmt.Sprint(int(c.errno)))
 		}
-		r.holdFrom("reduce", 3)
-		first := r.start(job())
-		r.await("a reduce to be held", func() bool { return first.hasExited() || len(r.waiting("reduce")) > 0 })
-		if first.hasExited() {
-			first.wait().ok()
+		ctl.HoldFrom("reduce", 3)
+		first := ctl.Start(job())
+		ctl.Await("a reduce to be held", func() bool { return first.HasExited() || len(ctl.OpenCalls("reduce")) > 0 })
+		if first.HasExited() {
+			first.Wait().OK()
 		}
-		r.awaitJournal(c.state, subjectMaps+2)
-		r.run(job()).fails(1, "in use by another job")
-		r.run(r.job("-o", "out")).fails(1, "in use by another job") // from a host that has flock
-		r.thresh("sort", "in.txt").ok()                             // which sweeps the scratch folders
-		first.signal(os.Kill).wait()
-		r.awaitNoProcesses()
-		r.release()
+		ctl.AwaitJournal(c.state, harness.JobMaps+2)
+		ctl.Run(job()).Exits(1, "in use by another job")
+		ctl.Run(ctl.JobCommand("-o", "out")).Exits(1, "in use by another job") // from a host that has flock
+		ctl.Thresh("sort", "in.txt").OK()                                      // which sweeps the scratch folders
+		first.Signal(os.Kill).Wait()
+		ctl.AwaitNoProcesses()
+		ctl.Release()
 
-		r.run(job("--resume")).ok()
-		r.wantRuns("map", subjectMaps)
-		r.wantRight()
-		r.wantNoLeftovers()
+		ctl.Run(job("--resume")).OK()
+		ctl.ExpectRuns("map", harness.JobMaps)
+		ctl.ExpectCorrectOutput()
+		ctl.ExpectNoLeftovers()
 	}
 }
 
 func TestWithoutFlockAnotherHostsStateIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	const holder = `thresh-lock 1 held 17 "elsewhere" "another boot" "1"` + "\n"
 	for _, name := range []string{".out.thresh/lock", "work/_thresh-scratch-1/owner"} {
-		p.write(name, holder)
+		s.Write(name, holder)
 	}
-	p.write(".out.thresh/staging-job/probe", "")
-	p.write("in", "a\n")
-	sort := func() outcome {
-		cmd := p.command(program(t, "cmd/thresh"), "sort", "in", "-o", "out", "--workdir=work")
-		return p.run(under(cmd, program(t, "e2e/testdata/noflock"), "524"))
+	s.Write(".out.thresh/staging-job/probe", "")
+	s.Write("in", "a\n")
+	sort := func() harness.Result {
+		cmd := s.Command(harness.Program(t, "cmd/thresh"), "sort", "in", "-o", "out", "--workdir=work")
+		return s.Run(harness.Wrap(cmd, harness.Program(t, "e2e/testdata/noflock"), "524"))
 	}
 	refused := sort()
-	refused.fails(1, "process 17 on elsewhere")
-	p.expectNames(".out.thresh", "lock", "staging-job")
+	refused.Exits(1, "process 17 on elsewhere")
+	s.ExpectNames(".out.thresh", "lock", "staging-job")
 
-	if err := os.Remove(regexp.MustCompile(`remove the one file (\S+)`).FindStringSubmatch(refused.stderr)[1]); err != nil {
+	if err := os.Remove(regexp.MustCompile(`remove the one file (\S+)`).FindStringSubmatch(refused.Stderr)[1]); err != nil {
 		t.Fatal(err)
 	}
-	sort().ok()
-	p.expectNames("work", "_thresh-scratch-1")
+	sort().OK()
+	s.ExpectNames("work", "_thresh-scratch-1")
 }

@@ -7,14 +7,16 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 func TestQuotedCellIsOneRowAcrossAnySplitEdge(t *testing.T) {
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	const table = "k,v\n\"a\nk,9\n\",1\r\n\"\"\",\"\"\",2\n\"a\nk,9\n\",3\n"
-	p.write("in.csv", table)
+	s.Write("in.csv", table)
 	for size := 1; size <= len(table); size += 1 + size/8 { // size 1 has an edge at every byte
-		got := p.thresh("group", "--by", "k", "--sum", "v", "--split-size", strconv.Itoa(size), "in.csv").ok()
+		got := s.Thresh("group", "--by", "k", "--sum", "v", "--split-size", strconv.Itoa(size), "in.csv").OK()
 		if want := "k,sum_v\n\"\"\",\"\"\",2\n\"a\nk,9\n\",4\n"; got != want {
 			t.Errorf("at split size %d: got %q, want %q", size, got, want)
 		}
@@ -22,24 +24,24 @@ func TestQuotedCellIsOneRowAcrossAnySplitEdge(t *testing.T) {
 }
 
 func TestHeaderIsReadOnceAFileAndWrittenOnceAPart(t *testing.T) {
-	p := newPlace(t)
-	p.write("in/1.csv", "k,v\na,1\nb,2\n")
-	p.write("in/2.csv", "v,other,k\n10,,a\n")
-	p.write("in/3.tsv", "k\tv\nb\t20\n")
-	p.write("in/4.csv", "")
+	s := harness.NewSandbox(t)
+	s.Write("in/1.csv", "k,v\na,1\nb,2\n")
+	s.Write("in/2.csv", "v,other,k\n10,,a\n")
+	s.Write("in/3.tsv", "k\tv\nb\t20\n")
+	s.Write("in/4.csv", "")
 	group := []string{"group", "--by", "k", "--count", "--sum", "v", "--split-size", "3", "--reducers", "3", "in"}
 	const header = "k,count,sum_v\n"
-	if got := p.thresh(append(group, "--workers", "2")...).ok(); got != header+"a,2,11\nb,2,22\n" {
+	if got := s.Thresh(append(group, "--workers", "2")...).OK(); got != header+"a,2,11\nb,2,22\n" {
 		t.Errorf("got %q", got)
 	}
 
-	p.thresh(append(group, "-o", "out")...).ok()
-	for _, part := range p.parts("out") {
+	s.Thresh(append(group, "-o", "out")...).OK()
+	for _, part := range s.Parts("out") {
 		if !strings.HasPrefix(part, header) {
 			t.Errorf("a part is %q", part)
 		}
 	}
-	if got := p.thresh("group", "--by", "count", "--sum", "sum_v", "out").ok(); got != "count,sum_sum_v\n2,33\n" {
+	if got := s.Thresh("group", "--by", "count", "--sum", "sum_v", "out").OK(); got != "count,sum_sum_v\n2,33\n" {
 		t.Errorf("the output, read again, gives %q", got)
 	}
 }
@@ -77,40 +79,40 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			p := newPlace(t)
-			p.write("in.csv", c.table)
+			s := harness.NewSandbox(t)
+			s.Write("in.csv", c.table)
 			group := []string{"group", "-q", "--by", "city", "--sum", "net pay", "--split-size", "16", "in.csv"}
 			if c.refusal != "" {
-				p.thresh(group...).fails(1, c.refusal)
+				s.Thresh(group...).Exits(1, c.refusal)
 			}
 			if c.want == "" {
 				c.want = clean
 			}
-			if got := p.thresh(append(group, strings.Fields(c.flags)...)...); got.ok() != c.want || got.stderr != "" {
-				t.Errorf("got %q and %q, want %q", got.stdout, got.stderr, c.want)
+			if got := s.Thresh(append(group, strings.Fields(c.flags)...)...); got.OK() != c.want || got.Stderr != "" {
+				t.Errorf("got %q and %q, want %q", got.Stdout, got.Stderr, c.want)
 			}
 		})
 	}
 }
 
 func TestDoubtfulTablesDrawOneWarning(t *testing.T) {
-	p := newPlace(t)
-	p.write("latin.csv", "k,v\na,\xe9\nK\xf6ln,1\nK\xf6ln,2\n")
-	p.write("twice.csv", "k,v\na,1\nk,v\na,2\nk,v\n")
+	s := harness.NewSandbox(t)
+	s.Write("latin.csv", "k,v\na,\xe9\nK\xf6ln,1\nK\xf6ln,2\n")
+	s.Write("twice.csv", "k,v\na,1\nk,v\na,2\nk,v\n")
 	for _, c := range []struct{ args, want, warning string }{
 		{"latin.csv", "k,count\nK\xf6ln,2\na,1\n", "latin.csv:3: a cell is not UTF-8"},
 		{"latin.csv --encoding windows-1252", "k,count\nKöln,2\na,1\n", ""},
 		{"twice.csv", "k,count\na,2\nk,2\n", "twice.csv:3: this row repeats the header"},
 	} {
-		got := p.thresh(strings.Fields("group -q --by k --count " + c.args)...)
-		if got.ok() != c.want || !strings.Contains(got.stderr, c.warning) || strings.Count(got.stderr, "\n") != min(len(c.warning), 1) {
-			t.Errorf("%s: got %q and %q", c.args, got.stdout, got.stderr)
+		got := s.Thresh(strings.Fields("group -q --by k --count " + c.args)...)
+		if got.OK() != c.want || !strings.Contains(got.Stderr, c.warning) || strings.Count(got.Stderr, "\n") != min(len(c.warning), 1) {
+			t.Errorf("%s: got %q and %q", c.args, got.Stdout, got.Stderr)
 		}
 	}
 }
 
 func TestBadCellFailsWithItsPlace(t *testing.T) {
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	for row, want := range map[string]string{
 		"b,12x4":        `column "v": "12x4" is not a number`,
 		`b,"1,5"`:       `column "v": "1,5" is not a number; if its comma is a decimal mark, use --decimal-comma`,
@@ -122,31 +124,31 @@ func TestBadCellFailsWithItsPlace(t *testing.T) {
 		`"b"c,1`:        `column "k": "\"b\"c" has text after its closing quote`,
 		`"b,1`:          `"\"b,1\nc,2\n" opens a quote that is never closed`,
 	} {
-		p.write("in.csv", "k,v\n\"two\nlines\",1\n\n"+row+"\nc,2\n")
+		s.Write("in.csv", "k,v\n\"two\nlines\",1\n\n"+row+"\nc,2\n")
 		for _, size := range []string{"7", "1MiB"} {
-			failed := p.thresh("group", "--by", "k", "--sum", "v", "--split-size", size, "in.csv", "-o", "out")
-			failed.fails(1, "map in.csv:5: "+want)
-			if _, err := os.Stat(p.path("out")); err == nil || strings.Count(failed.stderr, want) != 1 {
-				t.Errorf("%s: there is an output, or the message is repeated: %s", row, failed.stderr)
+			failed := s.Thresh("group", "--by", "k", "--sum", "v", "--split-size", size, "in.csv", "-o", "out")
+			failed.Exits(1, "map in.csv:5: "+want)
+			if _, err := os.Stat(s.Path("out")); err == nil || strings.Count(failed.Stderr, want) != 1 {
+				t.Errorf("%s: there is an output, or the message is repeated: %s", row, failed.Stderr)
 			}
 		}
 	}
 }
 
 func TestNumbersStayExact(t *testing.T) {
-	p := newPlace(t)
-	p.write("in.csv", "k,v\n007,0.1\n007,0.2\n7,9223372036854775807\n7,1\n"+strings.Repeat("7.0,999999999999999999\n", 10))
-	if got, want := p.thresh("group", "--by", "k", "--sum", "v", "in.csv").ok(),
+	s := harness.NewSandbox(t)
+	s.Write("in.csv", "k,v\n007,0.1\n007,0.2\n7,9223372036854775807\n7,1\n"+strings.Repeat("7.0,999999999999999999\n", 10))
+	if got, want := s.Thresh("group", "--by", "k", "--sum", "v", "in.csv").OK(),
 		"k,sum_v\n007,0.3\n7,9223372036854775808\n7.0,9999999999999999990\n"; got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 
-	p.write("in.jsonl", `{"k":9007199254740993,"v":9007199254740993}
+	s.Write("in.jsonl", `{"k":9007199254740993,"v":9007199254740993}
 {"k":9007199254740992,"v":0.1}
 {"k":9007199254740993,"v":2}
 {"k":"007","v":null}
 `)
-	if got, want := p.thresh("group", "--by", "k", "--sum", "v", "in.jsonl").ok(), `{"k":"007","sum_v":null}
+	if got, want := s.Thresh("group", "--by", "k", "--sum", "v", "in.jsonl").OK(), `{"k":"007","sum_v":null}
 {"k":9007199254740992,"sum_v":0.1}
 {"k":9007199254740993,"sum_v":9007199254740995}
 `; got != want {
@@ -155,49 +157,49 @@ func TestNumbersStayExact(t *testing.T) {
 }
 
 func TestBadRowsAreSetAside(t *testing.T) {
-	golden, err := os.ReadFile("testdata/tables/rejected.jsonl")
+	golden, err := os.ReadFile(harness.RepoPath("e2e/testdata/tables/rejected.jsonl"))
 	if err != nil {
 		t.Fatal(err)
 	}
-	p := newPlace(t)
-	p.write("in.csv", "k,v,w\na,1,1\na,2,12x4\n\"b\nb\",3,3,3\na,4,4\n\xff\n\"c\"d,5,5\n")
+	s := harness.NewSandbox(t)
+	s.Write("in.csv", "k,v,w\na,1,1\na,2,12x4\n\"b\nb\",3,3,3\na,4,4\n\xff\n\"c\"d,5,5\n")
 	group := []string{"group", "-q", "--by", "k", "--count", "--sum", "v", "--sum", "w", "in.csv", "--skip-bad-records"}
 	const want = "k,count,sum_v,sum_w\na,2,5,5\n" // nothing is left of a row whose last cell is bad
 
 	for i, settings := range []string{"", "--split-size 5", "--split-size 20 --workers 2"} {
 		out := fmt.Sprint("out", i)
-		p.thresh(append(append(group, "4", "--reducers", "1", "-o", out, "--report", "r.json"), strings.Fields(settings)...)...).ok()
-		if got, rejected := p.parts(out)[0], p.read(out+"/_rejected.jsonl"); got != want || rejected != string(golden) {
+		s.Thresh(append(append(group, "4", "--reducers", "1", "-o", out, "--report", "r.json"), strings.Fields(settings)...)...).OK()
+		if got, rejected := s.Parts(out)[0], s.Read(out+"/_rejected.jsonl"); got != want || rejected != string(golden) {
 			t.Errorf("with %q: got %q, and rejected\n%s", settings, got, rejected)
 		}
-		if totals := p.report().Totals; totals.Rejected != 4 || totals.BytesOut != int64(len(want)) {
+		if totals := s.Report().Totals; totals.Rejected != 4 || totals.BytesOut != int64(len(want)) {
 			t.Errorf("with %q: the totals are %+v", settings, totals)
 		}
-		p.thresh("verify", out).ok()
-		p.thresh(append(append(group, "3"), strings.Fields(settings)...)...).fails(1, "--skip-bad-records 3")
+		s.Thresh("verify", out).OK()
+		s.Thresh(append(append(group, "3"), strings.Fields(settings)...)...).Exits(1, "--skip-bad-records 3")
 	}
-	if got := p.thresh(append(group, "4")...); got.ok() != want || got.stderr != string(golden) {
-		t.Errorf("without -o: got %q, and on stderr\n%s", got.stdout, got.stderr)
+	if got := s.Thresh(append(group, "4")...); got.OK() != want || got.Stderr != string(golden) {
+		t.Errorf("without -o: got %q, and on stderr\n%s", got.Stdout, got.Stderr)
 	}
 }
 
 func TestBadJSONLinesAreSetAside(t *testing.T) {
-	p := newPlace(t)
+	s := harness.NewSandbox(t)
 	bad := []string{`{"k":1,"a":`, `[1]`, `{"k":1} {"k":1}`}
-	p.write("left.jsonl", bad[0]+"\n"+`{"k":1,"a":[2]}`+"\n"+bad[1]+"\n")
-	p.write("right.jsonl", `{"a":3,"k":1}`+"\n"+bad[2]+"\n")
-	got := p.thresh("join", "-q", "--on", "k", "left.jsonl", "right.jsonl", "--skip-bad-records", "3")
-	if want := `{"k":1,"a":[2],"a_right":3}` + "\n"; got.ok() != want {
-		t.Errorf("got %q, want %q", got.stdout, want)
+	s.Write("left.jsonl", bad[0]+"\n"+`{"k":1,"a":[2]}`+"\n"+bad[1]+"\n")
+	s.Write("right.jsonl", `{"a":3,"k":1}`+"\n"+bad[2]+"\n")
+	got := s.Thresh("join", "-q", "--on", "k", "left.jsonl", "right.jsonl", "--skip-bad-records", "3")
+	if want := `{"k":1,"a":[2],"a_right":3}` + "\n"; got.OK() != want {
+		t.Errorf("got %q, want %q", got.Stdout, want)
 	}
-	rejected := json.NewDecoder(strings.NewReader(got.stderr))
+	rejected := json.NewDecoder(strings.NewReader(got.Stderr))
 	for i, place := range []string{"left.jsonl:1", "left.jsonl:3", "right.jsonl:2"} {
 		var entry struct {
 			File, Record string
 			Line         int
 		}
 		if err := rejected.Decode(&entry); err != nil || fmt.Sprint(entry.File, ":", entry.Line) != place || entry.Record != bad[i] {
-			t.Fatalf("%v; stderr is\n%s", err, got.stderr)
+			t.Fatalf("%v; stderr is\n%s", err, got.Stderr)
 		}
 	}
 }

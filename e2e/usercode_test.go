@@ -7,23 +7,25 @@ import (
 	"os/exec"
 	"strings"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
-func (p *place) fragile(args ...string) *exec.Cmd {
-	return p.command(program(p.t, "e2e/testdata/fragile"), args...)
+func fragile(s *harness.Sandbox, args ...string) *exec.Cmd {
+	return s.Command(harness.Program(s.T, "e2e/testdata/fragile"), args...)
 }
 
 func TestUserErrorNamesTheRecord(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in/a.txt", prose(1, 100))
-	p.write("in/b.txt", strings.Repeat("line\r\n", 699)+"fail\nline\n")
+	s := harness.NewSandbox(t)
+	s.Write("in/a.txt", harness.RandomText(1, 100))
+	s.Write("in/b.txt", strings.Repeat("line\r\n", 699)+"fail\nline\n")
 	for _, splitSize := range []string{"1MiB", "1000"} {
-		o := p.run(p.fragile("in", "-o", "out", "--split-size", splitSize, "-q"))
-		if o.fails(1, "fragile: map in/b.txt:700: told to fail"); strings.Contains(o.stderr, "goroutine") || strings.Count(o.stderr, "told to") != 1 {
-			t.Errorf("want the error once, and no stack:\n%s", o.stderr)
+		result := s.Run(fragile(s, "in", "-o", "out", "--split-size", splitSize, "-q"))
+		if result.Exits(1, "fragile: map in/b.txt:700: told to fail"); strings.Contains(result.Stderr, "goroutine") || strings.Count(result.Stderr, "told to") != 1 {
+			t.Errorf("want the error once, and no stack:\n%s", result.Stderr)
 		}
-		if _, err := os.Stat(p.path("out")); err == nil {
+		if _, err := os.Stat(s.Path("out")); err == nil {
 			t.Error("the failed job left an output")
 		}
 	}
@@ -31,42 +33,42 @@ func TestUserErrorNamesTheRecord(t *testing.T) {
 
 func TestUserPanicNamesTheRecordAndTheCode(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("early", "a\nb\npanic\n")
-	p.write("late", "a\npanic later\n")
-	p.run(p.fragile("early")).fails(1, "map early:3", "told to panic", "main.obey(", "fragile/main.go:")
-	p.run(p.fragile("late")).fails(1, `reduce key "panic later"`, "told to panic", "main.obeyLater(")
-	p.expectNoScratch()
+	s := harness.NewSandbox(t)
+	s.Write("early", "a\nb\npanic\n")
+	s.Write("late", "a\npanic later\n")
+	s.Run(fragile(s, "early")).Exits(1, "map early:3", "told to panic", "main.obey(", "fragile/main.go:")
+	s.Run(fragile(s, "late")).Exits(1, `reduce key "panic later"`, "told to panic", "main.obeyLater(")
+	s.ExpectNoScratch()
 }
 
 func TestInputThatChangesFailsTheJob(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in.txt", "rewrite\n"+prose(1, 5000)) // more than is read at once
-	p.run(p.fragile("in.txt", "-o", "out")).fails(1, "in.txt", "changed")
-	p.expectNames(".", "in.txt")
+	s := harness.NewSandbox(t)
+	s.Write("in.txt", "rewrite\n"+harness.RandomText(1, 5000)) // more than is read at once
+	s.Run(fragile(s, "in.txt", "-o", "out")).Exits(1, "in.txt", "changed")
+	s.ExpectNames(".", "in.txt")
 }
 
 func TestProgramsOwnFlags(t *testing.T) {
 	t.Parallel()
-	p := newPlace(t)
-	p.write("in", "a\n")
+	s := harness.NewSandbox(t)
+	s.Write("in", "a\n")
 	for _, args := range []string{"-prefix > in", "in --prefix=>", "in -prefix=> --workers 1"} {
-		p.run(p.fragile(strings.Fields(args)...)).prints(">a\n")
+		s.Run(fragile(s, strings.Fields(args)...)).Prints(">a\n")
 	}
-	if help := p.run(p.fragile("-h")).ok(); !strings.Contains(help, "start each line with this") || !strings.Contains(help, "--memory") {
+	if help := s.Run(fragile(s, "-h")).OK(); !strings.Contains(help, "start each line with this") || !strings.Contains(help, "--memory") {
 		t.Errorf("the help lacks a flag:\n%s", help)
 	}
 
-	withFlag := func(name string) outcome {
-		cmd := p.fragile("-"+name, "in")
+	withFlag := func(name string) harness.Result {
+		cmd := fragile(s, "-"+name, "in")
 		cmd.Env = append(cmd.Env, "FRAGILE_FLAG="+name)
-		return p.run(cmd)
+		return s.Run(cmd)
 	}
-	withFlag("v").prints("a\n")
-	withFlag("version").prints("a\n")
-	withFlag("memory").fails(2, "-memory")
-	withFlag("o").fails(2, "flag -o")
+	withFlag("v").Prints("a\n")
+	withFlag("version").Prints("a\n")
+	withFlag("memory").Exits(2, "-memory")
+	withFlag("o").Exits(2, "flag -o")
 }
 
 // interruptAfter starts a process, and presses Ctrl-C once it has written a line with the given text to the stream.
@@ -96,33 +98,33 @@ func expectInterrupted(t *testing.T, cmd *exec.Cmd) {
 }
 
 func TestCtrlCCleansUp(t *testing.T) {
-	inTask := func(order string) func(*place) {
-		return func(p *place) {
-			p.write("in", prose(1, 2000)+order+"\n") // earlier tasks have finished by then
-			cmd := p.fragile("in", "-o", "new/out", "--slots", "1", "--split-size", "16KiB")
-			interruptAfter(p.t, cmd, cmd.StderrPipe, "waiting")
+	inTask := func(order string) func(*harness.Sandbox) {
+		return func(s *harness.Sandbox) {
+			s.Write("in", harness.RandomText(1, 2000)+order+"\n") // earlier tasks have finished by then
+			cmd := fragile(s, "in", "-o", "new/out", "--slots", "1", "--split-size", "16KiB")
+			interruptAfter(s.T, cmd, cmd.StderrPipe, "waiting")
 		}
 	}
-	for name, interrupt := range map[string]func(*place){
+	for name, interrupt := range map[string]func(*harness.Sandbox){
 		"in a task":                   inTask("wait"),
 		"in a task that will not end": inTask("hang"),
-		"reading stdin": func(p *place) {
-			p.write("in", "")
-			cmd, _ := p.claimOutput()
-			expectInterrupted(p.t, cmd)
+		"reading stdin": func(s *harness.Sandbox) {
+			s.Write("in", "")
+			cmd, _ := s.StartSortOfStdin()
+			expectInterrupted(s.T, cmd)
 		},
-		"writing to a pipe that is not read": func(p *place) {
-			p.write("in", prose(1, 30_000))
-			cmd := p.fragile("in")
-			interruptAfter(p.t, cmd, cmd.StdoutPipe, "\n")
+		"writing to a pipe that is not read": func(s *harness.Sandbox) {
+			s.Write("in", harness.RandomText(1, 30_000))
+			cmd := fragile(s, "in")
+			interruptAfter(s.T, cmd, cmd.StdoutPipe, "\n")
 		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			p := newPlace(t)
-			interrupt(p)
-			p.expectNames(".", "in")
-			p.expectNoScratch()
+			s := harness.NewSandbox(t)
+			interrupt(s)
+			s.ExpectNames(".", "in")
+			s.ExpectNoScratch()
 		})
 	}
 }

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"encoding/json"
 	"io"
 	"net/http"
 	"os"
@@ -10,58 +9,49 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/thresh/thresh/internal/status/report"
+	"github.com/thresh/thresh/e2e/internal/harness"
 	"github.com/thresh/thresh/internal/testenv/tty"
 )
 
-// puppet is a running job that the test steers through files, with its output on a terminal.
-type puppet struct {
-	*place
+// terminalJob is a running job that the test steers through files, with its output on a terminal.
+type terminalJob struct {
 	*tty.Terminal
+	t   *testing.T
 	cmd *exec.Cmd
 }
 
-func startPuppet(p *place, env string, args ...string) puppet {
-	p.t.Helper()
-	term := tty.New(p.t)
-	cmd := p.command(program(p.t, "e2e/testdata/puppet"), args...)
+func startOnTerminal(s *harness.Sandbox, env string, args ...string) terminalJob {
+	s.T.Helper()
+	term := tty.New(s.T)
+	cmd := s.Command(harness.Program(s.T, "e2e/testdata/pausable"), args...)
 	cmd.Stdout, cmd.Stderr = term.File, term.File
 	cmd.Env = append(cmd.Env, "TERM=xterm", "NO_COLOR=", "THRESH_UI_SECRET=")
 	cmd.Env = append(cmd.Env, strings.Fields(env)...)
 	if err := cmd.Start(); err != nil {
-		p.t.Fatal(err)
+		s.T.Fatal(err)
 	}
-	return puppet{p, term, cmd}
+	return terminalJob{term, s.T, cmd}
 }
 
-func (p puppet) pageURL() string {
-	p.t.Helper()
-	return regexp.MustCompile(`http://\S+`).FindString(p.Await(`Status page: \S+\n`))
+func (j terminalJob) pageURL() string {
+	j.t.Helper()
+	return regexp.MustCompile(`http://\S+`).FindString(j.Await(`Status page: \S+\n`))
 }
 
-func (p puppet) wait(code int) {
-	p.t.Helper()
-	if err := p.cmd.Wait(); p.cmd.ProcessState.ExitCode() != code {
-		p.t.Fatalf("%v, want exit code %d:\n%s", err, code, p.Screen())
+func (j terminalJob) wait(code int) {
+	j.t.Helper()
+	if err := j.cmd.Wait(); j.cmd.ProcessState.ExitCode() != code {
+		j.t.Fatalf("%v, want exit code %d:\n%s", err, code, j.Screen())
 	}
-}
-
-// report reads what --report r.json wrote.
-func (p *place) report() (r report.Report) {
-	p.t.Helper()
-	if err := json.Unmarshal([]byte(p.read("r.json")), &r); err != nil {
-		p.t.Fatal(err)
-	}
-	return r
 }
 
 func TestBarsGiveWayToResultsAndSummary(t *testing.T) {
 	for env, wantColour := range map[string]bool{"": true, "NO_COLOR=1": false} {
-		p := newPlace(t)
-		p.write("in", "a\nhold\na\n")
-		job := startPuppet(p, env, "in")
+		s := harness.NewSandbox(t)
+		s.Write("in", "a\nhold\na\n")
+		job := startOnTerminal(s, env, "in")
 		job.Await(`map +━+ +99% .*\nreduce +─+ +waiting\n$`)
-		p.write("released", "")
+		s.Write("released", "")
 		job.wait(0)
 		job.Await(`^a\t2\nhold\t1\n\nDone in .*: 3 records in \(9 B\), 2 out \(11 B\)\n.*shuffled\n  lines: 3\n$`)
 		if coloured := regexp.MustCompile(`\x1b\[[\d;]*m`).MatchString(job.Raw()); coloured != wantColour {
@@ -71,32 +61,32 @@ func TestBarsGiveWayToResultsAndSummary(t *testing.T) {
 }
 
 func TestQuietPrintsOnlyResults(t *testing.T) {
-	p := newPlace(t)
-	p.write("in", "a b a\n")
-	loud, quiet := p.thresh("wordcount", "in"), p.thresh("wordcount", "-q", "in")
-	if !strings.HasPrefix(loud.stderr, "Done in ") || strings.Contains(loud.stderr, "\x1b") {
-		t.Errorf("without -q, stderr is %q", loud.stderr)
+	s := harness.NewSandbox(t)
+	s.Write("in", "a b a\n")
+	loud, quiet := s.Thresh("wordcount", "in"), s.Thresh("wordcount", "-q", "in")
+	if !strings.HasPrefix(loud.Stderr, "Done in ") || strings.Contains(loud.Stderr, "\x1b") {
+		t.Errorf("without -q, stderr is %q", loud.Stderr)
 	}
-	if quiet.ok() != loud.ok() || quiet.stderr != "" {
-		t.Errorf("with -q, stdout is %q and stderr %q", quiet.stdout, quiet.stderr)
+	if quiet.OK() != loud.OK() || quiet.Stderr != "" {
+		t.Errorf("with -q, stdout is %q and stderr %q", quiet.Stdout, quiet.Stderr)
 	}
 }
 
 func TestSummaryNamesTheKeyThatSkewsAJob(t *testing.T) {
-	p := newPlace(t)
-	p.write("in", strings.Repeat("the same \x1b line, over and over\n", 100_000)+prose(1, 1000))
-	sorted := p.thresh("sort", "in", "--reducers", "8", "-o", "out")
-	sorted.ok()
-	if !regexp.MustCompile(`Skew in reduce: partition \d.*\n  key "the same \\x1b line, over and over": 100,000 records\n`).MatchString(sorted.stderr) {
-		t.Errorf("stderr is\n%s", sorted.stderr)
+	s := harness.NewSandbox(t)
+	s.Write("in", strings.Repeat("the same \x1b line, over and over\n", 100_000)+harness.RandomText(1, 1000))
+	sorted := s.Thresh("sort", "in", "--reducers", "8", "-o", "out")
+	sorted.OK()
+	if !regexp.MustCompile(`Skew in reduce: partition \d.*\n  key "the same \\x1b line, over and over": 100,000 records\n`).MatchString(sorted.Stderr) {
+		t.Errorf("stderr is\n%s", sorted.Stderr)
 	}
 }
 
 func TestMetricsOfARunningJobAndReportOfItsInterruption(t *testing.T) {
-	p := newPlace(t)
-	p.write("in/1", "some\nlines\n")
-	p.write("in/2", "hold\n")
-	job := startPuppet(p, "THRESH_UI_SECRET=sesame", "in", "--split-size", "11", "--slots", "1", "--ui", "127.0.0.1:0", "--report", "r.json")
+	s := harness.NewSandbox(t)
+	s.Write("in/1", "some\nlines\n")
+	s.Write("in/2", "hold\n")
+	job := startOnTerminal(s, "THRESH_UI_SECRET=sesame", "in", "--split-size", "11", "--slots", "1", "--ui", "127.0.0.1:0", "--report", "r.json")
 	metrics := strings.Replace(job.pageURL(), "/?", "/metrics?", 1)
 	job.Await(`map .* [5-9]\d%`)
 
@@ -129,17 +119,17 @@ func TestMetricsOfARunningJobAndReportOfItsInterruption(t *testing.T) {
 		t.Fatal(err)
 	}
 	job.wait(130)
-	if r := p.report(); r.State != "interrupted" || r.Totals.RecordsIn != 2 {
+	if r := s.Report(); r.State != "interrupted" || r.Totals.RecordsIn != 2 {
 		t.Errorf("the report is %+v", r)
 	}
 }
 
 func TestReportOfASuccess(t *testing.T) {
-	p := newPlace(t)
-	text := prose(2, 5000)
-	p.write("in", text)
-	p.thresh("wordcount", "in", "-o", "out", "--split-size", "32KiB", "--reducers", "3", "--workers", "2", "--report", "r.json").ok()
-	r, output := p.report(), strings.Join(p.parts("out"), "")
+	s := harness.NewSandbox(t)
+	text := harness.RandomText(2, 5000)
+	s.Write("in", text)
+	s.Thresh("wordcount", "in", "-o", "out", "--split-size", "32KiB", "--reducers", "3", "--workers", "2", "--report", "r.json").OK()
+	r, output := s.Report(), strings.Join(s.Parts("out"), "")
 	want := r.Totals
 	want.RecordsIn, want.BytesIn = 5000, int64(len(text))
 	want.RecordsOut, want.BytesOut = int64(strings.Count(output, "\n")), int64(len(output))
@@ -165,26 +155,26 @@ func TestReportOfASuccess(t *testing.T) {
 }
 
 func TestReportOfAFailure(t *testing.T) {
-	p := newPlace(t)
-	p.write("in", "panic out of luck\n")
-	p.write("armed", "")
-	failed := p.run(p.command(program(t, "e2e/testdata/puppet"), "in", "--max-attempts", "1", "--report", "r.json"))
-	failed.fails(1, "out of luck")
-	r := p.report()
-	if r.State != "failed" || !strings.Contains(r.Error, "out of luck") || strings.Contains(failed.stderr, "Done") {
-		t.Errorf("state %s, error %q, stderr %q", r.State, r.Error, failed.stderr)
+	s := harness.NewSandbox(t)
+	s.Write("in", "panic out of luck\n")
+	s.Write("armed", "")
+	failed := s.Run(s.Command(harness.Program(t, "e2e/testdata/pausable"), "in", "--max-attempts", "1", "--report", "r.json"))
+	failed.Exits(1, "out of luck")
+	r := s.Report()
+	if r.State != "failed" || !strings.Contains(r.Error, "out of luck") || strings.Contains(failed.Stderr, "Done") {
+		t.Errorf("state %s, error %q, stderr %q", r.State, r.Error, failed.Stderr)
 	}
 	if len(r.Attempts) != 1 || r.Attempts[0].Outcome != "failed" || !strings.Contains(r.Attempts[0].Detail, "main.obey") {
 		t.Errorf("attempts are %+v", r.Attempts)
 	}
 
-	p.thresh("wordcount", "absent", "--report", "r.json").fails(1, "absent")
-	if r := p.report(); r.State != "failed" || !strings.Contains(r.Error, "absent") || len(r.Steps) != 0 {
+	s.Thresh("wordcount", "absent", "--report", "r.json").Exits(1, "absent")
+	if r := s.Report(); r.State != "failed" || !strings.Contains(r.Error, "absent") || len(r.Steps) != 0 {
 		t.Errorf("the report of a job that never began is %+v", r)
 	}
 
-	p.thresh("wordcount", "in", "-o", "out", "--report", "nowhere/r.json").fails(1, "--report", "nowhere/r.json")
-	if _, err := os.Stat(p.path("out")); err == nil {
+	s.Thresh("wordcount", "in", "-o", "out", "--report", "nowhere/r.json").Exits(1, "--report", "nowhere/r.json")
+	if _, err := os.Stat(s.Path("out")); err == nil {
 		t.Error("the job ran, though its report could not be written")
 	}
 }

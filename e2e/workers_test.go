@@ -9,134 +9,136 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
 func TestWorkersWaitForTheCoordinatorAndAllHearOfTheEnd(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	desk := r.newFrontDesk()
-	r.holdFrom("map", 1)
+	ctl := harness.NewController(t)
+	proxy := ctl.NewProxy()
+	ctl.HoldFrom("map", 1)
 	// They start before the token file is there, and share no scratch folder with the coordinator or each other.
-	workers := []*background{desk.worker("--workdir=a"), desk.worker("--workdir=b"), desk.worker("--workdir=c")}
-	coordinator := desk.coordinate()
-	coordinator.awaitSaying("(?s)(joined.*){3}")
-	r.holdFrom("reduce", 1)
-	r.awaitHeld("reduce", len(workers))
-	r.release()
+	workers := []*harness.Process{proxy.StartWorker("--workdir=a"), proxy.StartWorker("--workdir=b"), proxy.StartWorker("--workdir=c")}
+	coordinator := proxy.StartCoordinator()
+	coordinator.AwaitStderr("(?s)(joined.*){3}")
+	ctl.HoldFrom("reduce", 1)
+	ctl.AwaitHeld("reduce", len(workers))
+	ctl.Release()
 
-	words, _ := sequentially(subjectInput)
-	if coordinator.wait().ok() != strings.Join(words, "") {
+	words, _ := harness.SequentialResult(harness.JobInput)
+	if coordinator.Wait().OK() != strings.Join(words, "") {
 		t.Error("stdout is not the sequential result")
 	}
 	for _, worker := range workers {
-		worker.wait().ok()
+		worker.Wait().OK()
 	}
-	if slices.ContainsFunc(r.seen("map"), func(c *cue) bool { return c.PID == coordinator.pid() }) {
+	if slices.ContainsFunc(ctl.Calls("map"), func(c *harness.Call) bool { return c.PID == coordinator.PID() }) {
 		t.Error("the coordinator ran a task")
 	}
-	if info, err := os.Stat(r.path("token")); err != nil || info.Mode().Perm() != 0o600 {
+	if info, err := os.Stat(ctl.Path("token")); err != nil || info.Mode().Perm() != 0o600 {
 		t.Errorf("the token file is not private: %v, %v", info, err)
 	}
-	if left := r.matching("[abc]/*"); len(left) > 0 {
+	if left := ctl.Glob("[abc]/*"); len(left) > 0 {
 		t.Errorf("the workers left %q", left)
 	}
-	r.wantNoLeftovers()
+	ctl.ExpectNoLeftovers()
 }
 
 func TestWorkersExitWithTheJobsFailure(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	desk := r.newFrontDesk()
-	r.direct(orderIf(orderFail, func(c *cue) bool { return c.Step == "poison" }))
-	coordinator, worker := desk.coordinate(), desk.worker()
-	coordinator.wait().fails(1, "told to fail")
-	worker.wait().fails(1, "told to fail")
-	r.wantNoLeftovers()
+	ctl := harness.NewController(t)
+	proxy := ctl.NewProxy()
+	ctl.SetPolicy(harness.ActIf(harness.Fail, func(c *harness.Call) bool { return c.Step == "poison" }))
+	coordinator, worker := proxy.StartCoordinator(), proxy.StartWorker()
+	coordinator.Wait().Exits(1, "told to fail")
+	worker.Wait().Exits(1, "told to fail")
+	ctl.ExpectNoLeftovers()
 }
 
 func TestWorkerGivesUpOnACoordinatorThatNeverComes(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.write("token", "a token of the test's own making")
-	r.newFrontDesk().worker("--wait=200ms").wait().fails(1, "cannot reach the coordinator")
+	ctl := harness.NewController(t)
+	ctl.Write("token", "a token of the test's own making")
+	ctl.NewProxy().StartWorker("--wait=200ms").Wait().Exits(1, "cannot reach the coordinator")
 }
 
 func TestWorkerThatMissedTheEndLearnsOfItFromTheOutput(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	desk := r.newFrontDesk()
-	r.holdFrom("map", 1)
-	first, worker := desk.coordinate("-o", "out"), desk.worker()
-	r.awaitHeld("map", 1)
-	first.signal(os.Kill).wait()
-	r.release()
-	r.run(r.job("-o", "out", "--resume")).ok()
-	worker.wait().ok()
+	ctl := harness.NewController(t)
+	proxy := ctl.NewProxy()
+	ctl.HoldFrom("map", 1)
+	first, worker := proxy.StartCoordinator("-o", "out"), proxy.StartWorker()
+	ctl.AwaitHeld("map", 1)
+	first.Signal(os.Kill).Wait()
+	ctl.Release()
+	ctl.Run(ctl.JobCommand("-o", "out", "--resume")).OK()
+	worker.Wait().OK()
 }
 
 func TestUnfitWorkersAreRefusedWithTheReason(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	desk := r.newFrontDesk()
-	coordinator := desk.coordinate("-o", "out")
-	coordinator.awaitSaying("waiting for workers")
-	refused := func(worker outcome, reason string) {
+	ctl := harness.NewController(t)
+	proxy := ctl.NewProxy()
+	coordinator := proxy.StartCoordinator("-o", "out")
+	coordinator.AwaitStderr("waiting for workers")
+	refused := func(worker harness.Result, reason string) {
 		t.Helper()
-		worker.fails(1, "refused", reason)
-		coordinator.awaitSaying("was refused: .*" + reason)
+		worker.Exits(1, "refused", reason)
+		coordinator.AwaitStderr("was refused: .*" + reason)
 	}
 
 	// A worker that took a refusal for an absence would outlast the test.
-	r.write("wrong-token", "a token of the test's own making")
-	r.run(desk.workerCommand("--wait=1h", "--token-file=wrong-token")).fails(1, "wrong token")
+	ctl.Write("wrong-token", "a token of the test's own making")
+	ctl.Run(proxy.WorkerCommand("--wait=1h", "--token-file=wrong-token")).Exits(1, "wrong token")
 
-	other := desk.workerCommand("--wait=1h")
-	other.Path = r.otherExecutable()
-	refused(r.run(other), "different executable")
+	other := proxy.WorkerCommand("--wait=1h")
+	other.Path = ctl.ModifiedExecutable()
+	refused(ctl.Run(other), "different executable")
 
-	if err := os.Rename(r.path("in.txt"), r.path("kept.txt")); err != nil {
+	if err := os.Rename(ctl.Path("in.txt"), ctl.Path("kept.txt")); err != nil {
 		t.Fatal(err)
 	}
-	refused(r.run(desk.workerCommand("--wait=1h")), "cannot see the job's storage")
-	r.write("in.txt", "another file of the same name")
-	refused(r.run(desk.workerCommand("--wait=1h")), "is not the file that the coordinator listed")
-	if err := os.Rename(r.path("kept.txt"), r.path("in.txt")); err != nil {
+	refused(ctl.Run(proxy.WorkerCommand("--wait=1h")), "cannot see the job's storage")
+	ctl.Write("in.txt", "another file of the same name")
+	refused(ctl.Run(proxy.WorkerCommand("--wait=1h")), "is not the file that the coordinator listed")
+	if err := os.Rename(ctl.Path("kept.txt"), ctl.Path("in.txt")); err != nil {
 		t.Fatal(err)
 	}
 
-	r.wantRuns("map", 0)
-	desk.worker().wait().ok()
-	coordinator.wait().ok()
-	r.wantRight()
+	ctl.ExpectRuns("map", 0)
+	proxy.StartWorker().Wait().OK()
+	coordinator.Wait().OK()
+	ctl.ExpectCorrectOutput()
 }
 
 func TestWrongUsageOfWorkers(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	r.run(r.job("--listen=127.0.0.1:0")).fails(2, "--token-file")
-	r.run(r.job("--listen=127.0.0.1:0", "--workers=2")).fails(2, "either")
-	r.run(r.job("--workers=2", "--worker-timeout=1ms")).fails(2, "--worker-timeout")
-	r.run(r.job("--shuffle=in.txt/below")).fails(1, "--shuffle")
-	r.run(r.subject("worker", r.newFrontDesk().addr)).fails(2, "--token-file")
-	r.run(r.subject("worker", "no-port")).fails(2, "HOST:PORT")
+	ctl := harness.NewController(t)
+	ctl.Run(ctl.JobCommand("--listen=127.0.0.1:0")).Exits(2, "--token-file")
+	ctl.Run(ctl.JobCommand("--listen=127.0.0.1:0", "--workers=2")).Exits(2, "either")
+	ctl.Run(ctl.JobCommand("--workers=2", "--worker-timeout=1ms")).Exits(2, "--worker-timeout")
+	ctl.Run(ctl.JobCommand("--shuffle=in.txt/below")).Exits(1, "--shuffle")
+	ctl.Run(ctl.WorkerCommand(ctl.NewProxy().Addr)).Exits(2, "--token-file")
+	ctl.Run(ctl.WorkerCommand("no-port")).Exits(2, "HOST:PORT")
 }
 
 func TestTokenIsInNoArgumentLogOrFile(t *testing.T) {
 	t.Parallel()
 	const token = "a-token-of-the-tests-own-making"
-	r := newRig(t)
-	r.holdFrom("reduce", 1)
-	cmd := r.job("-o", "out", "--workers=2", "--verbose")
+	ctl := harness.NewController(t)
+	ctl.HoldFrom("reduce", 1)
+	cmd := ctl.JobCommand("-o", "out", "--workers=2", "--verbose")
 	cmd.Env = append(cmd.Env, "THRESH_TOKEN="+token)
-	coordinator := r.start(cmd)
-	r.awaitHeld("reduce", 2)
-	texts := []string{r.read(".out.thresh/journal.db")}
-	r.release()
-	coordinator.wait().fails(0, "attempt ended")
+	coordinator := ctl.Start(cmd)
+	ctl.AwaitHeld("reduce", 2)
+	texts := []string{ctl.Read(".out.thresh/journal.db")}
+	ctl.Release()
+	coordinator.Wait().Exits(0, "attempt ended")
 
-	texts = append(texts, coordinator.stderr.String(), r.read("r.json"), r.read("out/_SUCCESS"))
-	for _, process := range r.seen("process") {
-		texts = append(texts, process.Place)
+	texts = append(texts, coordinator.Stderr(), ctl.Read("r.json"), ctl.Read("out/_SUCCESS"))
+	for _, process := range ctl.Calls("process") {
+		texts = append(texts, process.Detail)
 	}
 	for _, text := range texts {
 		if strings.Contains(text, token) {
@@ -152,15 +154,15 @@ func TestPlainRunOpensNoPort(t *testing.T) {
 	}
 	// The run with workers shows that a port would be noticed.
 	for flag, want := range map[string]bool{"--slots=2": false, "--workers=1": true} {
-		r := newRig(t)
-		r.holdFrom("reduce", 1)
-		coordinator := r.start(r.job("-o", "out", flag))
-		r.awaitHeld("reduce", 1)
-		if got := hasInternetSocket(coordinator.pid()); got != want {
+		ctl := harness.NewController(t)
+		ctl.HoldFrom("reduce", 1)
+		coordinator := ctl.Start(ctl.JobCommand("-o", "out", flag))
+		ctl.AwaitHeld("reduce", 1)
+		if got := hasInternetSocket(coordinator.PID()); got != want {
 			t.Errorf("with %s, has a socket: %v", flag, got)
 		}
-		r.release()
-		coordinator.wait().ok()
+		ctl.Release()
+		coordinator.Wait().OK()
 	}
 }
 
@@ -185,45 +187,45 @@ func hasInternetSocket(pid int) bool {
 
 func TestSIGTERMHandsTasksBack(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	desk := r.newFrontDesk()
-	r.holdFrom("map", 3)
-	coordinator, leaving := desk.coordinate("-o", "out", "--max-attempts=1"), desk.worker("--slots=2")
-	r.awaitHeld("map", 2)
-	leaving.signal(syscall.SIGTERM).wait().fails(130)
-	coordinator.awaitSaying("handed its tasks back")
-	r.release()
-	desk.worker().wait().ok()
-	coordinator.wait().ok()
+	ctl := harness.NewController(t)
+	proxy := ctl.NewProxy()
+	ctl.HoldFrom("map", 3)
+	coordinator, leaving := proxy.StartCoordinator("-o", "out", "--max-attempts=1"), proxy.StartWorker("--slots=2")
+	ctl.AwaitHeld("map", 2)
+	leaving.Signal(syscall.SIGTERM).Wait().Exits(130)
+	coordinator.AwaitStderr("handed its tasks back")
+	ctl.Release()
+	proxy.StartWorker().Wait().OK()
+	coordinator.Wait().OK()
 
-	r.wantRight()
-	r.wantRuns("map", subjectMaps+2) // its successor has taken over the two outputs on the disk
-	if back, retries := r.attemptsThat("cancelled"), r.report().Retries; back != 2 || retries != 0 {
+	ctl.ExpectCorrectOutput()
+	ctl.ExpectRuns("map", harness.JobMaps+2) // its successor has taken over the two outputs on the disk
+	if back, retries := ctl.CountAttempts("cancelled"), ctl.Report().Retries; back != 2 || retries != 0 {
 		t.Errorf("%d attempts were handed back and %d counted as failed or lost, want 2 and 0", back, retries)
 	}
 }
 
 func TestWorkerThatFailsWhatOthersFinishIsRetired(t *testing.T) {
 	t.Parallel()
-	r := newRig(t)
-	desk := r.newFrontDesk()
-	r.holdFrom("map", 1)
-	coordinator, bad, good := desk.coordinate("-o", "out"), desk.worker(), desk.worker()
-	r.awaitHeld("map", 2)
-	failAllOfBad := func(othersWait func(*cue) bool) {
-		r.direct(func(c *cue) order {
-			if c.PID == bad.pid() {
-				return orderFail
+	ctl := harness.NewController(t)
+	proxy := ctl.NewProxy()
+	ctl.HoldFrom("map", 1)
+	coordinator, bad, good := proxy.StartCoordinator("-o", "out"), proxy.StartWorker(), proxy.StartWorker()
+	ctl.AwaitHeld("map", 2)
+	failAllOfBad := func(othersWait func(*harness.Call) bool) {
+		ctl.SetPolicy(func(c *harness.Call) harness.Action {
+			if c.PID == bad.PID() {
+				return harness.Fail
 			}
-			return orderIf(orderWait, othersWait)(c)
+			return harness.ActIf(harness.Hold, othersWait)(c)
 		})
 	}
-	failAllOfBad(func(*cue) bool { return true })
-	r.await("some failures", func() bool { return len(r.seen("map")) >= 5 })
-	failAllOfBad(func(c *cue) bool { return c.Step == "reduce" })
-	bad.wait().fails(1, "retired")
-	r.release()
-	coordinator.wait().fails(0, "retired, as it fails tasks that others finish")
-	good.wait().ok()
-	r.wantRight()
+	failAllOfBad(func(*harness.Call) bool { return true })
+	ctl.Await("some failures", func() bool { return len(ctl.Calls("map")) >= 5 })
+	failAllOfBad(func(c *harness.Call) bool { return c.Step == "reduce" })
+	bad.Wait().Exits(1, "retired")
+	ctl.Release()
+	coordinator.Wait().Exits(0, "retired, as it fails tasks that others finish")
+	good.Wait().OK()
+	ctl.ExpectCorrectOutput()
 }

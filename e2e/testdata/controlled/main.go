@@ -1,5 +1,5 @@
-// Command subject is a job that does as a test tells it. It calls the test when its process starts, when a task has its
-// first record, and at a line that says "poison". The answer is how to behave. See rig_test.go for the other end.
+// Command controlled is a job that does as a test tells it. It calls the test when its process starts, when a task has
+// its first record, and at a line that says "poison". The answer is the action to take. The other end is harness.Controller.
 package main
 
 import (
@@ -21,7 +21,7 @@ import (
 
 var pipeline = flag.Bool("pipeline", false, "go on for several steps, and write two outputs")
 
-// entry depends on the order in which a word's places arrive.
+// entry depends on the order in which a word's offsets arrive.
 type entry struct {
 	Word        string
 	Count       int
@@ -76,20 +76,20 @@ func summarise(t *thresh.Task, word string, offsets *thresh.Values[int64], emit 
 	return nil
 }
 
-// announce passes records on, and calls the test at each task's first. A task that is told to differ alters them all.
-func announce[T any](in thresh.Data[T], step string, place func(*thresh.Task, T) any, alter func(T) T) thresh.Data[T] {
+// announce passes records on, and calls the test at each task's first. After the action "uppercase", it alters them all.
+func announce[T any](in thresh.Data[T], step string, detail func(*thresh.Task, T) any, alter func(T) T) thresh.Data[T] {
 	return thresh.MapSplit(in, func(t *thresh.Task, records iter.Seq[T], emit func(T)) (err error) {
-		var order string
+		var action string
 		for record := range records {
-			if order == "" {
-				if order, err = obey(t, step, fmt.Sprint(place(t, record))); err != nil {
+			if action == "" {
+				if action, err = obey(t, step, fmt.Sprint(detail(t, record))); err != nil {
 					return err
 				}
 			}
-			switch order {
-			case "crawl":
+			switch action {
+			case "slow":
 				time.Sleep(40 * time.Millisecond)
-			case "differ":
+			case "uppercase":
 				record = alter(record)
 			}
 			emit(record)
@@ -98,21 +98,21 @@ func announce[T any](in thresh.Data[T], step string, place func(*thresh.Task, T)
 	})
 }
 
-// obey waits for the test's order, as a task that is slow but healthy, and carries out those that end the attempt.
-func obey(t *thresh.Task, step, place string) (string, error) {
-	conn := call(step, place)
+// obey waits for the test's action, reporting progress meanwhile, and carries out the actions that end the attempt.
+func obey(t *thresh.Task, step, detail string) (string, error) {
+	conn := call(step, detail)
 	defer conn.Close()
 	defer context.AfterFunc(t.Context(), func() { conn.Close() })()
-	var order []byte
+	var action []byte
 	for err := os.ErrDeadlineExceeded; errors.Is(err, os.ErrDeadlineExceeded); t.Progress() {
 		conn.SetReadDeadline(time.Now().Add(50 * time.Millisecond))
 		var more []byte
 		more, err = io.ReadAll(conn)
-		order = append(order, more...)
+		action = append(action, more...)
 	}
-	switch string(order) {
+	switch string(action) {
 	case "":
-		return "", errors.New("cancelled before the test gave an order")
+		return "", errors.New("cancelled before the test gave an action")
 	case "fail":
 		return "", errors.New("told to fail")
 	case "panic":
@@ -123,18 +123,18 @@ func obey(t *thresh.Task, step, place string) (string, error) {
 	case "hang":
 		hangForEver()
 	}
-	return string(order), nil
+	return string(action), nil
 }
 
 //go:noinline
 func hangForEver() { time.Sleep(time.Hour) }
 
-func call(step, place string) net.Conn {
-	conn, err := net.Dial("unix", os.Getenv("SUBJECT_SOCKET"))
+func call(step, detail string) net.Conn {
+	conn, err := net.Dial("unix", os.Getenv("CONTROLLER_SOCKET"))
 	if err != nil {
 		panic(err)
 	}
 	host, _ := os.Hostname()
-	json.NewEncoder(conn).Encode(map[string]any{"Host": host, "PID": os.Getpid(), "Step": step, "Place": place})
+	json.NewEncoder(conn).Encode(map[string]any{"Host": host, "PID": os.Getpid(), "Step": step, "Detail": detail})
 	return conn
 }

@@ -1,4 +1,4 @@
-// Puppet is a job that a test steers. It counts lines, but at a line "hold" it writes its process id to the file
+// Pausable is a job that a test can pause. It counts lines, but at a line "hold" it writes its process id to the file
 // held and waits for the file released, and at a line "panic TEXT" it panics if it can remove the file armed.
 package main
 

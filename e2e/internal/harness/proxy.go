@@ -1,0 +1,80 @@
+package harness
+
+import (
+	"io"
+	"net"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync/atomic"
+)
+
+// LoopbackAddress matches the addresses that a process prints when it listens on 127.0.0.1:0.
+var LoopbackAddress = regexp.MustCompile(`127\.0\.0\.1:\d+`)
+
+// Proxy gives workers one address while coordinators come and go, by forwarding each connection to the latest. The
+// coordinators cannot simply reuse a port, since another test might take it in between.
+type Proxy struct {
+	Addr string // HOST:PORT, open until the test ends
+
+	ctl         *Controller
+	coordinator atomic.Pointer[Process]
+}
+
+// NewProxy starts a proxy. While it has no coordinator, it closes every connection.
+func (ctl *Controller) NewProxy() *Proxy {
+	ctl.T.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		ctl.T.Fatal(err)
+	}
+	ctl.T.Cleanup(func() { listener.Close() })
+	p := &Proxy{Addr: listener.Addr().String(), ctl: ctl}
+	go func() {
+		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			go p.forward(conn)
+		}
+	}()
+	return p
+}
+
+func (p *Proxy) forward(client net.Conn) {
+	defer client.Close()
+	coordinator := p.coordinator.Load()
+	if coordinator == nil || coordinator.HasExited() {
+		return
+	}
+	_, said, _ := strings.Cut(coordinator.Stderr(), "waiting for workers")
+	addr := LoopbackAddress.FindString(said)
+	if addr == "" {
+		return
+	}
+	server, err := net.Dial("tcp", addr)
+	if err != nil {
+		return
+	}
+	go func() {
+		defer server.Close()
+		_, _ = io.Copy(server, client) // with or without an error, the connection is over
+	}()
+	_, _ = io.Copy(client, server)
+}
+
+// StartCoordinator starts the job with --listen, and forwards new connections to it.
+func (p *Proxy) StartCoordinator(args ...string) *Process {
+	p.ctl.T.Helper()
+	coordinator := p.ctl.Start(p.ctl.JobCommand(append(args, "--listen", "127.0.0.1:0", "--token-file", "token")...))
+	p.coordinator.Store(coordinator)
+	return coordinator
+}
+
+// WorkerCommand prepares a worker with one slot, which connects through the proxy.
+func (p *Proxy) WorkerCommand(args ...string) *exec.Cmd {
+	return p.ctl.WorkerCommand(p.Addr, append([]string{"--token-file", "token", "--slots", "1"}, args...)...)
+}
+
+// StartWorker starts a WorkerCommand.
+func (p *Proxy) StartWorker(args ...string) *Process {
+	p.ctl.T.Helper()
+	return p.ctl.Start(p.WorkerCommand(args...))
+}
