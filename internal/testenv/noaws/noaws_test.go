@@ -27,18 +27,25 @@ func TestEveryTestThatCanReachS3ImportsThis(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	runThresh := []string{module + "/e2e.test", module + "/bench.test"}
-	checked := 0
+	linking, running := 0, 0
 	for line := range strings.Lines(string(listed)) {
 		packages := strings.Fields(line)
 		test := packages[0]
-		if strings.HasSuffix(test, ".test") && (slices.Contains(packages, module+"/internal/storage/s3") || slices.Contains(runThresh, test)) {
-			if checked++; !slices.Contains(packages, module+"/internal/testenv/noaws") {
-				t.Errorf("%s must import noaws", test)
-			}
+		switch {
+		case !strings.HasSuffix(test, ".test"):
+			continue
+		case strings.HasPrefix(test, module+"/e2e/") || test == module+"/bench.test":
+			running++
+		case slices.Contains(packages, module+"/internal/storage/s3"):
+			linking++
+		default:
+			continue
+		}
+		if !slices.Contains(packages, module+"/internal/testenv/noaws") {
+			t.Errorf("%s must import noaws", test)
 		}
 	}
-	if checked <= len(runThresh) {
-		t.Errorf("found only %d such tests", checked)
+	if linking == 0 || running < 2 {
+		t.Errorf("found only %d tests that link S3, and %d that run thresh", linking, running)
 	}
 }

@@ -1,0 +1,103 @@
+package cli
+
+import (
+	"bufio"
+	"bytes"
+	"errors"
+	"fmt"
+	"hash/crc32"
+	"io"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
+)
+
+const (
+	mebibyte = 1 << 20
+	// memoryBound is the smallest --memory, and what a process may use beyond that.
+	memoryBound = (32 + 48) * mebibyte
+)
+
+// peakWatcher is a process's stdout, and notes its peak RSS at each write. The process cannot end before nearly all of
+// its output is written. Its rusage would not do: that starts from the RSS of this process.
+type peakWatcher struct {
+	pid  int
+	peak int
+}
+
+func (w *peakWatcher) Write(p []byte) (int, error) {
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", w.pid))
+	if _, rest, alive := bytes.Cut(status, []byte("VmHWM:")); alive {
+		var kibibytes int
+		_, _ = fmt.Sscan(string(rest), &kibibytes)
+		w.peak = max(w.peak, kibibytes<<10)
+	}
+	return len(p), nil
+}
+
+func writeLines(to io.Writer, count int, line func(i int) string) error {
+	buffered := bufio.NewWriter(to)
+	for i := range count {
+		_, _ = buffered.WriteString(line(i) + "\n") // Flush has the error
+	}
+	return buffered.Flush()
+}
+
+func TestMemoryIsBounded(t *testing.T) {
+	const many = 1 << 20 // a power of two, so that an odd factor shuffles
+	const large, huge = 10 * mebibyte, 60 * mebibyte
+	padding := strings.Repeat("x", 90)
+	numbered := func(i int) string { return fmt.Sprintf("k %07d %s", i, padding) }
+	shuffled := func(i int) string { return numbered(i * 7919 % many) }
+	word := func(i int) string {
+		return strings.Map(func(digit rune) rune { return digit - '0' + 'a' }, fmt.Sprintf("%07d", i)) + padding
+	}
+	long := func(i int) string { return fmt.Sprint(i, strings.Repeat(" word", large/5)) }
+	longest := func(i int) string { return fmt.Sprint(i, strings.Repeat(" word", huge/5)) }
+
+	for _, test := range []struct {
+		name, command string
+		lines         int
+		in, out       func(int) string
+		beyond        int
+	}{
+		{"more keys than memory", "sort --reducers 1", many, shuffled, numbered, 0},
+		{"more keys than a combiner holds", "wordcount --reducers 2", many, word, func(i int) string { return word(i) + "\t1" }, 0},
+		{"one key with more values than memory", "sort -k 1,1", many, shuffled, shuffled, 0},
+		{"long lines without a shuffle", "grep word --slots 1", 4, longest, longest, 3 * huge},
+		{"long keys through a shuffle", "sort --slots 1", 4, func(i int) string { return longest(3 - i) }, longest, 3 * huge},
+		// The key repeats the line, so the record that is shuffled is twice as long.
+		{"long keys and values through a shuffle", "sort -k 1,2 -k 2 --slots 1", 6, func(i int) string { return long(5 - i) }, long, 3 * 2 * large},
+	} {
+		t.Run(test.name, func(t *testing.T) {
+			t.Parallel()
+			s := harness.NewSandbox(t)
+			in, err := os.Create(s.Path("in"))
+			want, got := crc32.NewIEEE(), crc32.NewIEEE()
+			if err := errors.Join(err, writeLines(in, test.lines, test.in), in.Close(), writeLines(want, test.lines, test.out)); err != nil {
+				t.Fatal(err)
+			}
+
+			cmd := s.Command(harness.Program(t, "cmd/thresh"), strings.Fields(test.command+" in -q --memory 32MiB")...)
+			cmd.Stderr = t.Output()
+			stdout, err := cmd.StdoutPipe()
+			if err := errors.Join(err, cmd.Start()); err != nil {
+				t.Fatal(err)
+			}
+			watcher := &peakWatcher{pid: cmd.Process.Pid}
+			_, err = io.Copy(got, io.TeeReader(stdout, watcher))
+			if err := errors.Join(err, cmd.Wait()); err != nil {
+				t.Fatal(err)
+			}
+			if got.Sum32() != want.Sum32() {
+				t.Error("wrong result")
+			}
+			limit := memoryBound + test.beyond
+			if t.Logf("peak RSS %d MiB, of %d", watcher.peak/mebibyte, limit/mebibyte); watcher.peak == 0 || watcher.peak > limit {
+				t.Fail()
+			}
+		})
+	}
+}

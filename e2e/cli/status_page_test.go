@@ -1,0 +1,188 @@
+//go:build services
+
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"github.com/chromedp/chromedp"
+
+	"github.com/thresh/thresh/e2e/internal/harness"
+)
+
+// markup would add an element and change the title, if a page took it for more than text. It can be a file's name.
+const markup = `<img id=planted src=x onerror="document.title='planted'">`
+
+// browser is a tab of headless Chromium.
+type browser struct {
+	t   *testing.T
+	ctx context.Context
+}
+
+// openBrowser fails the test if the page ever writes to its console, as it would on an exception or when its content
+// security policy has had to stop something.
+func openBrowser(t *testing.T) browser {
+	t.Helper()
+	path, err := exec.LookPath("chromium")
+	if err != nil {
+		t.Fatal(err)
+	}
+	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1200, 1600),
+		chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
+		chromedp.Flag("disable-sync", true))
+	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
+	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, options...)
+	ctx, closeTab := chromedp.NewContext(ctx)
+	console, silent := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(silent)
+		for message, err := range console {
+			if err != nil {
+				return
+			}
+			t.Errorf("console: %s", message)
+		}
+	}()
+	t.Cleanup(func() {
+		closeTab()
+		closeBrowser()
+		stop()
+		<-silent
+	})
+	return browser{t, ctx}
+}
+
+func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
+	b.t.Helper()
+	if err := chromedp.Do(b.ctx, steps...); err != nil {
+		b.t.Fatal(err)
+	}
+}
+
+func evaluate[T any](b browser, expression string) T {
+	b.t.Helper()
+	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression))
+	if err != nil {
+		b.t.Fatalf("%s: %v", expression, err)
+	}
+	return value
+}
+
+// sees waits until one of the selected elements shows all of the texts. What is hidden or folded does not count.
+func (b browser) sees(selector string, texts ...string) {
+	b.t.Helper()
+	query := fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText)`, selector)
+	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
+		shown := evaluate[[]string](b, query)
+		for _, text := range shown {
+			if !slices.ContainsFunc(texts, func(want string) bool { return !strings.Contains(text, want) }) {
+				return
+			}
+		}
+		if time.Now().After(deadline) {
+			b.t.Fatalf("%s shows %q, want %q", selector, shown, texts)
+		}
+	}
+}
+
+// opensFailure finds the attempt that failed, and the markup in it as text.
+func (b browser) opensFailure() {
+	b.t.Helper()
+	b.sees("summary", "failed", "map task 0", "✓ retried")
+	b.do(chromedp.Click(chromedp.CSS("summary")))
+	b.sees("details[open] dd", "in/1"+markup)
+	b.sees("details[open] pre", "</pre></script>"+markup)
+	b.sees("details[open] pre", "main.obey")
+	b.ranNoMarkup()
+}
+
+func (b browser) ranNoMarkup() {
+	b.t.Helper()
+	if evaluate[bool](b, `document.getElementById('planted') !== null || document.title === 'planted'`) {
+		b.t.Error("the markup was run")
+	}
+}
+
+func TestPageFollowsAJobThroughItsTroubles(t *testing.T) {
+	s, b := harness.NewSandbox(t), openBrowser(t)
+	first := "panic </pre></script>" + markup + "\n"
+	s.Write("in/1"+markup, first)
+	s.Write("in/2", "hold\n")
+	s.Write("armed", "")
+	// A retry waits for a worker that has not tried the task, and one of the others is held.
+	job := startOnTerminal(s, "", "in", "-o", "out", "--split-size", strconv.Itoa(len(first)), "--workers", "3", "--slots", "1",
+		"--no-backups", "--ui", "127.0.0.1:0", "--report", "report.html")
+
+	b.do(chromedp.Navigate(job.pageURL()))
+	b.sees("#state", "Running")
+	b.sees(".step", "map", "1 of 2 tasks")
+	b.opensFailure()
+
+	var holder int
+	for deadline := time.Now().Add(time.Minute); holder == 0; time.Sleep(10 * time.Millisecond) {
+		held, _ := os.ReadFile(s.Path("held")) // absent or empty at first
+		if _, err := fmt.Sscanln(string(held), &holder); err != nil && time.Now().After(deadline) {
+			t.Fatal("no worker holds the job")
+		}
+	}
+	if err := syscall.Kill(holder, syscall.SIGKILL); err != nil {
+		t.Fatal(err)
+	}
+	b.sees("summary", "lost", "map task 1", "connection closed", "retrying")
+	b.sees("#workers tr", "gone at", "connection closed")
+	b.sees("details[open] pre", markup) // updates have left it open
+
+	s.Write("released", "")
+	job.wait(0)
+	seesTheEnd := func() {
+		t.Helper()
+		b.sees("#state", "Succeeded")
+		b.sees("summary", "lost", "map task 1", "✓ retried")
+		b.sees("#counters tr", "lines", "2")
+		b.sees("#partitions-section", "in partition")
+	}
+	seesTheEnd()
+
+	b.do(chromedp.Navigate("file://" + s.Path("report.html")))
+	seesTheEnd()
+	b.opensFailure()
+	if loaded := evaluate[int](b, `performance.getEntriesByType('resource').length`); loaded != 0 {
+		t.Errorf("the saved page loaded %d other things", loaded)
+	}
+}
+
+func TestPageFollowsAnAttemptThatIsClicked(t *testing.T) {
+	s, b := harness.NewSandbox(t), openBrowser(t)
+	s.Write("only.txt", "hold\n")
+	job := startOnTerminal(s, "THRESH_UI_SECRET=sesame", "only.txt", "--slots", "1", "--ui", "127.0.0.1:0")
+	b.do(chromedp.Navigate(job.pageURL()))
+	b.sees("#totals", "1 attempt running")
+	corner := evaluate[[2]float64](b, `(({right, top}) => [right, top])(document.getElementById('lanes').getBoundingClientRect())`)
+	b.do(chromedp.MouseClickXY(corner[0]-9, corner[1]+15))
+	b.sees("#selected", "map task 0", "running for", "only.txt")
+
+	s.Write("released", "")
+	job.wait(0)
+	b.sees("#selected", "map task 0", "finished after")
+}
+
+func TestPageShowsAScriptsStderrAsText(t *testing.T) {
+	s, b := harness.NewSandbox(t), openBrowser(t)
+	s.Write("in", "</pre></script>"+markup+"\n")
+	s.Thresh("stream", "--map", "cat >&2; exit 3", "in", "--max-attempts", "1", "--report", "report.html").Exits(1, markup)
+	b.do(chromedp.Navigate("file://" + s.Path("report.html")))
+	b.sees("#state", "Failed")
+	b.do(chromedp.Click(chromedp.CSS("summary")))
+	b.sees("details[open] pre", "</pre></script>"+markup)
+	b.ranNoMarkup()
+}
