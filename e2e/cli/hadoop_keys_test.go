@@ -108,7 +108,7 @@ func TestHadoopKeysSetVariables(t *testing.T) {
 	}
 }
 
-func TestHadoopWarnsOfWhatItPassesOver(t *testing.T) {
+func TestHadoopWarnsOfWhatItIgnores(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	s.Write("in", "x")

@@ -11,7 +11,7 @@ import (
 	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
-// Package format tries the reading of lines at every edge. These tests show that the command gets the same.
+// Package format tests the reading of lines with a split boundary at every byte. These tests show that the command gets the same.
 
 func TestLinesAsFilesHaveThem(t *testing.T) {
 	t.Parallel()
@@ -91,7 +91,7 @@ func TestCompressedInput(t *testing.T) {
 	s.ExpectNames(".", "corrupt.zst", "empty.zst", "short.zst", "two.zst")
 }
 
-func TestPackedInputDrawsAWarning(t *testing.T) {
+func TestInputThatLooksCompressedGivesAWarning(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	encoder, _ := zstd.NewWriter(nil)

@@ -54,7 +54,7 @@ func TestSharedShuffleIsAsPrivateAsTheFolderAboveTheOutput(t *testing.T) {
 	}
 }
 
-func TestFileNamesCannotCommandTheTerminal(t *testing.T) {
+func TestControlCharactersInFileNamesAreEscaped(t *testing.T) {
 	t.Parallel()
 	const name = "a\x1b]0;owned\a\u009b2J\r"
 	s := harness.NewSandbox(t)

@@ -78,8 +78,8 @@ func evaluate[T any](b browser, expression string) T {
 	return value
 }
 
-// sees waits until one of the selected elements shows all of the texts. What is hidden or folded does not count.
-func (b browser) sees(selector string, texts ...string) {
+// awaitText waits until one of the selected elements shows all of the texts. What is hidden or folded does not count.
+func (b browser) awaitText(selector string, texts ...string) {
 	b.t.Helper()
 	query := fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText)`, selector)
 	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
@@ -95,25 +95,25 @@ func (b browser) sees(selector string, texts ...string) {
 	}
 }
 
-// opensFailure finds the attempt that failed, and the markup in it as text.
-func (b browser) opensFailure() {
+// openFailure opens the attempt that failed, and requires the markup in it to show as text.
+func (b browser) openFailure() {
 	b.t.Helper()
-	b.sees("summary", "failed", "map task 0", "✓ retried")
+	b.awaitText("summary", "failed", "map task 0", "✓ retried")
 	b.do(chromedp.Click(chromedp.CSS("summary")))
-	b.sees("details[open] dd", "in/1"+markup)
-	b.sees("details[open] pre", "</pre></script>"+markup)
-	b.sees("details[open] pre", "main.obey")
-	b.ranNoMarkup()
+	b.awaitText("details[open] dd", "in/1"+markup)
+	b.awaitText("details[open] pre", "</pre></script>"+markup)
+	b.awaitText("details[open] pre", "main.obey")
+	b.expectNoMarkupRan()
 }
 
-func (b browser) ranNoMarkup() {
+func (b browser) expectNoMarkupRan() {
 	b.t.Helper()
 	if evaluate[bool](b, `document.getElementById('planted') !== null || document.title === 'planted'`) {
 		b.t.Error("the markup was run")
 	}
 }
 
-func TestPageFollowsAJobThroughItsTroubles(t *testing.T) {
+func TestPageFollowsAJobThroughItsFailures(t *testing.T) {
 	s, b := harness.NewSandbox(t), openBrowser(t)
 	first := "panic </pre></script>" + markup + "\n"
 	s.Write("in/1"+markup, first)
@@ -124,9 +124,9 @@ func TestPageFollowsAJobThroughItsTroubles(t *testing.T) {
 		"--no-backups", "--ui", "127.0.0.1:0", "--report", "report.html")
 
 	b.do(chromedp.Navigate(job.pageURL()))
-	b.sees("#state", "Running")
-	b.sees(".step", "map", "1 of 2 tasks")
-	b.opensFailure()
+	b.awaitText("#state", "Running")
+	b.awaitText(".step", "map", "1 of 2 tasks")
+	b.openFailure()
 
 	var holder int
 	for deadline := time.Now().Add(time.Minute); holder == 0; time.Sleep(10 * time.Millisecond) {
@@ -138,24 +138,24 @@ func TestPageFollowsAJobThroughItsTroubles(t *testing.T) {
 	if err := syscall.Kill(holder, syscall.SIGKILL); err != nil {
 		t.Fatal(err)
 	}
-	b.sees("summary", "lost", "map task 1", "connection closed", "retrying")
-	b.sees("#workers tr", "gone at", "connection closed")
-	b.sees("details[open] pre", markup) // updates have left it open
+	b.awaitText("summary", "lost", "map task 1", "connection closed", "retrying")
+	b.awaitText("#workers tr", "gone at", "connection closed")
+	b.awaitText("details[open] pre", markup) // updates have left it open
 
 	s.Write("released", "")
 	job.wait(0)
-	seesTheEnd := func() {
+	expectFinalState := func() {
 		t.Helper()
-		b.sees("#state", "Succeeded")
-		b.sees("summary", "lost", "map task 1", "✓ retried")
-		b.sees("#counters tr", "lines", "2")
-		b.sees("#partitions-section", "in partition")
+		b.awaitText("#state", "Succeeded")
+		b.awaitText("summary", "lost", "map task 1", "✓ retried")
+		b.awaitText("#counters tr", "lines", "2")
+		b.awaitText("#partitions-section", "in partition")
 	}
-	seesTheEnd()
+	expectFinalState()
 
 	b.do(chromedp.Navigate("file://" + s.Path("report.html")))
-	seesTheEnd()
-	b.opensFailure()
+	expectFinalState()
+	b.openFailure()
 	if loaded := evaluate[int](b, `performance.getEntriesByType('resource').length`); loaded != 0 {
 		t.Errorf("the saved page loaded %d other things", loaded)
 	}
@@ -166,14 +166,14 @@ func TestPageFollowsAnAttemptThatIsClicked(t *testing.T) {
 	s.Write("only.txt", "hold\n")
 	job := startOnTerminal(s, "THRESH_UI_SECRET=sesame", "only.txt", "--slots", "1", "--ui", "127.0.0.1:0")
 	b.do(chromedp.Navigate(job.pageURL()))
-	b.sees("#totals", "1 attempt running")
+	b.awaitText("#totals", "1 attempt running")
 	corner := evaluate[[2]float64](b, `(({right, top}) => [right, top])(document.getElementById('lanes').getBoundingClientRect())`)
 	b.do(chromedp.MouseClickXY(corner[0]-9, corner[1]+15))
-	b.sees("#selected", "map task 0", "running for", "only.txt")
+	b.awaitText("#selected", "map task 0", "running for", "only.txt")
 
 	s.Write("released", "")
 	job.wait(0)
-	b.sees("#selected", "map task 0", "finished after")
+	b.awaitText("#selected", "map task 0", "finished after")
 }
 
 func TestPageShowsAScriptsStderrAsText(t *testing.T) {
@@ -181,8 +181,8 @@ func TestPageShowsAScriptsStderrAsText(t *testing.T) {
 	s.Write("in", "</pre></script>"+markup+"\n")
 	s.Thresh("stream", "--map", "cat >&2; exit 3", "in", "--max-attempts", "1", "--report", "report.html").Exits(1, markup)
 	b.do(chromedp.Navigate("file://" + s.Path("report.html")))
-	b.sees("#state", "Failed")
+	b.awaitText("#state", "Failed")
 	b.do(chromedp.Click(chromedp.CSS("summary")))
-	b.sees("details[open] pre", "</pre></script>"+markup)
-	b.ranNoMarkup()
+	b.awaitText("details[open] pre", "</pre></script>"+markup)
+	b.expectNoMarkupRan()
 }

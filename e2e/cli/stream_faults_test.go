@@ -53,7 +53,7 @@ func TestStreamReportsAFailureAndReplaysIt(t *testing.T) {
 	}
 }
 
-func TestStreamJudgesExits(t *testing.T) {
+func TestStreamChecksExitStatuses(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	input := numberedLines(100_000) // more than the pipes hold
@@ -81,7 +81,7 @@ func TestStreamNeverDeadlocks(t *testing.T) {
 	}
 }
 
-func TestStreamKeepsTheTailOfAFlood(t *testing.T) {
+func TestStreamKeepsTheEndOfALongStderr(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	failed := stream(s, numberedLines(100_000), "--split-size=1G", "--max-attempts=1",
@@ -92,21 +92,22 @@ func TestStreamKeepsTheTailOfAFlood(t *testing.T) {
 	}
 }
 
-// processWatch is a named pipe that a script opens, and all its processes inherit. It ends when the last of them has.
+// processWatch tells when a script has started, and when all of its processes have ended. It reads a named pipe that
+// the script opens and its children inherit.
 type processWatch struct {
 	t             *testing.T
 	opened, ended chan struct{}
 }
 
-const openWatchPipe = "exec 3> lifeline; "
+const openWatchPipe = "exec 3> watch; "
 
 func newProcessWatch(s *harness.Sandbox) processWatch {
-	if err := syscall.Mkfifo(s.Path("lifeline"), 0o600); err != nil {
+	if err := syscall.Mkfifo(s.Path("watch"), 0o600); err != nil {
 		s.T.Fatal(err)
 	}
 	watch := processWatch{s.T, make(chan struct{}), make(chan struct{})}
 	go func() {
-		if pipe, err := os.Open(s.Path("lifeline")); err == nil {
+		if pipe, err := os.Open(s.Path("watch")); err == nil {
 			defer pipe.Close() //nolint:errcheck // only read
 			close(watch.opened)
 			_, _ = io.Copy(io.Discard, pipe)
@@ -125,7 +126,7 @@ func (watch processWatch) await(event chan struct{}) {
 	}
 }
 
-// ignoresSignals hangs, with a child and a grandchild, none of which a polite signal ends.
+// ignoresSignals hangs, with a child and a grandchild, which all ignore SIGHUP, SIGINT and SIGTERM.
 const ignoresSignals = openWatchPipe + "trap '' HUP INT TERM; (sleep 200 & sleep 200) & sleep 200"
 
 func TestStreamKillsAScriptThatHangs(t *testing.T) {

@@ -116,7 +116,7 @@ func TestStreamHeaderWhenAMapperFails(t *testing.T) {
 	stream(s, "a\n1\n", "--header", "--map=! grep a", "--skip-bad-records=1", "--max-attempts=1").Exits(1, "the mapper exited")
 }
 
-func TestStreamHeaderWarnsOfDoubtfulTables(t *testing.T) {
+func TestStreamHeaderWarnsOfSuspiciousTables(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	for table, warning := range map[string]string{

@@ -134,7 +134,7 @@ func TestStreamRunsAMapperForEachFile(t *testing.T) {
 	expectEqual(t, got, "logs/a b a = 'b' 1 2\nlogs/empty a = 'b'\nlogs/z a = 'b' 3\n")
 }
 
-func TestStreamStartsNoReducerInVain(t *testing.T) {
+func TestStreamStartsNoNeedlessReducer(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	stream(s, "a\na\n", "--map=cat", "--reduce=echo $(cat) end", "--reducers=5").Prints("a a end\n")

@@ -95,7 +95,7 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 	}
 }
 
-func TestDoubtfulTablesDrawOneWarning(t *testing.T) {
+func TestSuspiciousTablesGiveOneWarning(t *testing.T) {
 	s := harness.NewSandbox(t)
 	s.Write("latin.csv", "k,v\na,\xe9\nK\xf6ln,1\nK\xf6ln,2\n")
 	s.Write("twice.csv", "k,v\na,1\nk,v\na,2\nk,v\n")

@@ -45,7 +45,7 @@ func (j terminalJob) wait(code int) {
 	}
 }
 
-func TestBarsGiveWayToResultsAndSummary(t *testing.T) {
+func TestProgressBarsAreReplacedByResultsAndSummary(t *testing.T) {
 	for env, wantColour := range map[string]bool{"": true, "NO_COLOR=1": false} {
 		s := harness.NewSandbox(t)
 		s.Write("in", "a\nhold\na\n")

@@ -11,7 +11,7 @@ import (
 	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
-// runSettings may change neither a job's result nor its warnings.
+// runSettings is sets of flags that must change neither a job's result nor its warnings.
 var runSettings = []string{"", " --split-size 9", " --split-size 700 --workers 2"}
 
 func gzipOf(text string) string {
@@ -31,7 +31,7 @@ func tarOf(text string) string {
 	return out.String()
 }
 
-// expectOnlyWarning requires one warning, which starts so, or none if that is empty. The job must have been quiet.
+// expectOnlyWarning requires one warning that starts with the text, or none if that is empty. The job must have had -q.
 func expectOnlyWarning(result harness.Result, warning string) {
 	result.T.Helper()
 	if warning == "" && result.Stderr != "" || warning != "" && (!strings.HasPrefix(result.Stderr, "thresh: warning: "+warning) || strings.Count(result.Stderr, "\n") != 1) {
@@ -39,7 +39,7 @@ func expectOnlyWarning(result harness.Result, warning string) {
 	}
 }
 
-func TestDoubtfulInputKeepsItsResultAndWarns(t *testing.T) {
+func TestSuspiciousInputKeepsItsResultAndWarns(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	s.Write("rotated.1", gzipOf("error\n"))
@@ -107,7 +107,7 @@ func TestJoinOfObjectsWithAMillionFieldsEnds(t *testing.T) {
 	s.Thresh("join", "--on=k", "wide.jsonl", "narrow.jsonl").Prints(`{"k":1` + fields.String() + `,"1999999_right":1}` + "\n")
 }
 
-func TestTablesRefusePackedInput(t *testing.T) {
+func TestTablesRefuseArchivesAndMisnamedGzip(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	s.Write("in.csv", gzipOf("k\na\n"))
@@ -188,7 +188,7 @@ func TestOwnEmptyCompressedPartsAreNotDamaged(t *testing.T) {
 	}
 }
 
-func TestBookkeepingFilesAmongTheInputDrawAWarning(t *testing.T) {
+func TestMetadataFilesAmongTheInputGiveAWarning(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	s.Write("in.csv", "k\na\nb,c\n")

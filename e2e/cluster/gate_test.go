@@ -31,7 +31,8 @@ var gatedInput = sync.OnceValue(func() string { return harness.RandomText(1, 500
 // gatedWorker is what a task tells the gate of its process.
 type gatedWorker struct{ host, step, user, note string }
 
-// clusterGate lets each worker's first map task pass, so that it has output to lose, and holds the rest until told.
+// clusterGate is an HTTP server that each map task of gatedcount calls before it starts. It lets a worker's first task
+// pass, so that the worker has output to lose, and holds the rest until lift is called.
 type clusterGate struct {
 	t      *testing.T
 	url    string

@@ -25,7 +25,7 @@ type podSandbox struct {
 	image, name string
 }
 
-// The cluster takes so much CPU that it runs beside no other test.
+// The cluster takes so much CPU that this test is not parallel. Run it with -p 1 if other packages are tested too.
 func TestKubernetes(t *testing.T) {
 	executable := harness.Program(t, gatedCount)
 	cluster := kubernetes.Start(t)
@@ -96,7 +96,7 @@ func (s podSandbox) writeTemplate(volumes, mounts []map[string]any) {
 	s.Write("pod.json", string(text))
 }
 
-// submit submits gatedcount, from the bucket to the bucket. The arguments override the usual ones.
+// submit runs gatedcount on the cluster, from the bucket to the bucket. The arguments override the usual ones.
 func (s podSandbox) submit(args ...string) *gatedJob {
 	s.T.Helper()
 	cmd := s.Command(harness.Program(s.T, gatedCount), append([]string{minio.URL("in.txt"), "-o", minio.URL(s.name + "/out"),
@@ -187,7 +187,7 @@ func (s podSandbox) coordinatorStartsAfresh() {
 	}
 }
 
-// The job does without the command that submitted it, and its time to live clears it away.
+// The job goes on after the command that submitted it is killed, and is deleted when its time to live ends.
 func (s podSandbox) abandoned() {
 	job := s.submit()
 	job.awaitHeld(1)

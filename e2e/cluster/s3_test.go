@@ -18,7 +18,7 @@ import (
 	"github.com/thresh/thresh/internal/testenv/minio"
 )
 
-// s3Sandbox is a place whose commands reach a MinIO server of their own.
+// s3Sandbox is a sandbox whose commands reach a MinIO server of their own.
 type s3Sandbox struct {
 	*harness.Sandbox
 	*minio.Server
@@ -256,7 +256,7 @@ func TestS3JobThatLostItsLeaseKeepsItsJournal(t *testing.T) {
 	first := s.Start(s.commandWith(s.Env(), args...))
 	s.Await("the mapper", func() bool { return slices.Contains(harness.ListDir(t, s.Dir), "started") })
 	first.Signal(syscall.SIGSTOP)
-	s.Delete("out/_thresh/lock") // as good as its running out
+	s.Delete("out/_thresh/lock") // as if the lease had expired
 	s.Write("released", "")
 	second := s.Thresh(args...)
 	first.Signal(os.Kill).Wait()

@@ -76,7 +76,7 @@ func TestWorkerThatMissedTheEndLearnsOfItFromTheOutput(t *testing.T) {
 	worker.Wait().OK()
 }
 
-func TestUnfitWorkersAreRefusedWithTheReason(t *testing.T) {
+func TestMismatchedWorkersAreRefusedWithTheReason(t *testing.T) {
 	t.Parallel()
 	ctl := harness.NewController(t)
 	proxy := ctl.NewProxy()
@@ -88,7 +88,7 @@ func TestUnfitWorkersAreRefusedWithTheReason(t *testing.T) {
 		coordinator.AwaitStderr("was refused: .*" + reason)
 	}
 
-	// A worker that took a refusal for an absence would outlast the test.
+	// A worker that retried after a refusal would wait for an hour, and so fail the test.
 	ctl.Write("wrong-token", "a token of the test's own making")
 	ctl.Run(proxy.WorkerCommand("--wait=1h", "--token-file=wrong-token")).Exits(1, "wrong token")
 

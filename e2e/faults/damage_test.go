@@ -45,7 +45,7 @@ func replaceInput(ctl *harness.Controller) {
 	ctl.Bash("tr a-z A-Z <in.txt >new; touch -r in.txt new; mv new in.txt").OK()
 }
 
-func TestInputThatIsReplacedByItsLookalikeIsNoticed(t *testing.T) {
+func TestReplacedInputWithTheSameSizeAndTimeIsNoticed(t *testing.T) {
 	t.Parallel()
 	for _, mode := range []string{"--slots=1", "--workers=1"} {
 		ctl := harness.NewController(t)
@@ -69,7 +69,7 @@ func TestFinishedOutputIsNotThatOfAReplacedInput(t *testing.T) {
 	ctl.Run(ctl.JobCommand("-o", "out", "--resume")).Exits(1, "already exists")
 }
 
-func TestOutputThatHasBeenAlteredDrawsAWarningAsInput(t *testing.T) {
+func TestAlteredOutputGivesAWarningAsInput(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
 	s.Write("in", harness.RandomText(1, 200))

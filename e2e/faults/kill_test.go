@@ -53,10 +53,11 @@ func TestKilledAtRandom(t *testing.T) {
 	}
 }
 
+// jobShape is a variant of the job: one step with one output, or a pipeline with two.
 type jobShape struct {
 	flag    string
 	outputs []string
-	tasks   int // that call the test in a run without faults, roughly
+	tasks   int // roughly how many call the controller in a run without faults
 }
 
 var jobShapes = []jobShape{
@@ -64,17 +65,17 @@ var jobShapes = []jobShape{
 	{"--pipeline=true", []string{"out/words", "out/shares"}, harness.JobMaps + 2*harness.JobReduces + 1},
 }
 
-// killRun is one job and its bad luck. Moments are counted in the job's own progress, so they fall all over it on any
-// machine; the seed repeats the plan, though not the exact interleaving.
+// killRun is one job and the faults that are injected into it. Their moments are measured in tasks started, so they are
+// spread over the whole job on any machine. The seed decides which process gets which signal, but not the exact timing.
 type killRun struct {
 	*harness.Controller
 	jobShape
 	random  *rand.Rand
-	clean   map[string][]string
+	clean   map[string][]string // the parts of each output after a run without faults
 	args    []string
 	proxy   *harness.Proxy     // if the workers are started by the test
 	workers []*harness.Process // those workers
-	faults  []string
+	faults  []string           // those injected so far
 }
 
 func newKillRun(ctl *harness.Controller, seed int, clean map[string][]string) *killRun {
@@ -99,6 +100,7 @@ func newKillRun(ctl *harness.Controller, seed int, clean map[string][]string) *k
 	return k
 }
 
+// runWithFaults starts the job again after each kill of its coordinator, until it succeeds.
 func (k *killRun) runWithFaults() {
 	for kills := 1 + k.random.IntN(3); ; kills-- {
 		afresh := !k.isCommitting()

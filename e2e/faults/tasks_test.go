@@ -157,7 +157,7 @@ func TestLostWorkersMapsRunAgainButNotItsReduces(t *testing.T) {
 	}
 }
 
-func TestRerunThatDiffersTakesItsReadersWithIt(t *testing.T) {
+func TestRerunWithOtherOutputRerunsItsReaders(t *testing.T) {
 	t.Parallel()
 	ctl := harness.NewController(t)
 	proxy := ctl.NewProxy()
@@ -196,7 +196,7 @@ func TestWorkerThatWakesAfterItsTaskWasGivenAwayCountsOnce(t *testing.T) {
 	ctl.AwaitHeld("poison", 1)
 	sleeper.Signal(syscall.SIGSTOP)
 	coordinator.AwaitStderr("silent for 1s")
-	ctl.HoldFrom("reduce", 1) // the sleeper will find its order when it wakes
+	ctl.HoldFrom("reduce", 1) // the stopped worker will find its action when it continues
 	other := proxy.StartWorker()
 	ctl.AwaitHeld("reduce", 1)
 	sleeper.Signal(syscall.SIGCONT)
@@ -246,7 +246,7 @@ func TestDamagedMapOutputIsMadeAgain(t *testing.T) {
 			ctl.Release()
 			coordinator.Wait().OK()
 			ctl.ExpectCorrectOutput()
-			// A worker from which fetches keep failing is done without, and its sound outputs are made again too.
+			// A worker from which fetches keep failing is no longer used, so its intact outputs are made again too.
 			if again := len(ctl.Calls("map")) - harness.JobMaps; again < len(damages) || again > len(damages) && flags != "--workers=2" {
 				t.Errorf("%d maps ran again, for %d damaged outputs", again, len(damages))
 			}
