@@ -119,7 +119,8 @@ func TestFullScratchFolderNamesTheFlag(t *testing.T) {
 func TestScratchAvoidsATmpThatIsInMemory(t *testing.T) {
 	s, host := harness.NewSandbox(t), netns.New(t).AddHost("host")
 	s.Write("large.txt", harness.RandomText(1, 1000)+strings.Repeat(strings.Repeat("x", 1023)+"\n", 33<<10))
-	// The test's own files may lie in the /tmp that is about to be hidden.
+	// The test's own files and its working directory may lie in the /tmp that is about to be hidden.
+	t.Chdir("/")
 	host.Shell(`mkdir "$1/disk"; cp "$2" "$1"; mount --bind "$1" /mnt; mount --bind "$1/disk" /var/tmp; mount -t tmpfs small /tmp`,
 		s.Dir, harness.Program(t, "cmd/thresh"))
 	const job = `cd /mnt; ./thresh stream --memory 32MiB --map 'head -c 9 >/dev/null; ls -d /tmp/_thresh* /var/tmp/_thresh* 2>/dev/null; cat >/dev/null' --reduce uniq large.txt 2>&1`
