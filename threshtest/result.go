@@ -5,8 +5,14 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"reflect"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/codec"
@@ -68,12 +74,32 @@ func (r *result[T]) sorted() *result[T] {
 	return sorted
 }
 
-// difference says where r first departs from want.
-func (r *result[T]) difference(want *result[T]) string {
+// difference says where r first departs from want, if it does. With roughly, floats may differ as rounding makes them.
+func (r *result[T]) difference(want *result[T], roughly bool) string {
 	for i := range min(len(r.encoded), len(want.encoded)) {
-		if r.encoded[i] != want.encoded[i] {
+		if r.encoded[i] != want.encoded[i] && (!roughly || !cmp.Equal(r.records[i], want.records[i], rounding)) {
 			return fmt.Sprintf("record %d of the result is %+v, not %+v", i+1, r.records[i], want.records[i])
 		}
 	}
-	return fmt.Sprintf("the result has %d records, not %d", len(r.records), len(want.records))
+	if len(r.records) != len(want.records) {
+		return fmt.Sprintf("the result has %d records, not %d", len(r.records), len(want.records))
+	}
+	return ""
+}
+
+// rounding lets floats differ in their last digits, also where they were printed into a string.
+var rounding = cmp.Options{
+	cmpopts.EquateApprox(1e-5, 1e-12),
+	cmpopts.EquateNaNs(),
+	cmp.Exporter(func(reflect.Type) bool { return true }),
+	cmp.Comparer(func(a, b string) bool { return roundDecimals(a) == roundDecimals(b) }),
+}
+
+var decimal = regexp.MustCompile(`\d+\.\d+`)
+
+func roundDecimals(text string) string {
+	return decimal.ReplaceAllStringFunc(text, func(number string) string {
+		value, _ := strconv.ParseFloat(number, 64)
+		return strconv.FormatFloat(value, 'g', 9, 64)
+	})
 }

@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/thresh/thresh"
@@ -19,8 +18,8 @@ import (
 // encoded on the way, so T must be a type that can cross a shuffle.
 //
 // The job runs four times: plainly; with every task failing once at its end; cut into many tasks, with so little memory
-// that shuffles spill; and with several partitions, when only the order of the result may change. It is an error if the
-// results differ, which means that a function is not deterministic, keeps state between records, or expects to see every
+// that shuffles spill; and with several partitions, when the order of the result and the rounding of floats may change.
+// It is an error if the results otherwise differ, which means that a function is not deterministic, keeps state between records, or expects to see every
 // key. It is also an error if a function given to [thresh.Combine] proves not to be associative and commutative, or if an
 // emit or a [thresh.Values] is used after the call that it was handed to.
 // An error that one of the job's functions returned can be found in Run's error with [errors.Is].
@@ -53,12 +52,12 @@ func Run[T any](ctx context.Context, build func(job *thresh.Job) thresh.Data[T])
 		if err != nil {
 			return nil, fmt.Errorf("%s, the job failed: %w", t.fault, err)
 		}
-		expected := want
-		if t.partition {
-			got, expected = got.sorted(), want.sorted()
+		difference := got.difference(want, t.partition)
+		if difference != "" && t.partition { // a job that picks its own partitions orders them as it likes
+			difference = got.sorted().difference(want.sorted(), true)
 		}
-		if !slices.Equal(got.encoded, expected.encoded) {
-			return nil, fmt.Errorf("%s, %s", t.fault, got.difference(expected))
+		if difference != "" {
+			return nil, fmt.Errorf("%s, %s", t.fault, difference)
 		}
 	}
 	return want.records, nil

@@ -163,7 +163,7 @@ func TestTrialsDoWhatTheySay(t *testing.T) {
 		if run(trial{retry: true}, plain); mapped != 2*size || reduced != 2 {
 			t.Errorf("with retries, %d records were mapped %d times, and one key reduced %d times", size, mapped, reduced)
 		}
-		if spilled := run(trial{spill: true}, plain); spilled.SpilledBytes == 0 || tasks < min(size, tasks) {
+		if spilled := run(trial{spill: true}, plain); spilled.SpilledBytes == 0 || tasks < min(size, spillTasks) {
 			t.Errorf("%d records made %d tasks, and spilled %d bytes", size, tasks, spilled.SpilledBytes)
 		}
 	}

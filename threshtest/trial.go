@@ -18,8 +18,8 @@ import (
 
 const (
 	// Under spill, the input is cut into about this many tasks, and a slot holds about this share of a shuffle.
-	tasks     = 16
-	minMemory = 64
+	spillTasks = 16
+	minMemory  = 64
 	// partitions is how many a shuffle has under partition, unless it was given Partitions.
 	partitions = 16
 )
@@ -56,11 +56,10 @@ func runTrial[T any](ctx context.Context, t trial, plain plan.Stats, build func(
 	case t.retry:
 		config.MaxAttempts, hooks.AfterCode = 2, failOnce()
 	case t.spill:
-		config.SplitSize = max(plain.BytesIn/tasks, 1)
-		config.Tight = int(max(plain.ShuffledBytes/tasks, minMemory))
+		config.SplitSize = max(plain.BytesIn/spillTasks, 1)
+		config.Tight = int(max(plain.ShuffledBytes/spillTasks, minMemory))
 	case t.partition:
-		// By hash, a later shuffle would get its values in another order, which a job may fairly depend on: a sum of
-		// floats does.
+		// By hash, a later shuffle would get its values in another order, which a job may fairly depend on.
 		config.Reducers, hooks.InKeyOrder = partitions, true
 	default:
 		hooks.UnsafeCombiner = stop

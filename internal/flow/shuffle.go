@@ -110,16 +110,15 @@ func WritePairs[K, V any, P Pair[K, V]](s *KeyedShuffle[K], in Data[P], values c
 				sortKey = appendOrder(codec.AppendDelimited(sortKey[:0], route), &record)
 				stored = sortKey
 			}
-			encoded := value.Encode(v)
-			if tag != nil {
-				tagged = append(append(tagged[:0], tag...), encoded...)
-				encoded = tagged
-			}
 			if router != nil {
 				route = router.ofEncoded(route)
 			}
-			if writer.AddUnder(route, stored, encoded); len(stored)+len(encoded) > memory.LongRecord {
-				record, sortKey, tagged = P{}, nil, nil
+			if encoded := value.Encode(v); len(stored)+len(encoded) > memory.LongRecord {
+				writer.AddLong(route, stored, tag, encoded)
+				record, sortKey = P{}, nil
+			} else {
+				tagged = append(append(tagged[:0], tag...), encoded...)
+				writer.AddUnder(route, stored, tagged)
 			}
 		}
 	})

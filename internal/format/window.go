@@ -160,7 +160,7 @@ func (w *window) final() bool { return w.readErr == io.EOF } //nolint:errorlint 
 func (w *window) fail(err error) { w.err, w.end = cmp.Or(w.err, err), 0 }
 
 // take consumes the next record, however many blocks it spans. Its fragments are joined once, so a long record costs
-// twice its size. The result is errTooLong, io.EOF if the text had ended, or the window's failure.
+// twice its size for a moment. The result is errTooLong, io.EOF if the text had ended, or the window's failure.
 func (w *window) take(find finder) (string, error) {
 	fragments := make([]string, 0, 2)
 	for start, size := w.offset(), int64(0); ; {
@@ -183,7 +183,12 @@ func (w *window) take(find finder) (string, error) {
 		}
 		if next >= 0 {
 			w.at += next
-			return strings.Join(fragments, ""), nil
+			record := strings.Join(fragments, "")
+			if size > memory.LongRecord {
+				clear(fragments)
+				memory.MakeRoom()
+			}
+			return record, nil
 		}
 		w.keepLines(start)
 		if w.at += end; !w.fill() {

@@ -3,6 +3,7 @@ package script
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/memory"
@@ -67,7 +68,7 @@ func (c *call) feed(offset int64, line string) {
 	switch {
 	case c.script.Feed != nil:
 		c.block = c.script.Feed(c.block, offset, line)
-	case len(line) < blockSize || c.process == nil:
+	case len(line) < blockSize:
 		c.block = append(c.block, line...)
 	default:
 		c.feedLong(memory.AsBytes(line))
@@ -77,6 +78,10 @@ func (c *call) feed(offset int64, line string) {
 
 // feedLong gives a program the text of a line without copying it to the block. endLine must follow.
 func (c *call) feedLong(texts ...[]byte) {
+	if c.process == nil { // then the block is the line that it prints
+		c.block = slices.Concat(texts...)
+		return
+	}
 	c.sendBlock(false)
 	for _, text := range texts {
 		c.send(text, false)
@@ -94,6 +99,7 @@ func (c *call) sendBlock(last bool) {
 	block := c.block
 	if c.block = block[:0]; len(block) > memory.LongRecord {
 		c.block = nil
+		memory.MakeRoom()
 	}
 	c.send(block, last)
 }

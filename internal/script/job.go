@@ -76,12 +76,13 @@ type Script struct {
 
 	// Feed appends the line that a mapper reads for a line of input. By default it is the same.
 	Feed func(dst []byte, offset int64, line string) []byte
-	// Join appends the line that a combiner or a reducer reads for a record. By default it is the key, then the value.
-	Join func(dst, key, value []byte) []byte
+	// Join returns the line that a combiner or a reducer reads for a record, in three sections, so that a long one need
+	// not be copied. By default it is the key, then the value.
+	Join func(key, value []byte) (start, separator, end []byte)
 	// NewCut makes, for one attempt, the Cut of a script that prints to the shuffle.
 	NewCut func() Cut
-	// Finish appends the line of output for one that the last script printed. By default it is the same.
-	Finish func(dst, line []byte) []byte
+	// Finish returns, likewise, the line of output for one that the last script printed. By default it is the same.
+	Finish func(line []byte) (start, separator, end []byte)
 }
 
 // Cut turns a line into a record, which is sorted by key and goes where route does. They are valid until the next call.

@@ -44,14 +44,17 @@ func (r *runner) run(out *task.Outputs, work func() error) (err error) {
 //
 //go:noinline
 func toPart(script *Script, part *task.Part) func(line []byte) {
-	if script.Finish != nil {
-		return func(line []byte) {
-			part.Buffer = append(script.Finish(part.Buffer, line), '\n')
-			part.EndRecord(nil)
-		}
-	}
 	return func(line []byte) {
-		_, err := part.Write(line)
+		var err error
+		if script.Finish != nil {
+			var start, separator []byte
+			start, separator, line = script.Finish(line)
+			_, err = part.Write(start)
+			part.Buffer = append(part.Buffer, separator...)
+		}
+		if err == nil {
+			_, err = part.Write(line)
+		}
 		part.Buffer = append(part.Buffer, '\n')
 		part.EndRecord(err)
 	}
@@ -121,13 +124,14 @@ func (r *runner) reduce(as role, emit func(line []byte), records iter.Seq2[[]byt
 	c := r.start(as, nil, emit)
 	defer c.close()
 	for key, value := range records {
-		switch {
-		case script.Join != nil:
-			r.block = script.Join(r.block, key, value)
-		case len(key)+len(value) < blockSize || c.process == nil:
-			r.block = append(append(r.block, key...), value...)
-		default:
-			c.feedLong(key, value)
+		var separator []byte
+		if script.Join != nil {
+			key, separator, value = script.Join(key, value)
+		}
+		if len(key)+len(value) < blockSize {
+			r.block = append(append(append(r.block, key...), separator...), value...)
+		} else {
+			c.feedLong(key, separator, value)
 		}
 		if c.endLine(); c.ended {
 			break
@@ -143,11 +147,19 @@ func (r *runner) reduce(as role, emit func(line []byte), records iter.Seq2[[]byt
 func (r *runner) records(groups *task.Groups) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		script, record := r.job.Reduce, groups.Record
-		var first []byte // the group's first value, if its line cannot be named without
-		groups.Describe(func() string { return script.keyText(groups.Key, first) })
+		var start []byte // of the group's first line. What a record is sorted by need not be text, but its line is.
+		groups.Describe(func() string {
+			if script.Join == nil {
+				return memory.AsString(groups.Key)
+			}
+			key, _, _ := bytes.Cut(start, []byte{'\t'})
+			return string(key)
+		})
 		for groups.NextKey() {
 			if script.Join != nil {
-				first = append(first[:0], record.Value...)
+				const enough = 200 // for any message
+				key, separator, value := script.Join(record.Key, record.Value)
+				start = append(append(append(start[:0], key[:min(len(key), enough)]...), separator...), value[:min(len(value), enough)]...)
 			}
 			for more := true; more; more = groups.NextValue() {
 				if !yield(record.Key, record.Value) {
@@ -159,13 +171,4 @@ func (r *runner) records(groups *task.Groups) iter.Seq2[[]byte, []byte] {
 			}
 		}
 	}
-}
-
-// keyText is what to call a record's key. What it is sorted by need not be text, but the line that it makes is.
-// The result is valid for as long as key is.
-func (s *Script) keyText(key, value []byte) string {
-	if s.Join != nil {
-		key, _, _ = bytes.Cut(s.Join(nil, key, value), []byte{'\t'})
-	}
-	return memory.AsString(key)
 }

@@ -47,10 +47,11 @@ func sealBlock(block []byte, records int, streamSum uint32) uint32 {
 	return streamSum
 }
 
-// writeLoneRecord writes a block of one record without copying it, and returns the stream's new sum.
-func writeLoneRecord(key, value []byte, streamSum uint32, write func([]byte) error) (uint32, error) {
+// writeLoneRecord writes a block of one record without copying it, and returns the stream's new sum. The record's value
+// is head and then tail.
+func writeLoneRecord(key, head, tail []byte, streamSum uint32, write func([]byte) error) (uint32, error) {
 	header := make([]byte, headerSize)
-	fields := [][]byte{header, binary.AppendUvarint(nil, uint64(len(key))), key, binary.AppendUvarint(nil, uint64(len(value))), value}
+	fields := [][]byte{header, binary.AppendUvarint(nil, uint64(len(key))), key, binary.AppendUvarint(nil, uint64(len(head)+len(tail))), head, tail}
 	length := 0
 	for _, data := range fields[1:] {
 		length += len(data)

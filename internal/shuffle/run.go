@@ -61,7 +61,7 @@ func (w *runWriter) add(key, value []byte) (err error) {
 	}
 	if size > cap(w.block)-len(w.block) {
 		w.largestBlock = max(w.largestBlock, size)
-		w.sum, err = writeLoneRecord(key, value, w.sum, w.write)
+		w.sum, err = writeLoneRecord(key, nil, value, w.sum, w.write)
 		return err
 	}
 	w.block = w.block[:len(w.block)+putRecord(w.block[len(w.block):cap(w.block)], key, value)]

@@ -85,17 +85,14 @@ func (w *Writer) Add(index int, key, value []byte) error {
 }
 
 func (w *Writer) addToNewBlock(index int, key, value []byte) error {
-	if len(key)+len(value) > MaxRecord {
-		return fmt.Errorf("a key and its value take %d bytes; the limit is %d", len(key)+len(value), MaxRecord)
-	}
 	size := max(w.blockSize, headerSize+len(key)+len(value)+recordOverhead)
-	if size > len(w.space)-w.used && w.used > 0 {
+	if size > min(len(w.space), MaxRecord) {
+		return w.AddLong(index, key, nil, value)
+	}
+	if size > len(w.space)-w.used {
 		if err := w.spill(false); err != nil {
 			return err
 		}
-	}
-	if size > len(w.space) {
-		return w.spillLoneRecord(index, key, value)
 	}
 
 	p := &w.partitions[index]
@@ -144,10 +141,18 @@ func (w *Writer) spill(last bool) error {
 	return w.destination.EndSpill()
 }
 
-// spillLoneRecord writes a record that is larger than memory as a spill of its own.
-func (w *Writer) spillLoneRecord(index int, key, value []byte) error {
+// AddLong is Add for a record that is not to be copied, whose value is head and then tail. It is a spill of its own.
+func (w *Writer) AddLong(index int, key, head, tail []byte) error {
+	if size := len(key) + len(head) + len(tail); size > MaxRecord {
+		return fmt.Errorf("a key and its value take %d bytes; the limit is %d", size, MaxRecord)
+	}
+	if w.used > 0 {
+		if err := w.spill(false); err != nil {
+			return err
+		}
+	}
 	p := &w.partitions[index]
-	sum, err := writeLoneRecord(key, value, p.sum, func(data []byte) error { return w.write(index, data) })
+	sum, err := writeLoneRecord(key, head, tail, p.sum, func(data []byte) error { return w.write(index, data) })
 	if err != nil {
 		return err
 	}

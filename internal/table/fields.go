@@ -18,7 +18,7 @@ const maxSearchedBytes = 1 << 30
 // otherwise be taken for a column of nulls. The search seldom passes the first line.
 type fieldSearch struct {
 	missing  []string // as cells
-	first    string   // the first object with fields; empty until there has been one
+	first    string   // the fields of the first object with any, for a message; empty until then
 	searched int64    // the bytes that read has read
 }
 
@@ -27,7 +27,7 @@ func newFieldSearch(names []string) *fieldSearch { return &fieldSearch{missing: 
 // note takes in an object, and reports whether every field has now been found.
 func (s *fieldSearch) note(object string) bool {
 	if s.first == "" && strings.Contains(object, `"`) {
-		s.first = object
+		s.first = listFields(object)
 	}
 	if s.mayAdvance(object) {
 		for m := range members(object) {
@@ -63,10 +63,9 @@ func (s *fieldSearch) read(lines *format.Lines, pulse func() error) error {
 	return cmp.Or(err, lines.Err(), lines.Close())
 }
 
-// firstHas lists the fields of the first object.
-func (s *fieldSearch) firstHas() string {
+func listFields(object string) string {
 	var names []string
-	for m := range members(s.first) {
+	for m := range members(object) {
 		names = append(names, m.name[1:])
 	}
 	return format.ListNames(names)
@@ -93,9 +92,9 @@ func checkFields(env *flow.Env, files []plan.File, names []string) error {
 	case len(s.missing) == 0, s.first == "": // the latter if there are no rows, or only bad ones
 		return nil
 	case !s.goesOn():
-		return fmt.Errorf(`no object in the first GiB of the input has the field %s"; the first has %s`, s.missing[0], s.firstHas())
+		return fmt.Errorf(`no object in the first GiB of the input has the field %s"; the first has %s`, s.missing[0], s.first)
 	}
-	return fmt.Errorf(`%s: no object has the field %s"; the first has %s`, files[0].Name, s.missing[0], s.firstHas())
+	return fmt.Errorf(`%s: no object has the field %s"; the first has %s`, files[0].Name, s.missing[0], s.first)
 }
 
 // finishAndWarn is called once the objects of a range that starts its file have been noted. It searches the rest of the

@@ -80,6 +80,7 @@ func Join(job *thresh.Job, options Options, left, right Side) error {
 			unpack(row[leftAt:rightAt], m.left)
 			unpack(row[rightAt:], m.right)
 			emit(row)
+			clear(row)
 		}
 		return nil
 	})
@@ -147,6 +148,7 @@ func (s *side) pack(t *thresh.Task, row equipped[[]string], emit func(string, st
 		packed = append(binary.AppendUvarint(packed, uint64(len(cells[i]))), cells[i]...)
 	}
 	emit(key, scratch.keep(packed))
+	clear(scratch.cells) // or a long row would live on while the next is read
 	return nil
 }
 

@@ -5,7 +5,12 @@ import (
 	"encoding/json"
 	"fmt"
 	"iter"
+	"strconv"
 	"strings"
+	"unicode/utf16"
+	"unicode/utf8"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // A JSON value's cell is its text in one spelling, so that equal values have equal cells. Null is the empty cell, and a
@@ -71,20 +76,53 @@ func cellOf(value string) string {
 		return ""
 	case '{', '[':
 		var compact bytes.Buffer
-		_ = json.Compact(&compact, []byte(value))
-		return compact.String()
+		_ = json.Compact(&compact, memory.AsBytes(value))
+		return memory.AsString(compact.Bytes())
 	case '"':
 		if strings.IndexByte(value, '\\') >= 0 {
-			var text string
-			_ = json.Unmarshal([]byte(value), &text)
-			// Half a surrogate pair is decoded as U+FFFD, and has no other spelling.
-			if strings.Count(text, "\uFFFD") == strings.Count(value, "\uFFFD")+strings.Count(strings.ToLower(value), `\ufffd`) {
-				return stringCell(text)
-			}
+			return respell(value[:len(value)-1])
 		}
 		return value[:len(value)-1]
 	}
 	return value
+}
+
+// respell gives a cell with escapes those that stringCell would.
+func respell(cell string) string {
+	const width = len(`\u0000`)
+	out := make([]byte, 0, len(cell))
+	for rest := cell; ; {
+		at := strings.IndexByte(rest, '\\')
+		if at < 0 {
+			return memory.AsString(append(out, rest...))
+		}
+		out, rest = append(out, rest[:at]...), rest[at:]
+		if i := strings.IndexByte(`"\/bfnrt`, rest[1]); i >= 0 {
+			out, rest = appendCellByte(out, "\"\\/\b\f\n\r\t"[i]), rest[2:]
+			continue
+		}
+		char := escapedRune(rest)
+		if rest = rest[width:]; utf16.IsSurrogate(char) {
+			if char = utf16.DecodeRune(char, escapedRune(rest)); char == utf8.RuneError {
+				return cell // half a surrogate pair has no other spelling
+			}
+			rest = rest[width:]
+		}
+		if char < utf8.RuneSelf {
+			out = appendCellByte(out, byte(char))
+		} else {
+			out = utf8.AppendRune(out, char)
+		}
+	}
+}
+
+// escapedRune is the value of the \u escape that text starts with, or zero if there is none.
+func escapedRune(text string) rune {
+	if !strings.HasPrefix(text, `\u`) {
+		return 0
+	}
+	value, _ := strconv.ParseUint(text[2:6], 16, 16)
+	return rune(value)
 }
 
 func stringCells(texts []string) []string {
@@ -98,15 +136,18 @@ func stringCells(texts []string) []string {
 func stringCell(text string) string {
 	cell := []byte{'"'}
 	for _, c := range []byte(text) {
-		if i := strings.IndexByte("\"\\\n\r\t", c); i >= 0 {
-			cell = append(cell, '\\', `"\nrt`[i])
-		} else if c < ' ' {
-			cell = fmt.Appendf(cell, `\u%04x`, c)
-		} else {
-			cell = append(cell, c)
-		}
+		cell = appendCellByte(cell, c)
 	}
 	return string(cell)
+}
+
+func appendCellByte(cell []byte, c byte) []byte {
+	if i := strings.IndexByte("\"\\\n\r\t", c); i >= 0 {
+		return append(cell, '\\', `"\nrt`[i])
+	} else if c < ' ' {
+		return fmt.Appendf(cell, `\u%04x`, c)
+	}
+	return append(cell, c)
 }
 
 // appendMember appends a member, given as cells, and a comma.

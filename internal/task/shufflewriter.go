@@ -70,6 +70,15 @@ func (w *ShuffleWriter) AddUnder(route, key, value []byte) {
 	}
 }
 
+// AddLong is AddUnder for a long value in two halves, which it does not join.
+func (w *ShuffleWriter) AddLong(route, key, head, tail []byte) {
+	if w.attempt.Failed() || w.sampler != nil {
+		w.AddUnder(route, key, nil)
+		return
+	}
+	w.attempt.Fail(w.buffer.AddLong(w.first+w.partitioner.Partition(route), key, head, tail))
+}
+
 // chosenPartitioner checks the answers of a user's function.
 type chosenPartitioner struct {
 	*ShuffleWriter

@@ -108,7 +108,7 @@ func FuzzDefine(f *testing.F) {
 			if partition := job.Partition(route, 7); partition < 0 || partition >= 7 {
 				t.Fatalf("partition %d of 7", partition)
 			}
-			if joined := job.Reduce.Join(nil, key, value); !strings.HasPrefix(string(joined), string(route)) {
+			if joined := slices.Concat(job.Reduce.Join(key, value)); !strings.HasPrefix(string(joined), string(route)) {
 				t.Fatalf("%q came back as %q", line, joined)
 			}
 		}

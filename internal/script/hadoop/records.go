@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/script"
 )
 
@@ -39,13 +40,13 @@ func (p *printing) cut(line []byte) (key, value []byte) {
 }
 
 // finish is a Script's Finish. It writes the separator even before an empty value.
-func (p printing) finish(separator string) func(dst, line []byte) []byte {
+func (p printing) finish(separator string) func(line []byte) (_, _, _ []byte) {
 	if p.keyOnly {
 		return nil
 	}
-	return func(dst, line []byte) []byte {
+	return func(line []byte) (_, _, _ []byte) {
 		key, value := p.cut(line)
-		return append(append(append(dst, key...), separator...), value...)
+		return key, memory.AsBytes(separator), value
 	}
 }
 
@@ -142,11 +143,11 @@ func (s packing) load(storedKey, storedValue []byte) (key, value []byte) {
 }
 
 // join is a Script's Join.
-func (s packing) join(separator string, keyOnly bool) func(dst, key, value []byte) []byte {
-	return func(dst, key, value []byte) []byte {
+func (s packing) join(separator string, keyOnly bool) func(key, value []byte) (_, _, _ []byte) {
+	return func(key, value []byte) (_, _, _ []byte) {
 		if key, value = s.load(key, value); keyOnly {
-			return append(dst, key...)
+			return key, nil, nil
 		}
-		return append(append(append(dst, key...), separator...), value...)
+		return key, memory.AsBytes(separator), value
 	}
 }
