@@ -21,7 +21,7 @@ import (
 	"github.com/thresh/thresh/internal/launch/kubernetes"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
-	"github.com/thresh/thresh/internal/storage/s3"
+	"github.com/thresh/thresh/internal/storage/stores"
 )
 
 // Exit codes.
@@ -62,10 +62,8 @@ type ExitError struct {
 func (e *ExitError) Error() string { return fmt.Sprint(e.Err) }
 func (e *ExitError) Unwrap() error { return e.Err }
 
-// Storage is local files and S3.
-func Storage(scratch string) storage.FS {
-	return storage.Route(storage.Local{}, func(ctx context.Context) (storage.FS, error) { return s3.New(ctx, scratch) })
-}
+// Storage is local files and every store that has a URL scheme.
+func Storage(scratch string) storage.FS { return stores.All(scratch) }
 
 // RunJob runs a program that is one job, with its own flags among the common ones, and returns its exit code.
 func RunJob(args []string, own *flag.FlagSet, build flow.Build) int {

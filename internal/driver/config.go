@@ -49,7 +49,7 @@ type Config struct {
 	// Review, if set, is shown the counters once all tasks are done, and may return a warning about the result.
 	Review func(counters map[string]int64) string
 	// Preflight, if set, can refuse the job before anything is touched.
-	Preflight func(ctx context.Context, fs storage.FS) error
+	Preflight func(ctx context.Context, fs storage.Reader) error
 	// Ship, if set, writes what workers can fetch as the job's shipment. A job cannot be resumed once that differs.
 	Ship func(ctx context.Context, fs storage.FS, to io.Writer) error
 	// Splitter, if set, divides the input among map tasks in place of the usual rules.

@@ -65,7 +65,7 @@ func (p place) findStranger(ctx context.Context, dir string, m *manifest) (strin
 }
 
 // WrittenBy is the job whose manifest the output dir holds now, or empty if it holds none that can be read.
-func WrittenBy(ctx context.Context, fsys storage.FS, dir string) string {
+func WrittenBy(ctx context.Context, fsys storage.Reader, dir string) string {
 	earlier, err := readManifest(ctx, fsys, storage.Join(dir, storage.ManifestName))
 	if err != nil || earlier == nil {
 		return ""

@@ -124,7 +124,7 @@ func parseManifest(data []byte) (*manifest, error) {
 }
 
 // readManifest returns nil if there is no file at path.
-func readManifest(ctx context.Context, fsys storage.FS, path string) (*manifest, error) {
+func readManifest(ctx context.Context, fsys storage.Reader, path string) (*manifest, error) {
 	var data bytes.Buffer
 	if _, err := storage.CopyTo(ctx, fsys, &data, path); errors.Is(err, fs.ErrNotExist) {
 		return nil, nil

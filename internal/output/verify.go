@@ -25,7 +25,7 @@ type Summary struct {
 
 // Verify reads the output dir and compares it with its manifest. The error has one line for each part that is
 // damaged, missing or extra. Hidden files that the manifest does not list are ignored, as they are in an input.
-func Verify(ctx context.Context, fsys storage.FS, dir string) (Summary, error) {
+func Verify(ctx context.Context, fsys storage.Reader, dir string) (Summary, error) {
 	path, err := storage.Abs(dir)
 	if err != nil {
 		return Summary{}, err
@@ -71,7 +71,7 @@ func (o *Output) Damage(ctx context.Context, jobID string) ([]string, error) {
 
 // CompareListing returns a line for each way in which the files that were listed in the folder dir differ from its
 // manifest, if it has one. It goes by names and sizes, and reads no part.
-func CompareListing(ctx context.Context, fsys storage.FS, dir string, listed []plan.File) (faults []string) {
+func CompareListing(ctx context.Context, fsys storage.Reader, dir string, listed []plan.File) (faults []string) {
 	m, _ := readManifest(ctx, fsys, storage.Join(dir, storage.ManifestName)) // it may be another program's
 	if m == nil {
 		return nil
@@ -95,7 +95,7 @@ func CompareListing(ctx context.Context, fsys storage.FS, dir string, listed []p
 }
 
 // findExtra and findDamage return lines that start with a file's name.
-func findExtra(ctx context.Context, fsys storage.FS, dir string, m *manifest) ([]string, error) {
+func findExtra(ctx context.Context, fsys storage.Reader, dir string, m *manifest) ([]string, error) {
 	var faults []string
 	known := m.names()
 	_, err := fsys.List(ctx, dir, storage.Filter{Keep: func(name string, isFolder bool) bool {
@@ -110,7 +110,7 @@ func findExtra(ctx context.Context, fsys storage.FS, dir string, m *manifest) ([
 	return faults, err
 }
 
-func findDamage(ctx context.Context, fsys storage.FS, dir string, m *manifest) ([]string, error) {
+func findDamage(ctx context.Context, fsys storage.Reader, dir string, m *manifest) ([]string, error) {
 	var faults []string
 	var mu sync.Mutex
 	err := forEach(ctx, m.files(), func(ctx context.Context, file entry) error {
@@ -124,7 +124,7 @@ func findDamage(ctx context.Context, fsys storage.FS, dir string, m *manifest) (
 	return faults, err
 }
 
-func verifyFile(ctx context.Context, fsys storage.FS, path string, want entry) error {
+func verifyFile(ctx context.Context, fsys storage.Reader, path string, want entry) error {
 	got := &digest{w: untilDone{ctx}}
 	file, err := fsys.Stat(ctx, path)
 	if err == nil && file.Size == want.Bytes {
@@ -144,7 +144,7 @@ func verifyFile(ctx context.Context, fsys storage.FS, path string, want entry) e
 }
 
 // CopyPart writes a staged part to w, and then fails if that was not what its attempt had written.
-func CopyPart(ctx context.Context, fsys storage.FS, w io.Writer, part plan.Part) error {
+func CopyPart(ctx context.Context, fsys storage.Reader, w io.Writer, part plan.Part) error {
 	got := &digest{w: w}
 	if _, err := storage.CopyTo(ctx, fsys, got, part.Staged); err != nil {
 		return err

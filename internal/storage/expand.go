@@ -19,7 +19,7 @@ import (
 //
 // An unfinished output among them is an error. But a glob may pass over those in own, the job's outputs as the user
 // wrote them, or the job could not be resumed.
-func Expand(ctx context.Context, fsys FS, input string, own ...string) ([]plan.File, error) {
+func Expand(ctx context.Context, fsys Reader, input string, own ...string) ([]plan.File, error) {
 	path, err := Abs(input)
 	if err != nil {
 		return nil, err
@@ -37,7 +37,7 @@ func Expand(ctx context.Context, fsys FS, input string, own ...string) ([]plan.F
 	return nil, fmt.Errorf("%s: %w", input, syscall.ENOENT)
 }
 
-func expandLiteral(ctx context.Context, fsys FS, input, path string) ([]plan.File, error) {
+func expandLiteral(ctx context.Context, fsys Reader, input, path string) ([]plan.File, error) {
 	file, err := fsys.Stat(ctx, path)
 	file.Name = input
 	if !IsURL(path) {
@@ -68,7 +68,7 @@ func expandLiteral(ctx context.Context, fsys FS, input, path string) ([]plan.Fil
 	return files, listErr
 }
 
-func expandFolder(ctx context.Context, fsys FS, input, path string) ([]plan.File, error) {
+func expandFolder(ctx context.Context, fsys Reader, input, path string) ([]plan.File, error) {
 	if output, ok := OutputOf(path); ok {
 		return nil, unfinishedError(input, output)
 	}
@@ -92,7 +92,7 @@ func expandFolder(ctx context.Context, fsys FS, input, path string) ([]plan.File
 }
 
 // listVisible is List, and also returns the outputs whose state folders it passed.
-func listVisible(ctx context.Context, fsys FS, dir string, filter Filter) ([]plan.File, []string, error) {
+func listVisible(ctx context.Context, fsys Reader, dir string, filter Filter) ([]plan.File, []string, error) {
 	outputs := map[string]bool{}
 	files, err := fsys.List(ctx, dir, Filter{Prefix: filter.Prefix, Keep: func(name string, isFolder bool) bool {
 		if isFolder {
@@ -127,7 +127,7 @@ func withoutBareMarkers(files []plan.File) []plan.File {
 
 // refuseUnfinished is given outputs that have a state folder. One with a manifest is whole all the same: a job is
 // about to replace it, or failed to.
-func refuseUnfinished(ctx context.Context, fsys FS, input string, outputs []string) error {
+func refuseUnfinished(ctx context.Context, fsys Reader, input string, outputs []string) error {
 	for _, output := range outputs {
 		if _, err := fsys.Stat(ctx, Join(output, ManifestName)); err == nil {
 			continue
@@ -142,7 +142,7 @@ func refuseUnfinished(ctx context.Context, fsys FS, input string, outputs []stri
 }
 
 // refuseIfStarted fails if a job has started to write the folder dir, and not finished.
-func refuseIfStarted(ctx context.Context, fsys FS, input, dir string) error {
+func refuseIfStarted(ctx context.Context, fsys Reader, input, dir string) error {
 	dir = Resolve(dir)
 	_, err := fsys.List(ctx, StateDir(dir), Filter{Keep: func(string, bool) bool { return false }})
 	switch {

@@ -1,7 +1,6 @@
 package storage_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -45,7 +44,7 @@ func inTree(t *testing.T, entries ...string) {
 // expectations holds, by input, the names that it stands for with | between them, or "error: " and a part of the error.
 type expectations map[string]string
 
-func (e expectations) check(t *testing.T, fsys storage.FS) {
+func (e expectations) check(t *testing.T, fsys storage.Reader) {
 	t.Helper()
 	for input, want := range e {
 		files, err := storage.Expand(t.Context(), fsys, input)
@@ -203,22 +202,4 @@ func TestIsStream(t *testing.T) {
 			t.Errorf("IsStream(%q) = %v", input, !isStream)
 		}
 	}
-}
-
-func TestRouteConnectsOnFirstUse(t *testing.T) {
-	inTree(t, "file")
-	bucket := new(storagetest.Bucket)
-	bucket.Put("s3://b/key", "x")
-	connections := 0
-	fsys := storage.Route(storage.Local{}, func(context.Context) (storage.FS, error) {
-		connections++
-		return bucket, nil
-	})
-	for want, input := range []string{"file", "s3://b/key"} {
-		expectations{input: input}.check(t, fsys)
-		if connections != want {
-			t.Errorf("after %s: %d connections", input, connections)
-		}
-	}
-	expectations{"s3://b/key": "error: s3://b/key: this program has no S3"}.check(t, storage.Route(storage.Local{}, nil))
 }

@@ -19,7 +19,7 @@ func SortByName(files []plan.File) {
 }
 
 // CopyTo writes the whole file at path to w.
-func CopyTo(ctx context.Context, fsys FS, w io.Writer, path string) (int64, error) {
+func CopyTo(ctx context.Context, fsys Reader, w io.Writer, path string) (int64, error) {
 	r, err := fsys.Open(ctx, plan.File{Path: path}, 0, ToEnd)
 	if err != nil {
 		return 0, err

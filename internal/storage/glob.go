@@ -19,9 +19,9 @@ import (
 const globCharacters = `*?[{\`
 
 // expandGlob returns the files that match, and the files in the folders that match.
-func expandGlob(ctx context.Context, fsys FS, input string, own []string) ([]plan.File, error) {
+func expandGlob(ctx context.Context, fsys Reader, input string, own []string) ([]plan.File, error) {
 	base, pattern := splitGlob(ctx, fsys, input)
-	if base == Scheme {
+	if slices.Contains(schemes, base) {
 		return nil, fmt.Errorf("%s: a bucket's name cannot be a pattern", input)
 	}
 	g, ok := parseGlob(pattern)
@@ -66,7 +66,7 @@ func expandGlob(ctx context.Context, fsys FS, input string, own []string) ([]pla
 
 // splitGlob cuts a glob into the folder that it starts from, with its final slash, and the pattern below that.
 // A local folder that exists is taken literally, whatever its name.
-func splitGlob(ctx context.Context, fsys FS, input string) (base, pattern string) {
+func splitGlob(ctx context.Context, fsys Reader, input string) (base, pattern string) {
 	cut := strings.LastIndexByte(input[:strings.IndexAny(input, globCharacters)], '/') + 1
 	for !IsURL(input) {
 		next := strings.IndexByte(input[cut:], '/')

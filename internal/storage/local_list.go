@@ -19,7 +19,7 @@ import (
 // listBatch is how many names are read from a folder at once, and then described by one goroutine.
 const listBatch = 256
 
-// List implements FS. It follows symbolic links, except those that lead back to a folder that it is inside.
+// List implements Reader. It follows symbolic links, except those that lead back to a folder that it is inside.
 func (Local) List(ctx context.Context, dir string, filter Filter) ([]plan.File, error) {
 	root, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {

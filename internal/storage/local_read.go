@@ -35,7 +35,7 @@ func IsStream(input string) bool {
 	return errors.Is(err, errStream)
 }
 
-// Stat implements FS.
+// Stat implements Reader.
 func (Local) Stat(_ context.Context, path string) (plan.File, error) {
 	return statFile(unix.AT_FDCWD, path, path)
 }
@@ -97,7 +97,7 @@ func misstatesSize(path string, size int64) bool {
 	return unix.Fstat(fd, &now) == nil && now.Size == size
 }
 
-// Open implements FS.
+// Open implements Reader.
 func (Local) Open(_ context.Context, file plan.File, offset, length int64) (io.ReadCloser, error) {
 	fd, err := openToRead(file.Path)
 	if err != nil {

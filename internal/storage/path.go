@@ -8,12 +8,6 @@ import (
 	"strings"
 )
 
-// Scheme starts every path that lies in S3.
-const Scheme = "s3://"
-
-// IsURL reports whether path lies in S3.
-func IsURL(path string) bool { return strings.HasPrefix(path, Scheme) }
-
 // Join appends name to dir. It cleans nothing: in an object's key, "//" and ".." are just characters.
 func Join(dir, name string) string {
 	if dir == "" {
@@ -24,8 +18,8 @@ func Join(dir, name string) string {
 
 // Abs returns the form of path that means the same in every process, without a final slash.
 func Abs(path string) (string, error) {
-	if rest, ok := strings.CutPrefix(path, Scheme); ok {
-		if rest == "" || rest[0] == '/' {
+	if scheme := schemeOf(path); scheme != "" {
+		if rest := path[len(scheme):]; rest == "" || rest[0] == '/' {
 			return "", fmt.Errorf("%s: no bucket is named", path)
 		}
 		return strings.TrimRight(path, "/"), nil
@@ -35,7 +29,7 @@ func Abs(path string) (string, error) {
 	}
 	if scheme, _, ok := strings.Cut(path, "://"); ok && !strings.Contains(scheme, "/") {
 		if _, err := os.Lstat(scheme + ":"); err != nil {
-			return "", fmt.Errorf("%s: only local paths and %s URLs are supported", path, Scheme)
+			return "", fmt.Errorf("%s: only local paths and %s URLs are supported", path, strings.Join(schemes, ", "))
 		}
 	}
 	if !filepath.IsAbs(path) {

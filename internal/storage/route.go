@@ -5,101 +5,136 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strings"
 	"sync"
 
 	"github.com/thresh/thresh/internal/plan"
 )
 
-// Route returns an FS that sends s3:// paths to the FS that s3 makes, and all others to local. It calls s3 only when
-// it meets such a path, so a job that names no bucket reads no AWS setting. If s3 is nil, those paths are errors.
-func Route(local FS, s3 func(context.Context) (FS, error)) FS {
-	return &router{local: local, connect: s3}
+// Stores maps a URL scheme, such as "s3://", to the function that connects to its store. If the Reader that comes back
+// is also an FS, the store can be written to.
+type Stores map[string]func(context.Context) (Reader, error)
+
+// Route returns an FS that sends each URL to the store of its scheme, and all other paths to local. It connects to a
+// store only when it first meets one of its URLs, so a job that names no bucket reads no AWS setting. A URL whose
+// scheme is not in stores is errors.ErrUnsupported, and so is any change to a store that can only be read.
+func Route(local FS, stores Stores) FS {
+	return &router{local: local, stores: stores, connected: map[string]Reader{}}
 }
 
 type router struct {
-	local   FS
-	connect func(context.Context) (FS, error)
+	local  FS
+	stores Stores
 
-	mu     sync.Mutex
-	remote FS // a failure to connect is not kept: it may be one caller's cancellation
+	mu        sync.Mutex
+	connected map[string]Reader // by scheme. A failure to connect is not kept: it may be one caller's cancellation
 }
 
-func (r *router) pick(ctx context.Context, path string) (FS, error) {
-	if !IsURL(path) {
+// reader returns the store that holds path.
+func (r *router) reader(ctx context.Context, path string) (Reader, error) {
+	scheme := schemeOf(path)
+	if scheme == "" {
 		return r.local, nil
 	}
-	if r.connect == nil {
-		return nil, fmt.Errorf("%s: this program has no S3 support: %w", path, errors.ErrUnsupported)
+	connect := r.stores[scheme]
+	if connect == nil {
+		name := strings.ToUpper(strings.TrimSuffix(scheme, "://"))
+		return nil, fmt.Errorf("%s: this program has no %s support: %w", path, name, errors.ErrUnsupported)
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.remote == nil {
-		remote, err := r.connect(ctx)
+	if r.connected[scheme] == nil {
+		store, err := connect(ctx)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", path, err)
 		}
-		r.remote = remote
+		r.connected[scheme] = store
 	}
-	return r.remote, nil
+	return r.connected[scheme], nil
 }
 
-func (r *router) do(ctx context.Context, path string, op func(FS) error) error {
-	fsys, err := r.pick(ctx, path)
+// writer returns the store that holds path, if it can be written to.
+func (r *router) writer(ctx context.Context, path string) (FS, error) {
+	store, err := r.reader(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	fsys, writable := store.(FS)
+	if !writable {
+		return nil, fmt.Errorf("%s: %s URLs can be read, but not written: %w", path, schemeOf(path), errors.ErrUnsupported)
+	}
+	return fsys, nil
+}
+
+// change calls do with the store that holds path, if it can be written to.
+func (r *router) change(ctx context.Context, path string, do func(FS) error) error {
+	fsys, err := r.writer(ctx, path)
 	if err != nil {
 		return err
 	}
-	return op(fsys)
-}
-
-func get[T any](ctx context.Context, r *router, path string, op func(FS) (T, error)) (T, error) {
-	fsys, err := r.pick(ctx, path)
-	if err != nil {
-		var none T
-		return none, err
-	}
-	return op(fsys)
+	return do(fsys)
 }
 
 func (r *router) Stat(ctx context.Context, path string) (plan.File, error) {
-	return get(ctx, r, path, func(f FS) (plan.File, error) { return f.Stat(ctx, path) })
+	store, err := r.reader(ctx, path)
+	if err != nil {
+		return plan.File{}, err
+	}
+	return store.Stat(ctx, path)
 }
 
 func (r *router) Open(ctx context.Context, file plan.File, offset, length int64) (io.ReadCloser, error) {
-	return get(ctx, r, file.Path, func(f FS) (io.ReadCloser, error) { return f.Open(ctx, file, offset, length) })
-}
-
-func (r *router) Create(ctx context.Context, path string, durability Durability) (Writer, error) {
-	return get(ctx, r, path, func(f FS) (Writer, error) { return f.Create(ctx, path, durability) })
-}
-
-func (r *router) RemoveAll(ctx context.Context, path string) error {
-	return r.do(ctx, path, func(f FS) error { return f.RemoveAll(ctx, path) })
+	store, err := r.reader(ctx, file.Path)
+	if err != nil {
+		return nil, err
+	}
+	return store.Open(ctx, file, offset, length)
 }
 
 func (r *router) List(ctx context.Context, dir string, filter Filter) ([]plan.File, error) {
-	return get(ctx, r, dir, func(f FS) ([]plan.File, error) { return f.List(ctx, dir, filter) })
+	store, err := r.reader(ctx, dir)
+	if err != nil {
+		return nil, err
+	}
+	return store.List(ctx, dir, filter)
+}
+
+func (r *router) Create(ctx context.Context, path string, durability Durability) (Writer, error) {
+	fsys, err := r.writer(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return fsys.Create(ctx, path, durability)
 }
 
 func (r *router) Lock(ctx context.Context, path string) (Lock, error) {
-	return get(ctx, r, path, func(f FS) (Lock, error) { return f.Lock(ctx, path) })
+	fsys, err := r.writer(ctx, path)
+	if err != nil {
+		return nil, err
+	}
+	return fsys.Lock(ctx, path)
+}
+
+func (r *router) RemoveAll(ctx context.Context, path string) error {
+	return r.change(ctx, path, func(f FS) error { return f.RemoveAll(ctx, path) })
 }
 
 func (r *router) WriteNew(ctx context.Context, path string, data []byte) error {
-	return r.do(ctx, path, func(f FS) error { return f.WriteNew(ctx, path, data) })
+	return r.change(ctx, path, func(f FS) error { return f.WriteNew(ctx, path, data) })
 }
 
 func (r *router) Copy(ctx context.Context, from, to string) error {
-	return r.do(ctx, to, func(f FS) error { return f.Copy(ctx, from, to) })
+	return r.change(ctx, to, func(f FS) error { return f.Copy(ctx, from, to) })
 }
 
 func (r *router) Rename(ctx context.Context, from, to string) error {
-	return r.do(ctx, to, func(f FS) error { return f.Rename(ctx, from, to) })
+	return r.change(ctx, to, func(f FS) error { return f.Rename(ctx, from, to) })
 }
 
 func (r *router) Exchange(ctx context.Context, a, b string) error {
-	return r.do(ctx, b, func(f FS) error { return f.Exchange(ctx, a, b) })
+	return r.change(ctx, b, func(f FS) error { return f.Exchange(ctx, a, b) })
 }
 
 func (r *router) SyncDir(ctx context.Context, dir string) error {
-	return r.do(ctx, dir, func(f FS) error { return f.SyncDir(ctx, dir) })
+	return r.change(ctx, dir, func(f FS) error { return f.SyncDir(ctx, dir) })
 }

@@ -1,5 +1,17 @@
-// Package storage puts local files and object stores behind one small interface. Everything that a job reads or
-// writes goes through it, so a test can fail any one operation.
+// Package storage puts local files and object stores behind two small interfaces: Reader, and FS, which can also write
+// and commit. Everything that a job reads or writes goes through them, so a test can fail any one operation.
+//
+// A path is either local or a URL. The FS that Route returns sends each URL to the store of its scheme.
+//
+// # Adding a store
+//
+//  1. Write a package below this one, as s3 is, with a type that implements Reader. That is enough for inputs. If the
+//     type implements all of FS, the store can also hold outputs and map output; otherwise writing to it is an error
+//     that says so.
+//  2. Add a row for its scheme to the table in package stores.
+//
+// Thresh treats every store as an object store: a folder is only a prefix of its files' paths, and an output is
+// committed by Copy and WriteNew, never by Rename. storagetest.Bucket is a whole store in a page or two.
 package storage
 
 import (
@@ -31,20 +43,26 @@ func InTheWay(path string) error {
 	return fmt.Errorf("%s is in the way: Thresh needs that name, and cannot tell that it made what is there; rename it", path)
 }
 
-// FS is a place that holds files. Paths are separated by slashes. Errors name the path, and a missing file is
-// fs.ErrNotExist.
-type FS interface {
+// Reader is a place that holds files, as far as an input needs it. Paths are separated by slashes. Errors name the
+// path, and a missing file or folder is fs.ErrNotExist. Its methods may be called concurrently.
+type Reader interface {
 	// Stat describes one file. A local folder is syscall.EISDIR.
 	Stat(ctx context.Context, path string) (plan.File, error)
 	// Open reads length bytes from offset on, or fewer where the file ends. If file.Version is set, reading fails
 	// with ErrChanged once the file is no longer that version; so may Close, if the reader stopped early.
 	Open(ctx context.Context, file plan.File, offset, length int64) (io.ReadCloser, error)
+	// List returns the files below dir that filter keeps, in byte order. Their Names are relative to dir.
+	List(ctx context.Context, dir string, filter Filter) ([]plan.File, error)
+}
+
+// FS is a place whose files can also be written, and committed as an output.
+type FS interface {
+	Reader
+
 	// Create starts a file, and any folders above it.
 	Create(ctx context.Context, path string, durability Durability) (Writer, error)
 	// RemoveAll removes a file, or a folder and all in it. A missing path is no error.
 	RemoveAll(ctx context.Context, path string) error
-	// List returns the files below dir that filter keeps, in byte order. Their Names are relative to dir.
-	List(ctx context.Context, dir string, filter Filter) ([]plan.File, error)
 
 	Committer
 }

@@ -46,7 +46,7 @@ func OutputOf(path string) (string, bool) {
 }
 
 // holdsJobState reports false for a state folder that is left only because somebody else's files are in it.
-func holdsJobState(ctx context.Context, fsys FS, state string) bool {
+func holdsJobState(ctx context.Context, fsys Reader, state string) bool {
 	found := false
 	_, err := fsys.List(ctx, state, Filter{Keep: func(name string, _ bool) bool {
 		found = found || name == LockName || name == NextName || name == EarlierName || strings.HasPrefix(name, StagingPrefix)

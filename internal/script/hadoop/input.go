@@ -24,7 +24,7 @@ var (
 
 // localPath turns one of Hadoop's URIs into what Thresh calls the same place.
 func localPath(uri string) string {
-	return s3Scheme.ReplaceAllString(fileScheme.ReplaceAllString(uri, "/"), storage.Scheme)
+	return s3Scheme.ReplaceAllString(fileScheme.ReplaceAllString(uri, "/"), storage.S3Scheme)
 }
 
 func samePath(a, b string) bool { return path.Clean(a) == path.Clean(b) }
@@ -47,9 +47,9 @@ func splitPaths(list string) []string {
 }
 
 // preflight refuses what Hadoop does, and Thresh otherwise would not.
-func (c *conf) preflight(config *driver.Config) func(context.Context, storage.FS) error {
+func (c *conf) preflight(config *driver.Config) func(context.Context, storage.Reader) error {
 	recursive := c.flag(keyRecursive, false)
-	return func(ctx context.Context, fs storage.FS) error {
+	return func(ctx context.Context, fs storage.Reader) error {
 		if _, err := os.Lstat(config.Output); err == nil && !config.Overwrite && !config.Resume {
 			return exitWith(exitIO, "output %s already exists; --overwrite replaces an earlier job's", config.Output)
 		}

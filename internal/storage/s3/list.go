@@ -19,7 +19,7 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 )
 
-// Stat implements storage.FS. The version is the ETag.
+// Stat implements storage.Reader. The version is the ETag.
 func (s *store) Stat(ctx context.Context, path string) (plan.File, error) {
 	head, err := s.head(ctx, parse(path))
 	if err != nil {
@@ -41,7 +41,7 @@ func version(etag *string) string { return strings.Trim(aws.ToString(etag), `"`)
 
 func etag(version string) *string { return aws.String(`"` + version + `"`) }
 
-// List implements storage.FS. A folder is there if some key lies in it, or it is the whole bucket.
+// List implements storage.Reader. A folder is there if some key lies in it, or it is the whole bucket.
 func (s *store) List(ctx context.Context, dir string, filter storage.Filter) ([]plan.File, error) {
 	o := parse(dir)
 	var files []plan.File

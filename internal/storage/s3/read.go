@@ -16,7 +16,7 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 )
 
-// Open implements storage.FS. A read that breaks off goes on from where it was, in the same version of the object.
+// Open implements storage.Reader. A read that breaks off goes on from where it was, in the same version of the object.
 func (s *store) Open(ctx context.Context, file plan.File, offset, length int64) (io.ReadCloser, error) {
 	r := &reader{ctx: ctx, store: s, file: file, offset: offset, left: length}
 	if err := r.request(); err != nil {

@@ -125,7 +125,7 @@ type object struct {
 }
 
 func parse(path string) object {
-	bucket, key, _ := strings.Cut(strings.TrimPrefix(path, storage.Scheme), "/")
+	bucket, key, _ := strings.Cut(strings.TrimPrefix(path, storage.S3Scheme), "/")
 	return object{path: path, bucket: &bucket, key: &key}
 }
 

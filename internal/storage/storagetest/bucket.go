@@ -13,7 +13,7 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 )
 
-// Bucket is an object store in memory, for s3:// paths. It has no versions. The zero Bucket is empty.
+// Bucket is an object store in memory, for URLs of any scheme. It has no versions. The zero Bucket is empty.
 type Bucket struct {
 	objects sync.Map // path to []byte
 }
@@ -37,13 +37,13 @@ func (b *Bucket) load(path string) ([]byte, error) {
 	return nil, &fs.PathError{Op: "open", Path: path, Err: fs.ErrNotExist}
 }
 
-// Stat implements storage.FS.
+// Stat implements storage.Reader.
 func (b *Bucket) Stat(_ context.Context, path string) (plan.File, error) {
 	data, err := b.load(path)
 	return plan.File{Name: path, Path: path, Size: int64(len(data))}, err
 }
 
-// Open implements storage.FS.
+// Open implements storage.Reader.
 func (b *Bucket) Open(_ context.Context, file plan.File, offset, length int64) (io.ReadCloser, error) {
 	data, err := b.load(file.Path)
 	if err != nil {
@@ -70,7 +70,7 @@ func (b *Bucket) RemoveAll(_ context.Context, path string) error {
 	return nil
 }
 
-// List implements storage.FS.
+// List implements storage.Reader.
 func (b *Bucket) List(_ context.Context, dir string, filter storage.Filter) ([]plan.File, error) {
 	var files []plan.File
 	var err error = &fs.PathError{Op: "list", Path: dir, Err: fs.ErrNotExist}

@@ -50,12 +50,12 @@ func get[T any](f *Faulty, op, path string, run func() (T, error)) (value T, err
 	return value, err
 }
 
-// Stat implements storage.FS.
+// Stat implements storage.Reader.
 func (f *Faulty) Stat(ctx context.Context, path string) (plan.File, error) {
 	return get(f, "stat", path, func() (plan.File, error) { return f.fsys.Stat(ctx, path) })
 }
 
-// Open implements storage.FS.
+// Open implements storage.Reader.
 func (f *Faulty) Open(ctx context.Context, file plan.File, offset, length int64) (io.ReadCloser, error) {
 	r, err := get(f, "open", file.Path, func() (io.ReadCloser, error) { return f.fsys.Open(ctx, file, offset, length) })
 	if err != nil {
@@ -78,7 +78,7 @@ func (f *Faulty) RemoveAll(ctx context.Context, path string) error {
 	return f.do("remove", path, func() error { return f.fsys.RemoveAll(ctx, path) })
 }
 
-// List implements storage.FS.
+// List implements storage.Reader.
 func (f *Faulty) List(ctx context.Context, dir string, filter storage.Filter) ([]plan.File, error) {
 	return get(f, "list", dir, func() ([]plan.File, error) { return f.fsys.List(ctx, dir, filter) })
 }

@@ -1,0 +1,33 @@
+package storage
+
+import (
+	"slices"
+	"strings"
+)
+
+// S3Scheme starts every path that lies in S3.
+const S3Scheme = "s3://"
+
+// schemes lists how URLs start, in sorted order. It does not change once main has begun. S3's is here even in a program
+// that does not link S3, so that such a program refuses an s3:// path and does not take it for a local one.
+var schemes = []string{S3Scheme}
+
+// RegisterScheme makes the paths that start with scheme, such as "s3://", URLs. Only an init function may call it.
+func RegisterScheme(scheme string) {
+	if at, known := slices.BinarySearch(schemes, scheme); !known {
+		schemes = slices.Insert(schemes, at, scheme)
+	}
+}
+
+// IsURL reports whether path lies in a store, and not on this machine.
+func IsURL(path string) bool { return schemeOf(path) != "" }
+
+// schemeOf returns the scheme that path starts with, or "" for a local path.
+func schemeOf(path string) string {
+	for _, scheme := range schemes {
+		if strings.HasPrefix(path, scheme) {
+			return scheme
+		}
+	}
+	return ""
+}
