@@ -21,6 +21,10 @@ var (
 )
 
 func mapReduce(maps, reduces int) coordinator.Config {
+	splits := plan.NewSplitList(plan.FileListOf(plan.File{Name: "empty"}))
+	for range maps {
+		splits.Add(0, 0, 0)
+	}
 	return coordinator.Config{
 		Plan: &plan.Plan{
 			Graph: plan.Graph{
@@ -31,7 +35,7 @@ func mapReduce(maps, reduces int) coordinator.Config {
 				Shuffles: []plan.Shuffle{{Writers: []plan.Edge{{}}}},
 			},
 			Layout: plan.Layout{Tasks: []int{maps, reduces}, Partitions: []int{reduces}},
-			Splits: [][]plan.Split{make([]plan.Split, maps), nil},
+			Splits: []plan.SplitList{splits, {}},
 		},
 		Policy: sched.Policy{MaxFailures: 4, MaxDeaths: 20},
 		Epoch:  1,

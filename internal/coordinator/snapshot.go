@@ -110,9 +110,7 @@ func (c *Coordinator) totalBytes(index int) int64 {
 	if c.history.inputBytes == nil {
 		c.history.inputBytes = make([]int64, len(p.Stages))
 		for stage, splits := range p.Splits {
-			for _, split := range splits {
-				c.history.inputBytes[stage] += split.Bytes()
-			}
+			c.history.inputBytes[stage] = splits.Bytes()
 		}
 	}
 	if results := &c.results.stages[index]; results.done == len(results.tasks) {

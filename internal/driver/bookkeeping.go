@@ -14,12 +14,12 @@ import (
 
 // warnOfBookkeeping names the first of a source's files that Thresh wrote for its own purposes. A folder or a quoted
 // glob passes over those, but a glob that the shell expands, such as out/*, names them like any other file.
-func (j *job) warnOfBookkeeping(files []plan.File) {
+func (j *job) warnOfBookkeeping(files plan.FileList) {
 	dataFolders := map[string]bool{}
-	if slices.ContainsFunc(files, isRejected) {
+	if files.Contains(isRejected) {
 		dataFolders = foldersOfData(files)
 	}
-	for _, f := range files {
+	for _, f := range files.All() {
 		var what string
 		switch {
 		case f.Size == 0: // as Hadoop's _SUCCESS is, and then it adds no records
@@ -44,7 +44,7 @@ func (j *job) warnOfAlteredOutputs(ctx context.Context) {
 	for _, name := range slices.Sorted(maps.Keys(j.inputs.Stored)) {
 		files := j.inputs.Stored[name]
 		dir, err := storage.Abs(name)
-		if err != nil || len(files) > 0 && !strings.HasPrefix(files[0].Path, storage.Join(dir, "")) { // a file or a glob
+		if err != nil || files.Len() > 0 && !strings.HasPrefix(files.At(0).Path, storage.Join(dir, "")) { // a file or a glob
 			continue
 		}
 		if faults := output.CompareListing(ctx, j.fs, dir, files); len(faults) > 0 {
@@ -56,9 +56,9 @@ func (j *job) warnOfAlteredOutputs(ctx context.Context) {
 func isRejected(f plan.File) bool { return path.Base(f.Name) == output.RejectedName }
 
 // foldersOfData is the folders that have, in or below them, one of the files whose names are not hidden.
-func foldersOfData(files []plan.File) map[string]bool {
+func foldersOfData(files plan.FileList) map[string]bool {
 	folders := map[string]bool{}
-	for _, f := range files {
+	for _, f := range files.All() {
 		if storage.IsHidden(path.Base(f.Name)) {
 			continue
 		}

@@ -71,7 +71,7 @@ type Splitter interface {
 	// DefaultSize is the split size for so many stored bytes, unless the user or the journal gives one.
 	DefaultSize(bytes int64) int64
 	// Cut may read the files, and must give the same splits whenever they and the size are the same.
-	Cut(ctx context.Context, fs storage.FS, files []plan.File, size int64, splittable func(plan.File) bool) ([]plan.Split, error)
+	Cut(ctx context.Context, fs storage.FS, files plan.FileList, size int64, splittable func(plan.File) bool) (plan.SplitList, error)
 }
 
 // WorkerPool is workers in other processes.

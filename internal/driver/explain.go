@@ -33,16 +33,16 @@ func Explain(ctx context.Context, config Config) (explanation string, err error)
 			sizes = append(sizes, "size unknown until read")
 			continue
 		}
-		files, err := j.inputs.List(ctx, source.Inputs)
+		files, err := j.inputs.Files(ctx, source.Inputs)
 		if err != nil {
 			return "", err
 		}
 		var bytes int64
-		for _, file := range files {
+		for _, file := range files.All() {
 			bytes += file.Size
 			text += task.TextSize(plan.Whole(file))
 		}
-		sizes = append(sizes, fmt.Sprintf("%s, %s", english.Plural(len(files), "file", ""), humanize.IBytes(uint64(bytes))))
+		sizes = append(sizes, fmt.Sprintf("%s, %s", english.Plural(files.Len(), "file", ""), humanize.IBytes(uint64(bytes))))
 	}
 	byDefault := plan.DefaultPartitions(text)
 	if hasStreams(&j.plan.Graph) {

@@ -22,7 +22,7 @@ func digestOf(texts ...string) string {
 func (j *job) identify() (journal.Identity, error) {
 	var contents, inodes, changeTimes xxh3.Hasher
 	for _, name := range slices.Sorted(maps.Keys(j.inputs.Stored)) {
-		for _, f := range j.inputs.Stored[name] {
+		for _, f := range j.inputs.Stored[name].All() {
 			fmt.Fprintf(&contents, "%s\x00%s\x00%d\x00%s\x00", f.Name, f.Path, f.Size, f.Version)
 			fmt.Fprintln(&inodes, f.Inode)
 			fmt.Fprintln(&changeTimes, f.ChangeTime)

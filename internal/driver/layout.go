@@ -23,16 +23,16 @@ const (
 func (j *job) layOut(ctx context.Context) error {
 	j.warnOfAlteredOutputs(ctx)
 	p := &j.plan
-	files := make([][]plan.File, len(p.Sources))
+	files := make([]plan.FileList, len(p.Sources))
 	var stored, text int64 // the size of all input, and its size once decompressed
 	count := 0
 	for i, source := range p.Sources {
 		var err error
-		if files[i], err = j.inputs.List(ctx, source.Inputs); err != nil {
+		if files[i], err = j.inputs.Files(ctx, source.Inputs); err != nil {
 			return err
 		}
 		j.warnOfBookkeeping(files[i])
-		for _, file := range files[i] {
+		for _, file := range files[i].All() {
 			stored += file.Size
 			text += task.TextSize(plan.Whole(file))
 			count++
@@ -45,7 +45,7 @@ func (j *job) layOut(ctx context.Context) error {
 	header.SplitSize = cmp.Or(header.SplitSize, j.SplitSize, usualSize)
 	p.SplitSize = header.SplitSize
 
-	splits := make([][]plan.Split, len(p.Sources))
+	splits := make([]plan.SplitList, len(p.Sources))
 	for i, source := range p.Sources {
 		var err error
 		if splits[i], err = j.cut(ctx, files[i], source.Cutting, header.SplitSize); err != nil {
@@ -53,13 +53,13 @@ func (j *job) layOut(ctx context.Context) error {
 		}
 	}
 	p.Partitions = j.partitions(plan.DefaultPartitions(text))
-	p.Tasks, p.Splits = make([]int, len(p.Stages)), make([][]plan.Split, len(p.Stages))
+	p.Tasks, p.Splits = make([]int, len(p.Stages)), make([]plan.SplitList, len(p.Stages))
 	for i, stage := range p.Stages {
 		if stage.Source == plan.None {
 			p.Tasks[i] = j.shuffleTasks(stage)
 		} else {
 			p.Splits[i] = j.stageSplits(stage, splits[stage.Source])
-			p.Tasks[i] = len(p.Splits[i])
+			p.Tasks[i] = p.Splits[i].Len()
 		}
 	}
 	for sink := range p.Sinks {
@@ -94,10 +94,10 @@ func (j *job) splittable(cutting plan.Cutting, file plan.File) bool {
 	}
 }
 
-func (j *job) cut(ctx context.Context, files []plan.File, cutting plan.Cutting, splitSize int64) ([]plan.Split, error) {
+func (j *job) cut(ctx context.Context, files plan.FileList, cutting plan.Cutting, splitSize int64) (plan.SplitList, error) {
 	var ranges, uncut int64
 	var largest plan.File
-	for _, file := range files {
+	for _, file := range files.All() {
 		if j.splittable(cutting, file) {
 			ranges += file.Size / splitSize
 		} else if cutting != plan.CutNever && file.Size > cmp.Or(j.SplitSize, noteUncutFrom) {
@@ -107,7 +107,7 @@ func (j *job) cut(ctx context.Context, files []plan.File, cutting plan.Cutting, 
 		}
 	}
 	if ranges > maxTasks {
-		return nil, plan.Usagef("--split-size %d would make %d tasks, and the limit is %d", splitSize, ranges, maxTasks)
+		return plan.SplitList{}, plan.Usagef("--split-size %d would make %d tasks, and the limit is %d", splitSize, ranges, maxTasks)
 	}
 	if uncut > 0 && uncut < int64(max(j.expectedSlots(), 2)) {
 		j.Logger.Info(fmt.Sprintf("%s (%s) can only be read from its start, so one task reads all of it",
@@ -136,7 +136,7 @@ func (j *job) shuffleTasks(stage plan.Stage) int {
 	return min(readers, max(readers/8, 1), 8)
 }
 
-func (j *job) stageSplits(stage plan.Stage, splits []plan.Split) []plan.Split {
+func (j *job) stageSplits(stage plan.Stage, splits plan.SplitList) plan.SplitList {
 	switch stage.Kind {
 	case plan.Survey:
 		return plan.SurveySplits(splits)

@@ -18,10 +18,8 @@ func (j *job) warnOfScratchInMemory() {
 		if j.plan.Stages[stage].Kind != plan.Map || len(j.plan.Stages[stage].ToShuffles) == 0 {
 			continue
 		}
-		for _, split := range splits {
-			for _, r := range split {
-				bytes += task.TextSize(r)
-			}
+		for _, r := range splits.Ranges() {
+			bytes += task.TextSize(r)
 		}
 	}
 	if bytes > j.Memory {

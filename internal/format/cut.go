@@ -7,31 +7,32 @@ func Splittable(f plan.File, o Options) bool { return o.Encoding == "" && !IsCom
 
 // Cut divides files, in order, into the inputs of map tasks. A large file gives near-equal ranges of at most
 // splitSize bytes, or one range if it is not splittable. Smaller files, empty ones included, are packed together.
-func Cut(files []plan.File, splitSize int64, splittable func(plan.File) bool) []plan.Split {
-	var splits []plan.Split
+func Cut(files plan.FileList, splitSize int64, splittable func(plan.File) bool) plan.SplitList {
+	splits := plan.NewSplitList(files)
 	var room int64 // left in the last split
-	for _, f := range files {
-		if f.Size > splitSize && splittable(f) {
-			splits, room = appendRanges(splits, f, splitSize), 0
-			continue
+	for i := range files.Len() {
+		size := files.Size(i)
+		switch cost := size + plan.OpeningCost; {
+		case size > splitSize && splittable(files.At(i)):
+			addRanges(&splits, i, size, splitSize)
+			room = 0
+		case cost > room:
+			splits.Add(i, 0, size)
+			room = splitSize - cost
+		default:
+			splits.Extend(i, 0, size)
+			room -= cost
 		}
-		cost := f.Size + plan.OpeningCost
-		if cost > room {
-			splits, room = append(splits, nil), splitSize
-		}
-		last := &splits[len(splits)-1]
-		*last = append(*last, plan.Whole(f))
-		room -= cost
 	}
 	return splits
 }
 
-func appendRanges(splits []plan.Split, f plan.File, splitSize int64) []plan.Split {
+// addRanges cuts the file at the given index into as few splits as splitSize allows.
+func addRanges(splits *plan.SplitList, file int, size, splitSize int64) {
 	var start int64
-	for left := (f.Size-1)/splitSize + 1; left > 0; left-- {
-		end := start + (f.Size-start)/left
-		splits = append(splits, plan.Split{{File: f, Start: start, End: end}})
+	for left := (size-1)/splitSize + 1; left > 0; left-- {
+		end := start + (size-start)/left
+		splits.Add(file, start, end)
 		start = end
 	}
-	return splits
 }

@@ -33,7 +33,7 @@ func (m *memFS) file() plan.File {
 
 func (m *memFS) pieces(size int64) []plan.Range {
 	var ranges []plan.Range
-	for _, split := range Cut([]plan.File{m.file()}, size, func(plan.File) bool { return true }) {
+	for _, split := range Cut(plan.FileListOf(m.file()), size, func(plan.File) bool { return true }).All() {
 		ranges = append(ranges, split...)
 	}
 	return ranges

@@ -39,13 +39,9 @@ func Coordinate(socket string, files []string, reducers int) (wait func() error,
 		return nil, fmt.Errorf("socket %s: %w", socket, err)
 	}
 
-	splits := make([]plan.Split, len(files))
-	for i, name := range files {
-		splits[i] = plan.Split{plan.Whole(plan.File{Name: name, Path: name})}
-	}
 	layout := plan.Layout{Tasks: []int{mapStage: len(files), reduceStage: reducers}, Partitions: []int{reducers}}
 	c := coordinator.New(coordinator.Config{
-		Plan:   &plan.Plan{Graph: graph, Layout: layout, Splits: [][]plan.Split{mapStage: splits, reduceStage: nil}},
+		Plan:   &plan.Plan{Graph: graph, Layout: layout, Splits: []plan.SplitList{mapStage: splitEach(files), reduceStage: {}}},
 		Job:    protocol.Job{ID: rand.Text(), Args: files, Shape: (&task.Program{Graph: graph}).Shape(), Layout: layout},
 		Policy: policy,
 		Epoch:  1,
@@ -63,6 +59,19 @@ func Coordinate(socket string, files []string, reducers int) (wait func() error,
 		c.End(end)
 		return err
 	}, nil
+}
+
+// splitEach gives each file a map task of its own. The files are not looked at, so their sizes stay zero.
+func splitEach(names []string) plan.SplitList {
+	var files plan.FileListBuilder
+	for _, name := range names {
+		files.Add(plan.File{Name: name, Path: name})
+	}
+	splits := plan.NewSplitList(files.Finish())
+	for i := range names {
+		splits.Add(i, 0, 0)
+	}
+	return splits
 }
 
 // oneFolder admits only workers that share the first one's folder. With two folders a job could succeed, and leave

@@ -313,7 +313,7 @@ func TestOutputWithoutPartsIsValidInput(t *testing.T) {
 		s := newSite(t)
 		commitAndClose(t, begin(t, s, "job"))
 		s.expect(t, "after the commit", files{})
-		if listed, err := storage.Expand(t.Context(), s.fsys, s.out()); len(listed) > 0 || err != nil {
+		if listed, err := storage.Expand(t.Context(), s.fsys, s.out()); listed.Len() > 0 || err != nil {
 			t.Errorf("got %v, %v", listed, err)
 		}
 	})

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 
@@ -107,7 +108,7 @@ func TestOpenRefusesBadPlaces(t *testing.T) {
 	} {
 		input, err := storage.Abs(c.input)
 		check(t, err)
-		o, err := Open(t.Context(), s.fsys, c.dir, Options{Overwrite: true, Inputs: []string{input}})
+		o, err := Open(t.Context(), s.fsys, c.dir, Options{Overwrite: true, Inputs: slices.Values([]string{input})})
 		if err == nil {
 			err = o.Begin(t.Context(), "job")
 			check(t, o.Close(t.Context(), false))
@@ -118,5 +119,15 @@ func TestOpenRefusesBadPlaces(t *testing.T) {
 	}
 	if left, err := os.ReadDir("."); len(left) != 3 {
 		t.Errorf("left %v, %v", left, err)
+	}
+}
+
+func TestOverlapNamesTheFirstInputInByteOrder(t *testing.T) {
+	inputs := []string{"s3://b/elsewhere", "s3://b/out/b", "s3://b/out/a", "s3://b/out/c", "s3://b/out/a"}
+	for range 2 {
+		if err := refuseOverlap("out", "s3://b/out", slices.Values(inputs)); fmt.Sprint(err) != "input s3://b/out/a is inside the output out" {
+			t.Errorf("%v: got %v", inputs, err)
+		}
+		slices.Reverse(inputs)
 	}
 }

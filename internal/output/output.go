@@ -13,6 +13,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"iter"
 	"net/url"
 	"strings"
 
@@ -25,8 +26,8 @@ var ErrExists = errors.New("already exists")
 
 // Options are the choices for one output.
 type Options struct {
-	Overwrite bool     // an earlier output may be replaced
-	Inputs    []string // absolute paths and URLs, none of which may hold the output or lie in it
+	Overwrite bool             // an earlier output may be replaced
+	Inputs    iter.Seq[string] // absolute paths and URLs, none of which may hold the output or lie in it; may be nil
 }
 
 // Output is a folder or prefix that a job has locked. Has may be called concurrently; the other methods may not.

@@ -3,6 +3,7 @@ package output
 import (
 	"fmt"
 	"io/fs"
+	"iter"
 	"os"
 	"slices"
 	"strings"
@@ -10,31 +11,50 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 )
 
-// refuseOverlap fails if the output, called name and resolved to dir, holds an input or lies in one.
-func refuseOverlap(name, dir string, inputs []string) error {
+// refuseOverlap fails if the output, called name and resolved to dir, holds an input or lies in one. Of several such
+// inputs it names the first in byte order, whatever order they come in.
+func refuseOverlap(name, dir string, inputs iter.Seq[string]) error {
+	if inputs == nil {
+		return nil
+	}
 	output := locate(dir)
-	folders := map[string]location{} // a glob can match a great many files, in few folders
-	for _, path := range inputs {
-		var input location
-		if info, err := os.Lstat(path); err != nil || !info.Mode().IsRegular() {
-			input = locate(path)
-		} else {
-			folder, base := storage.Split(path)
-			if _, known := folders[folder]; !known {
-				folders[folder] = locate(folder)
-			}
-			input = location{storage.Join(folders[folder].path, base), info, folders[folder].lineage}
+	var (
+		paths   locator
+		refusal error
+		culprit string // the input that refusal names
+	)
+	for path := range inputs {
+		if refusal != nil && path >= culprit {
+			continue
 		}
-		switch {
+		switch input := paths.locate(path); {
 		case input.within(output) && output.within(input):
-			return fmt.Errorf("output %s is also an input", name)
+			culprit, refusal = path, fmt.Errorf("output %s is also an input", name)
 		case input.within(output):
-			return fmt.Errorf("input %s is inside the output %s", path, name)
+			culprit, refusal = path, fmt.Errorf("input %s is inside the output %s", path, name)
 		case output.within(input):
-			return fmt.Errorf("output %s is inside the input %s", name, path)
+			culprit, refusal = path, fmt.Errorf("output %s is inside the input %s", name, path)
 		}
 	}
-	return nil
+	return refusal
+}
+
+// locator is locate for a great many files, of which those in one folder come together. It remembers the last folder.
+type locator struct {
+	folder   string
+	location location // of folder
+}
+
+func (l *locator) locate(path string) location {
+	info, err := os.Lstat(path)
+	if err != nil || !info.Mode().IsRegular() {
+		return locate(path)
+	}
+	folder, base := storage.Split(path)
+	if folder != l.folder {
+		l.folder, l.location = folder, locate(folder)
+	}
+	return location{storage.Join(l.location.path, base), info, l.location.lineage}
 }
 
 // Holds reports whether path is the output dir or lies below it, once links are followed.

@@ -71,13 +71,13 @@ func (o *Output) Damage(ctx context.Context, jobID string) ([]string, error) {
 
 // CompareListing returns a line for each way in which the files that were listed in the folder dir differ from its
 // manifest, if it has one. It goes by names and sizes, and reads no part.
-func CompareListing(ctx context.Context, fsys storage.Reader, dir string, listed []plan.File) (faults []string) {
+func CompareListing(ctx context.Context, fsys storage.Reader, dir string, listed plan.FileList) (faults []string) {
 	m, _ := readManifest(ctx, fsys, storage.Join(dir, storage.ManifestName)) // it may be another program's
 	if m == nil {
 		return nil
 	}
-	sizes := make(map[string]int64, len(listed))
-	for _, file := range listed {
+	sizes := make(map[string]int64, listed.Len())
+	for _, file := range listed.All() {
 		sizes[strings.TrimPrefix(file.Path, storage.Join(dir, ""))] = file.Size
 	}
 	for _, part := range m.Parts {

@@ -16,7 +16,7 @@ type Layout struct {
 type Plan struct {
 	Graph
 	Layout
-	Splits [][]Split // by stage, then by task; only the coordinator has them
+	Splits []SplitList // by stage; only the coordinator has them
 }
 
 // FirstPartition is where an edge's partitions start within the map outputs of its stage. Given the number of edges as
@@ -60,7 +60,7 @@ func (p *Plan) Split(task TaskID) Split {
 	if p.Stages[task.Stage].Source == None {
 		return nil
 	}
-	return p.Splits[task.Stage][task.Index]
+	return p.Splits[task.Stage].At(task.Index)
 }
 
 // Describe says in words what a task reads, given its split.

@@ -30,17 +30,21 @@ func TestDefaultSplitSizeIsWithinItsLimits(t *testing.T) {
 
 func TestSamplesAreSmallAndSpreadOverTheInput(t *testing.T) {
 	const files, size = 8, 100 * mib
-	var splits []Split
+	var list FileListBuilder
 	for i := range files {
-		file := File{Name: string(rune('a' + i)), Size: size}
-		splits = append(splits, Split{{File: file, End: size / 3}}, Split{{File: file, Start: size / 3, End: size}})
+		list.Add(File{Name: string(rune('a' + i)), Size: size})
+	}
+	splits := NewSplitList(list.Finish())
+	for i := range files {
+		splits.Add(i, 0, size/3)
+		splits.Add(i, size/3, size)
 	}
 	seekable := func(File) bool { return true }
-	if sample := SampleSplits(splits, 1, seekable); sample != nil {
+	if sample := SampleSplits(splits, 1, seekable); sample.Len() > 0 {
 		t.Errorf("one range needs no sample, and got %v", sample)
 	}
 
-	sample, windows := SampleSplits(splits, 4, seekable)[0], map[string]int{}
+	sample, windows := SampleSplits(splits, 4, seekable).At(0), map[string]int{}
 	for _, r := range sample {
 		if windows[r.File.Name]++; r.Start < 0 || r.End <= r.Start || r.End > size {
 			t.Errorf("%v is not within its file", r)
@@ -58,8 +62,9 @@ func TestSamplesAreSmallAndSpreadOverTheInput(t *testing.T) {
 
 func TestEachOfManyRangesHasAWindow(t *testing.T) {
 	const size = 1 << 45
-	splits, ranges := []Split{{Whole(File{Size: size})}}, DefaultPartitions(size)
-	if windows := len(SampleSplits(splits, ranges, func(File) bool { return true })[0]); windows != ranges {
+	splits, ranges := NewSplitList(FileListOf(File{Size: size})), DefaultPartitions(size)
+	splits.Add(0, 0, size)
+	if windows := len(SampleSplits(splits, ranges, func(File) bool { return true }).At(0)); windows != ranges {
 		t.Errorf("%d ranges have %d windows", ranges, windows)
 	}
 }

@@ -1,13 +1,11 @@
 package plan
 
 // SurveySplits is the ranges that later ranges depend on: of each file that was cut, all but the last.
-func SurveySplits(splits []Split) []Split {
-	var surveyed []Split
-	for _, split := range splits {
-		for _, r := range split {
-			if r.End < r.File.Size {
-				surveyed = append(surveyed, Split{r})
-			}
+func SurveySplits(splits SplitList) SplitList {
+	surveyed := NewSplitList(splits.files)
+	for file, r := range splits.Ranges() {
+		if r.End < r.File.Size {
+			surveyed.Add(file, r.Start, r.End)
 		}
 	}
 	return surveyed
@@ -24,34 +22,29 @@ const (
 
 // SampleSplits is the input of the task that samples keys for the given number of ranges: windows spread evenly over
 // the splits. Where a file is not seekable it is the whole range, of which the task reads only the start.
-func SampleSplits(splits []Split, ranges int, seekable func(File) bool) []Split {
-	var total int64
-	for _, split := range splits {
-		total += split.Bytes()
-	}
+func SampleSplits(splits SplitList, ranges int, seekable func(File) bool) SplitList {
+	total := splits.Bytes()
 	if ranges == 1 || total == 0 {
-		return nil
+		return SplitList{}
 	}
 	// In input that is nearly sorted a window shows only one place among the keys, so each range needs its own.
 	windows := int64(max(min(windowsPerRange*ranges, manyWindows), min(ranges, maxDefaultPartitions), minWindows))
 	stride := max(total/windows, 1)
 	size := min(max(stride/4, 1), windowSize)
 
-	var sample Split
+	sample := NewSplitList(splits.files)
 	var passed, next int64 // offsets into all the input: of the current range, and of the next window
-	for _, split := range splits {
-		for _, r := range split {
-			end := passed + r.End - r.Start
-			if next < end && !seekable(r.File) {
-				sample = append(sample, r)
-				next = max(end, next+windowsPerOpening*stride)
-			}
-			for ; next < end; next += stride {
-				start := r.Start + next - passed
-				sample = append(sample, Range{File: r.File, Start: start, End: min(start+size, r.End)})
-			}
-			passed = end
+	for file, r := range splits.Ranges() {
+		end := passed + r.End - r.Start
+		if next < end && !seekable(r.File) {
+			sample.Extend(file, r.Start, r.End)
+			next = max(end, next+windowsPerOpening*stride)
 		}
+		for ; next < end; next += stride {
+			start := r.Start + next - passed
+			sample.Extend(file, start, min(start+size, r.End))
+		}
+		passed = end
 	}
-	return []Split{sample}
+	return sample
 }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"os"
 	"slices"
+	"sort"
 	"strings"
 	"syscall"
 
@@ -19,10 +20,10 @@ import (
 //
 // An unfinished output among them is an error. But a glob may pass over those in own, the job's outputs as the user
 // wrote them, or the job could not be resumed.
-func Expand(ctx context.Context, fsys Reader, input string, own ...string) ([]plan.File, error) {
+func Expand(ctx context.Context, fsys Reader, input string, own ...string) (plan.FileList, error) {
 	path, err := Abs(input)
 	if err != nil {
-		return nil, err
+		return plan.FileList{}, err
 	}
 	files, err := expandLiteral(ctx, fsys, input, path)
 	if !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENAMETOOLONG) {
@@ -32,69 +33,69 @@ func Expand(ctx context.Context, fsys Reader, input string, own ...string) ([]pl
 		return expandGlob(ctx, fsys, input, own)
 	}
 	if err := refuseIfStarted(ctx, fsys, input, path); err != nil {
-		return nil, err
+		return plan.FileList{}, err
 	}
-	return nil, fmt.Errorf("%s: %w", input, syscall.ENOENT)
+	return plan.FileList{}, fmt.Errorf("%s: %w", input, syscall.ENOENT)
 }
 
-func expandLiteral(ctx context.Context, fsys Reader, input, path string) ([]plan.File, error) {
+func expandLiteral(ctx context.Context, fsys Reader, input, path string) (plan.FileList, error) {
 	file, err := fsys.Stat(ctx, path)
 	file.Name = input
 	if !IsURL(path) {
 		if errors.Is(err, syscall.EISDIR) {
 			return expandFolder(ctx, fsys, input, path)
 		} else if err != nil {
-			return nil, err
+			return plan.FileList{}, err
 		}
-		return []plan.File{file}, nil
+		return plan.FileListOf(file), nil
 	}
 
 	// In a bucket one name can be both an object and a prefix. An empty object may only stand for the prefix, and
 	// the right to read below a prefix does not cover the bare name.
 	isObject := err == nil && !strings.HasSuffix(input, "/")
 	if isObject && file.Size > 0 {
-		return []plan.File{file}, nil
+		return plan.FileListOf(file), nil
 	}
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrPermission) {
-		return nil, err
+		return plan.FileList{}, err
 	}
 	files, listErr := expandFolder(ctx, fsys, input, path)
 	switch {
 	case isObject && (errors.Is(listErr, fs.ErrNotExist) || errors.Is(listErr, fs.ErrPermission)):
-		return []plan.File{file}, nil
+		return plan.FileListOf(file), nil
 	case errors.Is(err, fs.ErrPermission) && errors.Is(listErr, fs.ErrNotExist):
-		return nil, err
+		return plan.FileList{}, err
 	}
 	return files, listErr
 }
 
-func expandFolder(ctx context.Context, fsys Reader, input, path string) ([]plan.File, error) {
+func expandFolder(ctx context.Context, fsys Reader, input, path string) (plan.FileList, error) {
 	if output, ok := OutputOf(path); ok {
-		return nil, unfinishedError(input, output)
+		return plan.FileList{}, unfinishedError(input, output)
 	}
 	files, outputs, err := listVisible(ctx, fsys, path, Filter{Keep: func(name string, _ bool) bool {
 		_, base := Split(name)
 		return !IsHidden(base)
 	}})
 	if err != nil {
-		return nil, err
+		return plan.FileList{}, err
 	}
 	if err := refuseUnfinished(ctx, fsys, input, outputs); err != nil {
-		return nil, err
+		return plan.FileList{}, err
 	}
-	if len(files) == 0 && !IsURL(path) {
+	if files.Len() == 0 && !IsURL(path) {
 		if err := refuseIfStarted(ctx, fsys, input, path); err != nil {
-			return nil, err
+			return plan.FileList{}, err
 		}
 	}
-	nameFrom(input, files)
-	return files, nil
+	return nameFrom(input, files), nil
 }
 
-// listVisible is List, and also returns the outputs whose state folders it passed.
-func listVisible(ctx context.Context, fsys Reader, dir string, filter Filter) ([]plan.File, []string, error) {
+// listVisible is List in compact form, and also returns the outputs whose state folders it passed.
+func listVisible(ctx context.Context, fsys Reader, dir string, filter Filter) (plan.FileList, []string, error) {
 	outputs := map[string]bool{}
-	files, err := fsys.List(ctx, dir, Filter{Prefix: filter.Prefix, Keep: func(name string, isFolder bool) bool {
+	var found plan.FileListBuilder
+	returned, err := fsys.List(ctx, dir, Filter{Prefix: filter.Prefix, Into: &found, Keep: func(name string, isFolder bool) bool {
 		if isFolder {
 			if output, ok := OutputOf(Join(dir, name)); ok {
 				outputs[output] = true
@@ -103,26 +104,27 @@ func listVisible(ctx context.Context, fsys Reader, dir string, filter Filter) ([
 		}
 		return filter.Keep(name, isFolder)
 	}})
+	var files plan.FileList
+	if err == nil { // else found may hold some of the files, which must not pass for all
+		found.Add(returned...)
+		files = found.FinishSorted()
+	}
 	if IsURL(dir) {
 		files = withoutBareMarkers(files)
 	}
 	return files, slices.Sorted(maps.Keys(outputs)), err
 }
 
-// withoutBareMarkers drops the empty objects that have the very name of a prefix.
-func withoutBareMarkers(files []plan.File) []plan.File {
-	kept := files[:0]
-	for i, file := range files {
-		if file.Size == 0 {
-			below, later := file.Name+"/", files[i+1:]
-			at, _ := slices.BinarySearchFunc(later, below, func(f plan.File, name string) int { return strings.Compare(f.Name, name) })
-			if at < len(later) && strings.HasPrefix(later[at].Name, below) {
-				continue
-			}
+// withoutBareMarkers drops the empty objects that have the very name of a prefix. The files are sorted by name.
+func withoutBareMarkers(files plan.FileList) plan.FileList {
+	return files.Filter(func(i int) bool {
+		if files.Size(i) > 0 {
+			return true
 		}
-		kept = append(kept, file)
-	}
-	return kept
+		below := files.At(i).Name + "/"
+		at := sort.Search(files.Len(), func(j int) bool { return files.At(j).Name >= below })
+		return at == files.Len() || !strings.HasPrefix(files.At(at).Name, below)
+	})
 }
 
 // refuseUnfinished is given outputs that have a state folder. One with a manifest is whole all the same: a job is
@@ -161,17 +163,9 @@ func isLocalFolder(path string) bool {
 }
 
 // nameFrom turns names relative to a folder into what the user, who called that folder dir, would write.
-func nameFrom(dir string, files []plan.File) {
-	if dir != "" {
-		dir = strings.TrimRight(dir, "/") + "/"
+func nameFrom(dir string, files plan.FileList) plan.FileList {
+	if dir == "" {
+		return files
 	}
-	for i, file := range files {
-		// Where the name is the end of the path, the two share their bytes.
-		start := len(file.Path) - len(file.Name) - len(dir)
-		if start >= 0 && strings.HasPrefix(file.Path[start:], dir) {
-			files[i].Name = file.Path[start:]
-		} else {
-			files[i].Name = dir + file.Name
-		}
-	}
+	return files.WithNamePrefix(strings.TrimRight(dir, "/") + "/")
 }

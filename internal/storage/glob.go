@@ -19,23 +19,23 @@ import (
 const globCharacters = `*?[{\`
 
 // expandGlob returns the files that match, and the files in the folders that match.
-func expandGlob(ctx context.Context, fsys Reader, input string, own []string) ([]plan.File, error) {
+func expandGlob(ctx context.Context, fsys Reader, input string, own []string) (plan.FileList, error) {
 	base, pattern := splitGlob(ctx, fsys, input)
 	if slices.Contains(schemes, base) {
-		return nil, fmt.Errorf("%s: a bucket's name cannot be a pattern", input)
+		return plan.FileList{}, fmt.Errorf("%s: a bucket's name cannot be a pattern", input)
 	}
 	g, ok := parseGlob(pattern)
 	if !ok {
-		return nil, fmt.Errorf("%s: no such file, and not a valid pattern", input)
+		return plan.FileList{}, fmt.Errorf("%s: no such file, and not a valid pattern", input)
 	}
 	dir, err := Abs(cmp.Or(base, "."))
 	if err != nil {
-		return nil, err
+		return plan.FileList{}, err
 	}
 	literal := pattern[:max(strings.IndexAny(pattern, globCharacters), 0)]
 	files, outputs, err := listVisible(ctx, fsys, dir, Filter{Prefix: literal, Keep: g.keep})
 	if err != nil && !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, syscall.ENOTDIR) {
-		return nil, err
+		return plan.FileList{}, err
 	}
 
 	// An unfinished output matters only if the glob would take it in, or has taken some of it.
@@ -47,21 +47,20 @@ func expandGlob(ctx context.Context, fsys Reader, input string, own []string) ([
 			return err == nil && Resolve(path) == Resolve(output)
 		}
 		wanted := below && g.covers(name) && !slices.ContainsFunc(own, isOwn)
-		return !wanted && !slices.ContainsFunc(files, holds)
+		return !wanted && !files.Contains(holds)
 	})
 	if err := refuseUnfinished(ctx, fsys, input, outputs); err != nil {
-		return nil, err
+		return plan.FileList{}, err
 	}
-	if len(files) == 0 || IsURL(dir) {
+	if files.Len() == 0 || IsURL(dir) {
 		if err := refuseIfStarted(ctx, fsys, input, dir); err != nil {
-			return nil, err
+			return plan.FileList{}, err
 		}
 	}
-	if len(files) == 0 {
-		return nil, fmt.Errorf("%s: no file matches", input)
+	if files.Len() == 0 {
+		return plan.FileList{}, fmt.Errorf("%s: no file matches", input)
 	}
-	nameFrom(base, files)
-	return files, nil
+	return nameFrom(base, files), nil
 }
 
 // splitGlob cuts a glob into the folder that it starts from, with its final slash, and the pattern below that.

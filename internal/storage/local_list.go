@@ -8,6 +8,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
+	"sync"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -37,17 +38,19 @@ func (Local) List(ctx context.Context, dir string, filter Filter) ([]plan.File, 
 	if walkErr != nil {
 		return nil, walkErr
 	}
-	files := slices.Concat(w.batches...)
-	SortByName(files)
-	return files, nil
+	SortByName(w.files)
+	return w.files, nil
 }
 
+// walker is one call of List. One goroutine reads the folders, and others describe the files that it finds.
 type walker struct {
-	root    string // ends in a slash
-	rootFD  int    // spares the kernel from looking up the root for every file
-	filter  Filter
-	stats   *errgroup.Group
-	batches [][]plan.File
+	root   string // ends in a slash
+	rootFD int    // spares the kernel from looking up the root for every file
+	filter Filter
+	stats  *errgroup.Group
+
+	mu    sync.Mutex // guards files and filter.Into
+	files []plan.File
 }
 
 // walk lists the folder at prefix, which is empty or ends in a slash.
@@ -97,7 +100,6 @@ func (w *walker) scan(ctx context.Context, prefix string) (folders []string, err
 				batch = append(batch, plan.File{Name: name, Path: path})
 			}
 		}
-		w.batches = append(w.batches, batch)
 		w.stats.Go(func() error { return w.describe(batch) })
 	}
 	return nil, ctx.Err()
@@ -111,6 +113,7 @@ func leadsToFolder(path string, entry fs.DirEntry) bool {
 	return uninterrupted(func() error { return unix.Stat(path, &stat) }) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
 }
 
+// describe fills in a batch of files, of which only the names and paths are known, and adds them to the result.
 func (w *walker) describe(batch []plan.File) error {
 	for i, listed := range batch {
 		file, err := statFile(w.rootFD, listed.Name, listed.Path)
@@ -123,5 +126,8 @@ func (w *walker) describe(batch []plan.File) error {
 		file.Name = listed.Name
 		batch[i] = file
 	}
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.files = w.filter.Append(w.files, batch...)
 	return nil
 }

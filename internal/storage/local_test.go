@@ -212,7 +212,7 @@ func BenchmarkSmallFiles(b *testing.B) {
 	})
 	b.Run("read", func(b *testing.B) {
 		for b.Loop() {
-			for _, file := range files {
+			for _, file := range files.All() {
 				r, err := local.Open(b.Context(), file, 0, storage.ToEnd)
 				if err == nil {
 					_, err = io.ReadFull(r, buffer)

@@ -98,6 +98,18 @@ type Filter struct {
 	Prefix string
 	// Keep is asked about a folder before what is in it, from one goroutine, and maybe more than once.
 	Keep func(name string, isFolder bool) bool
+	// Into, if set, is where List may put files in place of returning them, in any order. A store that can hold a
+	// great many files does so, through Append, and then no plan.File is kept for each.
+	Into *plan.FileListBuilder
+}
+
+// Append is for a store's List. It adds found to f.Into if that is set, and otherwise to the files to be returned.
+func (f Filter) Append(files []plan.File, found ...plan.File) []plan.File {
+	if f.Into == nil {
+		return append(files, found...)
+	}
+	f.Into.Add(found...)
+	return files
 }
 
 func (f Filter) keeps(name string, isFolder bool) bool {

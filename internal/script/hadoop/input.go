@@ -61,8 +61,8 @@ func (c *conf) preflight(config *driver.Config) func(context.Context, storage.Re
 			if err == nil && storage.IsHidden(path.Base(input)) && path.Base(input) != "." && path.Base(input) != ".." {
 				err = fmt.Errorf("%s: %w", input, errHidden)
 			}
-			for i := 0; i < len(found) && err == nil; i++ {
-				err = checkInput(input, found[i].Name, recursive)
+			for i := 0; i < found.Len() && err == nil; i++ {
+				err = checkInput(input, found.At(i).Name, recursive)
 			}
 			if err != nil {
 				return exitWith(exitIO, "input %w", err)

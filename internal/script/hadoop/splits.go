@@ -26,21 +26,23 @@ func (c *conf) splitter(text format.Options) driver.Splitter {
 	return sizeSplitter{c.number(keyMaps, 1, 0, math.MaxInt32), c.number(keyMinSplit, 0, 0, math.MaxInt64)}
 }
 
-// sizeSplitter cuts files into pieces of one size, whatever they hold.
+// sizeSplitter cuts files into splits of one size, whatever they hold.
 type sizeSplitter struct{ maps, least int64 }
 
 func (s sizeSplitter) DefaultSize(bytes int64) int64 {
 	return max(min(s.least, bytes), min(bytes/max(s.maps, 1), blockSize), 1)
 }
 
-func (sizeSplitter) Cut(_ context.Context, _ storage.FS, files []plan.File, size int64, splittable func(plan.File) bool) ([]plan.Split, error) {
-	var splits []plan.Split
-	for _, file := range files {
+func (sizeSplitter) Cut(_ context.Context, _ storage.FS, files plan.FileList, size int64, splittable func(plan.File) bool) (plan.SplitList, error) {
+	splits := plan.NewSplitList(files)
+	for i, file := range files.All() {
 		var start int64
 		for ; splittable(file) && float64(file.Size-start)/float64(size) > splitSlop; start += size {
-			splits = append(splits, plan.Split{toRange(file, start, start+size)})
+			r := toRange(file, start, start+size)
+			splits.Add(i, r.Start, r.End)
 		}
-		splits = append(splits, plan.Split{toRange(file, start, file.Size)})
+		r := toRange(file, start, file.Size)
+		splits.Add(i, r.Start, r.End)
 	}
 	return splits, nil
 }
@@ -71,17 +73,17 @@ type lineSplitter struct {
 // DefaultSize is one that would cut nothing, since the size is not used.
 func (lineSplitter) DefaultSize(bytes int64) int64 { return max(bytes, 1) }
 
-func (s lineSplitter) Cut(ctx context.Context, fs storage.FS, files []plan.File, _ int64, _ func(plan.File) bool) ([]plan.Split, error) {
-	var splits []plan.Split
-	for _, file := range files {
-		for piece, err := range format.CutByLines(ctx, fs, file, s.text, s.lines) {
+func (s lineSplitter) Cut(ctx context.Context, fs storage.FS, files plan.FileList, _ int64, _ func(plan.File) bool) (plan.SplitList, error) {
+	splits := plan.NewSplitList(files)
+	for i, file := range files.All() {
+		for r, err := range format.CutByLines(ctx, fs, file, s.text, s.lines) {
 			if err != nil {
-				return nil, exitWith(exitIO, "%s: %w", nLineInput, err)
+				return plan.SplitList{}, exitWith(exitIO, "%s: %w", nLineInput, err)
 			}
-			if len(splits) == maxLineSplits {
-				return nil, fmt.Errorf("%s would make more than %d map tasks: raise %s", nLineInput, maxLineSplits, keyLinesPerMap)
+			if splits.Len() == maxLineSplits {
+				return plan.SplitList{}, fmt.Errorf("%s would make more than %d map tasks: raise %s", nLineInput, maxLineSplits, keyLinesPerMap)
 			}
-			splits = append(splits, plan.Split{piece})
+			splits.Add(i, r.Start, r.End)
 		}
 	}
 	return splits, nil

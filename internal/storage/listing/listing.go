@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"maps"
 	"os"
 	"slices"
@@ -16,53 +17,65 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 )
 
-// Listing looks up each name once, so the whole job sees one version of them.
-// Stdin and pipes are copied to files first, because a task may have to run again.
+// Listing is a job's view of its inputs. It looks each name up once, so the whole job sees the same files at the same
+// versions. A stream, such as stdin or a pipe, is copied to a file first ("spooled"), because a task may have to run
+// again and a stream can be read only once. A Listing is not for concurrent use.
 type Listing struct {
 	FS       storage.FS
-	Stdin    io.Reader
-	SpoolDir string // takes the copies of streams
-	Output   string // the job's -o
+	Stdin    io.Reader // nil if the job has none
+	SpoolDir string    // takes the copies of streams
+	Output   string    // the job's -o, which a glob may pass over while it is unfinished
 
-	Stored  map[string][]plan.File // by name, of those looked up so far
-	Spooled []plan.File            // the copies of streams
-	Streams xxh3.Hasher            // of all that was spooled
+	// Stored has the files of each input that has been looked up and is not a stream, by the name that the user gave.
+	// An entry never changes.
+	Stored map[string]plan.FileList
+	// Spooled is the copies of streams, in the order made. Each has its stream's name. A worker starts with the
+	// coordinator's, and so never reads a stream.
+	Spooled []plan.File
+	// Streams is a digest of all that this Listing has spooled, by which a resumed job tells that it got the same.
+	Streams xxh3.Hasher
 }
 
-// List returns the files of the named inputs, in order.
-func (in *Listing) List(ctx context.Context, names []string) ([]plan.File, error) {
-	var files []plan.File
-	for _, name := range names {
-		found, err := in.Find(ctx, name)
-		if err != nil {
-			return nil, err
+// Files returns the files of the named inputs, in order.
+func (in *Listing) Files(ctx context.Context, names []string) (plan.FileList, error) {
+	lists := make([]plan.FileList, len(names))
+	for i, name := range names {
+		var err error
+		if lists[i], err = in.Find(ctx, name); err != nil {
+			return plan.FileList{}, err
 		}
-		if len(names) == 1 {
-			return found, nil
-		}
-		files = append(files, found...)
 	}
-	return files, nil
+	return plan.ConcatFileLists(lists...), nil
+}
+
+// List is Files as a slice, which takes several times the memory.
+func (in *Listing) List(ctx context.Context, names []string) ([]plan.File, error) {
+	list, err := in.Files(ctx, names)
+	files := slices.Grow([]plan.File(nil), list.Len())
+	for _, file := range list.All() {
+		files = append(files, file)
+	}
+	return files, err
 }
 
 // Find returns the files of one input.
-func (in *Listing) Find(ctx context.Context, name string) ([]plan.File, error) {
+func (in *Listing) Find(ctx context.Context, name string) (plan.FileList, error) {
 	if files, listed := in.Stored[name]; listed {
 		return files, nil
 	}
 	if i := slices.IndexFunc(in.Spooled, func(f plan.File) bool { return f.Name == name }); i >= 0 {
-		return in.Spooled[i : i+1 : i+1], nil
+		return plan.FileListOf(in.Spooled[i]), nil
 	}
 	if storage.IsStream(name) {
 		file, err := in.spool(ctx, name)
-		return []plan.File{file}, err
+		return plan.FileListOf(file), err
 	}
 	files, err := storage.Expand(ctx, in.FS, name, in.Output)
 	if err != nil {
-		return nil, err
+		return plan.FileList{}, err
 	}
 	if in.Stored == nil {
-		in.Stored = map[string][]plan.File{}
+		in.Stored = map[string]plan.FileList{}
 	}
 	in.Stored[name] = files
 	return files, nil
@@ -123,21 +136,32 @@ func (in *Listing) RemoveSpools(ctx context.Context) {
 	}
 }
 
-// Paths lists where the inputs lie: as they were named and, with everyFile, also where each file turned out to be.
-func (in *Listing) Paths(everyFile bool) ([]string, error) {
-	var paths []string
-	for name, files := range in.Stored {
-		path, err := storage.Abs(name)
-		if err != nil {
+// Paths returns where the inputs lie: as they were named and, with everyFile, also where each file turned out to be.
+// A path may come more than once, and the sequence may be run more than once.
+func (in *Listing) Paths(everyFile bool) (iter.Seq[string], error) {
+	names := slices.Sorted(maps.Keys(in.Stored))
+	named := make([]string, len(names))
+	for i, name := range names {
+		var err error
+		if named[i], err = storage.Abs(name); err != nil {
 			return nil, err
 		}
-		paths = append(paths, path)
-		for i := 0; everyFile && i < len(files); i++ {
-			paths = append(paths, files[i].Path)
-		}
 	}
-	slices.Sort(paths)
-	return slices.Compact(paths), nil
+	return func(yield func(string) bool) {
+		for i, name := range names {
+			if !yield(named[i]) {
+				return
+			}
+			if !everyFile {
+				continue
+			}
+			for _, file := range in.Stored[name].All() {
+				if file.Path != named[i] && !yield(file.Path) {
+					return
+				}
+			}
+		}
+	}, nil
 }
 
 // ErrReportIsInput means that writing the report would destroy an input.
@@ -150,7 +174,7 @@ func (in *Listing) RefuseIfInput(report string) error {
 		return nil //nolint:nilerr // what is not there is no input
 	}
 	for _, files := range in.Stored {
-		for _, f := range files {
+		for _, f := range files.All() {
 			if f.Size != target.Size() {
 				continue
 			}
@@ -167,8 +191,8 @@ func (in *Listing) Probes() []plan.File {
 	const enough = 8
 	probes := slices.Clone(in.Spooled)
 	for _, name := range slices.Sorted(maps.Keys(in.Stored)) {
-		if files := in.Stored[name]; len(files) > 0 && len(probes) < enough {
-			probes = append(probes, files[0])
+		if files := in.Stored[name]; files.Len() > 0 && len(probes) < enough {
+			probes = append(probes, files.At(0))
 		}
 	}
 	return probes

@@ -53,7 +53,7 @@ func (s *store) List(ctx context.Context, dir string, filter storage.Filter) ([]
 			name, size := strings.TrimPrefix(*listed.Key, below), aws.ToInt64(listed.Size)
 			if filter.KeepsObject(name, size) {
 				path := root + name
-				files = append(files, plan.File{Name: path[len(root):], Path: path, Size: size, Version: version(listed.ETag)})
+				files = filter.Append(files, plan.File{Name: path[len(root):], Path: path, Size: size, Version: version(listed.ETag)})
 			}
 		}
 		return nil

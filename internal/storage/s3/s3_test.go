@@ -191,8 +191,12 @@ func testListing(t *testing.T, server *minio.Server) {
 
 	s := connect(t, server.Env())
 	for _, input := range []string{"logs", "logs/", "logs/*/[01]*", "log?"} {
-		files, err := storage.Expand(t.Context(), s, minio.URL(input))
+		list, err := storage.Expand(t.Context(), s, minio.URL(input))
 		check(t, err)
+		var files []plan.File
+		for _, file := range list.All() {
+			files = append(files, file)
+		}
 		if !slices.EqualFunc(files, want, func(f plan.File, name string) bool { return f.Name == name && f.Size == 1 }) {
 			t.Fatalf("%s: got %d files, from %v", input, len(files), files[0])
 		}
@@ -347,10 +351,10 @@ func testUnreliableServer(t *testing.T, server *minio.Server) {
 		check(t, write(t.Context(), s, "flaky/_staged", data))
 		check(t, s.Copy(t.Context(), minio.URL("flaky/_staged"), minio.URL("flaky/part")))
 		files, err := storage.Expand(t.Context(), s, minio.URL("flaky"))
-		if err != nil || len(files) != 1 {
+		if err != nil || files.Len() != 1 {
 			t.Fatalf("round %d: listed %v, %v", round, files, err)
 		}
-		if got, err := read(t.Context(), s, files[0], 0, storage.ToEnd); !bytes.Equal(got, data) || err != nil {
+		if got, err := read(t.Context(), s, files.At(0), 0, storage.ToEnd); !bytes.Equal(got, data) || err != nil {
 			t.Fatalf("round %d: read %d bytes, %v", round, len(got), err)
 		}
 		check(t, s.RemoveAll(t.Context(), minio.URL("flaky")))

@@ -127,7 +127,7 @@ func TestScratchInAnInputFolderIsNotInput(t *testing.T) {
 	check(t, os.WriteFile(filepath.Join(dir.Path, "map-1"), []byte("y"), 0o600))
 	check(t, dir.Close(true))
 	for _, name := range []string{input, filepath.Join(input, "**")} {
-		if files, err := storage.Expand(t.Context(), storage.Local{}, name, ""); err != nil || len(files) != 1 {
+		if files, err := storage.Expand(t.Context(), storage.Local{}, name, ""); err != nil || files.Len() != 1 {
 			t.Errorf("%s is %v, %v", name, files, err)
 		}
 	}
