@@ -99,7 +99,8 @@ func New(config Config) *Coordinator {
 		c.warn(w.Result.Warnings)
 	}
 	c.scheduler = sched.New(stages, config.Policy, config.Epoch, config.Restored)
-	c.limitRejected() // the limit may be lower than it was
+	c.config.Restored = nil // what is needed of them has been copied
+	c.limitRejected()       // the limit may be lower than it was
 	c.carryOut(nil)
 	return c
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -144,7 +145,7 @@ func TestPrintedPartCannotBeRevoked(t *testing.T) {
 			c := coordinator.New(mapReduce(1, 2))
 			doomed := join(t, c, "")
 			doomed.finish(doomed.finish(doomed.ask(), 1), 0)
-			if _, err := c.Take(t.Context(), firstReduce); err != nil {
+			if _, err := c.Take(t.Context(), firstReduce, 0, "part-00000"); err != nil {
 				t.Fatal(err)
 			}
 			doomed.die()
@@ -155,6 +156,21 @@ func TestPrintedPartCannotBeRevoked(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestTakeHandsOutOnlyThePartThatIsAskedFor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := coordinator.New(mapReduce(1, 1))
+		w := join(t, c, "")
+		parts := []plan.Part{{Name: "part-00000"}, {Name: "_rejected.jsonl"}, {Sink: 1, Name: "part-00000"}}
+		reduce := w.finish(w.ask(), 0)
+		w.request.Report = &protocol.Report{Attempt: reduce, Outcome: plan.Finished, Result: plan.Result{Parts: parts}}
+		w.ask()
+		taken, err := c.Take(t.Context(), firstReduce, 0, "part-00000")
+		if err != nil || !slices.Equal(taken, parts[:1]) || !slices.Equal(c.Parts(0), parts[1:2]) || !slices.Equal(c.Parts(1), parts[2:]) {
+			t.Errorf("took %v, %v, which left %v and %v", taken, err, c.Parts(0), c.Parts(1))
+		}
+	})
 }
 
 // A job that starts afresh at the same address has the same epoch, and gives out the same attempts.

@@ -39,7 +39,7 @@ func (c *Coordinator) carryOut(report *protocol.Report) {
 		case sched.Revoke:
 			c.revoke(d.Task)
 		case sched.Adopt:
-			c.results.of(d.Task).Output.Addr = c.sessions[d.Worker].hello.Addr
+			c.results.stages[d.Task.Stage].outputs[d.Task.Index].Addr = c.sessions[d.Worker].hello.Addr
 		case sched.Discard:
 			if d.Worker == 0 && c.config.DiscardShared != nil {
 				c.config.DiscardShared(append([]plan.AttemptID(nil), d.Attempts...))

@@ -8,6 +8,7 @@ import (
 	"io"
 	"log/slog"
 	"net/netip"
+	"slices"
 
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
@@ -254,15 +255,11 @@ func (c *Coordinator) Heartbeat(_ context.Context, beat protocol.Beat) error {
 func (c *Coordinator) Locate(_ context.Context, stage, from int) ([]plan.MapOutput, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if stage < 0 || stage >= len(c.results.stages) || from < 0 || from >= len(c.results.stages[stage].tasks) {
+	if stage < 0 || stage >= len(c.results.stages) || from < 0 || from >= len(c.results.stages[stage].outputs) {
 		return nil, fmt.Errorf("stage %d has no task %d", stage, from)
 	}
-	tasks := c.results.stages[stage].tasks[from:]
-	outputs := make([]plan.MapOutput, min(len(tasks), locatePage))
-	for i := range outputs {
-		outputs[i] = tasks[i].Output
-	}
-	return outputs, nil
+	outputs := c.results.stages[stage].outputs[from:]
+	return slices.Clone(outputs[:min(len(outputs), locatePage)]), nil
 }
 
 // Deliver implements protocol.Coordinator.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"io"
+	"slices"
 
 	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/plan"
@@ -26,9 +27,9 @@ func (j *job) print(ctx context.Context) error {
 	for _, edge := range j.plan.Sinks[sink].Writers {
 		first := j.plan.FirstPart(edge)
 		for index := range j.plan.Tasks[edge.Stage] {
-			parts, err := j.coordinator.Take(ctx, plan.TaskID{Stage: edge.Stage, Index: index})
+			parts, err := j.coordinator.Take(ctx, plan.TaskID{Stage: edge.Stage, Index: index}, sink, task.PartName(first+index))
 			if err == nil {
-				err = j.printParts(ctx, j.Stdout, parts, sink, task.PartName(first+index))
+				err = j.printParts(ctx, j.Stdout, parts)
 			}
 			if err != nil {
 				return err
@@ -38,17 +39,18 @@ func (j *job) print(ctx context.Context) error {
 
 	select {
 	case <-j.coordinator.Settled():
-		return j.printParts(ctx, j.Rejected, j.coordinator.Parts(sink), sink, output.RejectedName)
+		if j.Rejected == nil {
+			return nil
+		}
+		rejected := slices.DeleteFunc(j.coordinator.Parts(sink), func(part plan.Part) bool { return part.Name != output.RejectedName })
+		return j.printParts(ctx, j.Rejected, rejected)
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	}
 }
 
-func (j *job) printParts(ctx context.Context, to io.Writer, parts []plan.Part, sink int, name string) error {
+func (j *job) printParts(ctx context.Context, to io.Writer, parts []plan.Part) error {
 	for _, part := range parts {
-		if part.Sink != sink || part.Name != name || to == nil {
-			continue
-		}
 		if err := output.CopyPart(ctx, j.fs, cancellable{ctx, to}, part); err != nil {
 			return fmt.Errorf("write the result: %w", err)
 		}

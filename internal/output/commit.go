@@ -25,8 +25,17 @@ type committer interface {
 // commit is one change of an output.
 type commit struct {
 	manifest *manifest
-	staged   map[string]string // by final name: where the file lies now
-	earlier  *manifest         // of the output to replace, or nil
+	staged   []string  // where each of manifest.files() lies now, in the same order
+	earlier  *manifest // of the output to replace, or nil
+}
+
+// hasFile reports whether the new output has a file of that name.
+func (c *commit) hasFile(name string) bool {
+	if name == RejectedName {
+		return c.manifest.Rejected != nil
+	}
+	_, found := slices.BinarySearchFunc(c.manifest.Parts, name, func(e entry, name string) int { return strings.Compare(e.Name, name) })
+	return found
 }
 
 // place is where an output and its state lie.
@@ -40,8 +49,9 @@ func (p place) inState(name string) string  { return storage.Join(p.state, name)
 
 // copyStaged gives the staged files their final names in dir.
 func (p place) copyStaged(ctx context.Context, c *commit, dir string) error {
-	return forEach(ctx, c.manifest.files(), func(ctx context.Context, file entry) error {
-		return p.fsys.Copy(ctx, c.staged[file.Name], storage.Join(dir, file.Name))
+	files := c.manifest.files()
+	return forEachIndex(ctx, len(files), func(ctx context.Context, i int) error {
+		return p.fsys.Copy(ctx, c.staged[i], storage.Join(dir, files[i].Name))
 	})
 }
 
@@ -50,30 +60,30 @@ func (o *Output) assemble(ctx context.Context, parts []plan.Part) (*commit, erro
 	if err := forEach(ctx, parts, o.checkStaged); err != nil {
 		return nil, err
 	}
-	m := &manifest{Format: manifestFormat, Version: manifestVersion, Job: o.job, Parts: []entry{}}
-	c := &commit{manifest: m, staged: make(map[string]string, len(parts))}
 	var rejected []plan.Part
-	for _, part := range parts {
+	ordinary := make([]*plan.Part, 0, len(parts))
+	for i, part := range parts {
 		if part.Name == RejectedName {
 			rejected = append(rejected, part)
 		} else {
-			m.Parts = append(m.Parts, c.add(part))
+			ordinary = append(ordinary, &parts[i])
 		}
 	}
-	slices.SortFunc(m.Parts, func(a, b entry) int { return strings.Compare(a.Name, b.Name) })
+	slices.SortFunc(ordinary, func(a, b *plan.Part) int { return strings.Compare(a.Name, b.Name) })
+
+	m := &manifest{Format: manifestFormat, Version: manifestVersion, Job: o.job, Parts: make([]entry, 0, len(ordinary))}
+	c := &commit{manifest: m, staged: make([]string, 0, len(ordinary)+1)}
+	for _, part := range ordinary {
+		m.Parts, c.staged = append(m.Parts, entryOf(*part)), append(c.staged, part.Staged)
+	}
 	if len(rejected) > 0 {
 		joined, err := o.joinRejected(ctx, rejected)
 		if err != nil {
 			return nil, err
 		}
-		m.Rejected = new(c.add(joined))
+		m.Rejected, c.staged = new(entryOf(joined)), append(c.staged, joined.Staged)
 	}
 	return c, m.validate()
-}
-
-func (c *commit) add(part plan.Part) entry {
-	c.staged[part.Name] = part.Staged
-	return entryOf(part)
 }
 
 func entryOf(part plan.Part) entry {
@@ -115,15 +125,19 @@ const filesAtOnce = 16
 
 // forEach runs do on several items at once, until one fails.
 func forEach[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
+	return forEachIndex(ctx, len(items), func(ctx context.Context, i int) error { return do(ctx, items[i]) })
+}
+
+func forEachIndex(ctx context.Context, count int, do func(context.Context, int) error) error {
 	group, groupCtx := errgroup.WithContext(ctx)
 	group.SetLimit(filesAtOnce)
-	for _, item := range items {
+	for i := range count {
 		group.Go(func() error {
 			if err := groupCtx.Err(); err != nil {
 				return err
 			}
 			// Requests under way run to their end: one that was cancelled could still land after a roll-back.
-			return do(ctx, item)
+			return do(ctx, i)
 		})
 	}
 	return group.Wait()

@@ -62,7 +62,7 @@ func (p copyCommitter) replace(ctx context.Context, c *commit, lock storage.Lock
 		if err := p.fsys.RemoveAll(ctx, p.inOutput(storage.ManifestName)); err != nil {
 			return err
 		}
-		stale := slices.DeleteFunc(slices.Clone(c.earlier.files()), func(file entry) bool { return c.staged[file.Name] != "" })
+		stale := slices.DeleteFunc(slices.Clone(c.earlier.files()), func(file entry) bool { return c.hasFile(file.Name) })
 		if err := p.remove(ctx, stale); err != nil {
 			return err
 		}

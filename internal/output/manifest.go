@@ -62,9 +62,33 @@ func (m *manifest) names() map[string]bool {
 	return isFolder
 }
 
+// encode returns what json.MarshalIndent would, and a newline. It marshals the parts one at a time, since
+// MarshalIndent holds three copies of its result, which with 100,000 parts would be the peak of the job's memory.
 func (m *manifest) encode() ([]byte, error) {
-	data, err := json.MarshalIndent(m, "", "  ")
-	return append(data, '\n'), err
+	frame := *m
+	frame.Parts = m.Parts[:0]
+	text, err := json.MarshalIndent(frame, "", "  ")
+	if err != nil || len(m.Parts) == 0 {
+		return append(text, '\n'), err
+	}
+	const opening = `"parts": [` // cannot occur within a string, where quotes are escaped
+	inside := bytes.Index(text, []byte(opening)) + len(opening)
+
+	const usualEntry = 128 // bytes, without the name
+	size := len(text) + len(m.Parts)*usualEntry
+	for _, part := range m.Parts {
+		size += len(part.Name)
+	}
+	data := append(make([]byte, 0, size), text[:inside]...)
+	separator := "\n    "
+	for _, part := range m.Parts {
+		encoded, err := json.MarshalIndent(part, "    ", "  ")
+		if err != nil {
+			return nil, err
+		}
+		data, separator = append(append(data, separator...), encoded...), ",\n    "
+	}
+	return fmt.Appendf(data, "\n  %s\n", text[inside:]), nil
 }
 
 func (m *manifest) validate() error {

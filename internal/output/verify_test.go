@@ -2,7 +2,9 @@ package output
 
 import (
 	"bytes"
+	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"path/filepath"
 	"strings"
@@ -105,4 +107,24 @@ func FuzzManifest(f *testing.F) {
 			t.Fatalf("%s became %s, %v", first, second, err)
 		}
 	})
+}
+
+func TestManifestIsEncodedAsMarshalIndentWould(t *testing.T) {
+	for seed := range uint64(200) {
+		random := rand.New(rand.NewPCG(seed, 0))
+		text := func() string { return []string{"", "part-00000", `"parts": [`, "<é>\n\\", "\xff"}[random.IntN(5)] }
+		newEntry := func() entry { return entry{text(), random.Int64(), random.Int64N(9), text()} }
+		m := &manifest{Format: manifestFormat, Version: manifestVersion, Job: text(), Parts: [][]entry{nil, {}}[random.IntN(2)]}
+		for range random.IntN(4) {
+			m.Parts = append(m.Parts, newEntry())
+		}
+		if random.IntN(2) == 0 {
+			m.Rejected = new(newEntry())
+		}
+		want, err := json.MarshalIndent(m, "", "  ")
+		check(t, err)
+		if got, err := m.encode(); string(got) != string(want)+"\n" || err != nil {
+			t.Fatalf("seed %d: got %s, %v; want %s", seed, got, err, want)
+		}
+	}
 }

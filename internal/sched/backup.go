@@ -58,7 +58,7 @@ func (s *Scheduler) startBackup(t *task, w *worker) bool {
 		return false
 	}
 	// A task gets a single backup, so it is not wasted on a doubtful worker. By BackupAfter more can follow.
-	if s.policy.BackupAfter == 0 && (w.lagging || slices.Contains(t.record.tried, w)) {
+	if s.policy.BackupAfter == 0 && (w.lagging || slices.Contains(t.pastFaults().tried, w)) {
 		return false
 	}
 	s.start(t, w)

@@ -17,11 +17,27 @@ const (
 	firstBench       = 30 * time.Second // doubles each time
 )
 
-// record is what has gone wrong with a task.
-type record struct {
+// faults is what has gone wrong with a task since it last won.
+type faults struct {
 	failures []failure
-	deaths   int
+	deaths   int       // of workers, while they ran it
 	tried    []*worker // that failed it, or could not serve its output: each once, the latest last
+}
+
+// pastFaults returns t's faults, to be read.
+func (t *task) pastFaults() faults {
+	if t.faults == nil {
+		return faults{}
+	}
+	return *t.faults
+}
+
+// editFaults returns t's faults, to be added to.
+func (t *task) editFaults() *faults {
+	if t.faults == nil {
+		t.faults = new(faults)
+	}
+	return t.faults
 }
 
 type failure struct {
@@ -41,17 +57,17 @@ type standing struct {
 	benchTime    time.Duration
 }
 
-func (t *task) suspect() bool { return t.record.deaths >= suspectDeaths }
+func (t *task) suspect() bool { return t.pastFaults().deaths >= suspectDeaths }
 
 // exhausted reports whether t may have no more attempts.
 func (s *Scheduler) exhausted(t *task) bool {
-	return t.failures() >= s.policy.MaxFailures || t.record.deaths >= s.policy.MaxDeaths
+	return t.failures() >= s.policy.MaxFailures || t.pastFaults().deaths >= s.policy.MaxDeaths
 }
 
 // failures counts t's failures, but for those on workers that have proved to be broken.
 func (t *task) failures() int {
 	count := 0
-	for _, f := range t.record.failures {
+	for _, f := range t.pastFaults().failures {
 		if f.worker.botched < maxStrikes {
 			count++
 		}
@@ -59,24 +75,25 @@ func (t *task) failures() int {
 	return count
 }
 
-func (r *record) markTried(w *worker) {
-	r.tried = append(slices.DeleteFunc(r.tried, func(other *worker) bool { return other == w }), w)
+func (f *faults) markTried(w *worker) {
+	f.tried = append(slices.DeleteFunc(f.tried, func(other *worker) bool { return other == w }), w)
 }
 
 // avoids reports whether t should wait for a worker other than w. Once all have tried it, they take turns.
 func (s *Scheduler) avoids(t *task, w *worker) bool {
-	if !slices.Contains(t.record.tried, w) {
+	if !slices.Contains(t.pastFaults().tried, w) {
 		return false
 	}
-	tried := slices.DeleteFunc(slices.Clone(t.record.tried), func(other *worker) bool { return !s.usable.has(other) })
+	tried := slices.DeleteFunc(slices.Clone(t.pastFaults().tried), func(other *worker) bool { return !s.usable.has(other) })
 	return len(tried) < s.usable.len() || tried[0] != w
 }
 
 // blameFailure counts a failed attempt. While a rival still runs the job goes on: a backup must not bring it down.
 func (s *Scheduler) blameFailure(a *attempt, permanent bool) {
 	t := a.task
-	t.record.failures = append(t.record.failures, failure{a.worker, a.worker.wins})
-	t.record.markTried(a.worker)
+	f := t.editFaults()
+	f.failures = append(f.failures, failure{a.worker, a.worker.wins})
+	f.markTried(a.worker)
 	switch {
 	case permanent:
 		s.finish(Fail{t.id, a.id, PermanentFailure})
@@ -91,9 +108,9 @@ func (s *Scheduler) bury(w *worker) {
 	s.removeWorker(w)
 	for _, a := range running {
 		t := a.task
-		t.record.deaths++
+		t.editFaults().deaths++
 		t.refile()
-		if t.record.deaths >= s.policy.MaxDeaths && len(t.running) == 0 {
+		if t.pastFaults().deaths >= s.policy.MaxDeaths && len(t.running) == 0 {
 			s.finish(Fail{t.id, a.id, TooManyDeaths})
 		}
 	}
@@ -108,7 +125,7 @@ func (s *Scheduler) vindicate(winner *attempt) {
 	if len(t.stage.reads) > 0 {
 		winner.worker.unfetched = 0
 	}
-	for _, f := range t.record.failures {
+	for _, f := range t.pastFaults().failures {
 		w := f.worker
 		if w.wins > f.wins {
 			continue
@@ -118,7 +135,7 @@ func (s *Scheduler) vindicate(winner *attempt) {
 			s.removeWorker(w)
 		}
 	}
-	t.record = record{}
+	t.faults = nil
 }
 
 // dispensable reports whether w is in use, and the job could go on without it.
@@ -145,7 +162,7 @@ func (s *Scheduler) blameFetch(reader *attempt, missing plan.AttemptID) {
 	holder := t.holder
 	s.widenGap(t, reader)
 	if holder != nil {
-		t.record.markTried(holder)
+		t.editFaults().markTried(holder)
 		s.blameLink(holder, reader.worker)
 	}
 }

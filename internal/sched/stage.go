@@ -30,8 +30,8 @@ type task struct {
 	home     *worker // probably holds most of its input
 	homeLead int64   // bytes by which home leads the other workers
 
-	record        record // since it last won
-	fetchFailures int    // of its outputs, ever
+	faults        *faults // nil while there are none, as for nearly all tasks
+	fetchFailures int     // of its outputs, ever
 }
 
 type stage struct {
