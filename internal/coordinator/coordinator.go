@@ -1,5 +1,5 @@
-// Package coordinator gives the scheduler a clock and a voice. It turns workers' calls into events, carries out the
-// decisions, and keeps what the winning attempts reported. It never touches a record.
+// Package coordinator connects the scheduler to a clock and to the workers. It turns their calls into events, carries
+// out the decisions, and keeps what the winning attempts reported. It never touches a record.
 //
 // One mutex guards everything, and nothing that can block happens under it.
 package coordinator
@@ -21,7 +21,7 @@ import (
 
 const (
 	tickInterval = 50 * time.Millisecond
-	farewell     = time.Second // as long as End waits for workers to hear of it
+	endGrace     = time.Second // how long End waits for workers to hear that the job is over
 )
 
 // Config is a job to coordinate.
@@ -29,12 +29,12 @@ type Config struct {
 	Plan             *plan.Plan
 	Job              protocol.Job
 	Policy           sched.Policy
-	Epoch            uint64
-	Restored         []plan.Winner // under earlier coordinators
-	MaxRejected      int64         // bad records
-	MaxRejectedFiles int64
-	History          bool // keep ended attempts, for snapshots
-	Remote           bool // workers come from elsewhere, and some may be waiting for the job to start
+	Epoch            uint64        // 1 for a new job, and one more each time that it is resumed
+	Restored         []plan.Winner // the winners that earlier coordinators of the job left
+	MaxRejected      int64         // the job fails once its winners have skipped more bad records than this,
+	MaxRejectedFiles int64         // or more damaged files than this
+	History          bool          // keep ended attempts, for snapshots
+	Remote           bool          // workers come from elsewhere, and some may be waiting for the job to start
 	Logger           *slog.Logger
 
 	// The rest are optional. Record and DiscardShared must not block.
@@ -49,30 +49,42 @@ type Config struct {
 	Shipment func(ctx context.Context, offset int64) ([]byte, error)
 }
 
-// Coordinator runs one job. It implements protocol.Coordinator.
+// Coordinator runs the tasks of one job on whichever workers join. It implements protocol.Coordinator. The scheduler
+// makes every decision; a Coordinator adds what the scheduler has no use for: the workers' open calls, what the
+// attempts reported, and a history for people. It is safe for concurrent use.
+//
+// A job ends in two moves. It is settled once its outcome is known, and from then on no result changes. The caller
+// then commits the output, and calls End to send the workers away.
 type Coordinator struct {
+	// These do not change after New.
 	config  Config
 	started time.Time
-	reads   [][]int // by stage
+	reads   [][]int // for each stage, the stages whose map output it reads
 	// salt is mixed into the session ids that workers are told. Epochs fence off this job's earlier coordinators; this
 	// fences off another job's, which may have had the same address and token.
 	salt plan.WorkerID
 
-	mutex      sync.Mutex
-	scheduler  *sched.Scheduler
-	sessions   map[plan.WorkerID]*session
-	running    map[plan.AttemptID]*attempt
-	clues      map[plan.TaskID]protocol.Progress // how far a suspect task was when it last killed a worker
+	// mutex guards the fields from here to err. Whoever gives the scheduler an event that can lead to decisions calls
+	// carryOut before unlocking, so the other fields always agree with the scheduler.
+	mutex     sync.Mutex
+	scheduler *sched.Scheduler
+	sessions  map[plan.WorkerID]*session  // the workers that have joined, less those that were lost
+	running   map[plan.AttemptID]*attempt // the attempts that have started and not ended; empty once settled
+	// lastTraced has, for a task whose worker died, the last record that it was known to be at. That is where the next
+	// attempt starts tracing, and what the job's error names if the task keeps killing workers.
+	lastTraced map[plan.TaskID]protocol.Progress
 	results    results
 	history    history
-	warned     map[string][]string // by reason: the files that it was printed for
-	end        *protocol.End       // once the workers are to exit
-	silenced   func(worker string)
-	onLoopback map[bool]bool // whether any worker has served map output there, and whether any has elsewhere
+	warned     map[string][]string // for each reason of a warning, the files that it was printed for
+	end        *protocol.End       // nil until End is called
+	silenced   func(worker string) // see OnSilence; may be nil
+	// onLoopback[true] says that some worker serves map output on a loopback address, and onLoopback[false] that some
+	// worker serves it on another.
+	onLoopback map[bool]bool
+	err        error // why the job failed; final, and free to read, once settled is closed
 
-	settled chan struct{} // closed when err is final
-	err     error
-	present sync.WaitGroup // calls of Join
+	settled chan struct{}
+	present sync.WaitGroup // counts the calls of Join that have a session
 }
 
 // New returns the coordinator of a job. The caller must call Wait, and then End.
@@ -83,7 +95,7 @@ func New(config Config) *Coordinator {
 		salt:       plan.WorkerID(rand.Uint64() | 1<<63),
 		sessions:   map[plan.WorkerID]*session{},
 		running:    map[plan.AttemptID]*attempt{},
-		clues:      map[plan.TaskID]protocol.Progress{},
+		lastTraced: map[plan.TaskID]protocol.Progress{},
 		onLoopback: map[bool]bool{},
 		warned:     map[string][]string{},
 		results:    newResults(config.Plan),
@@ -166,7 +178,7 @@ func (c *Coordinator) End(end protocol.End) {
 	}
 	c.mutex.Unlock()
 	if c.config.Remote { // a short job can end between two of a waiting worker's calls
-		time.Sleep(farewell - c.now())
+		time.Sleep(endGrace - c.now())
 	}
 
 	heard := make(chan struct{})
@@ -176,7 +188,7 @@ func (c *Coordinator) End(end protocol.End) {
 	}()
 	select {
 	case <-heard:
-	case <-time.After(farewell):
+	case <-time.After(endGrace):
 	}
 }
 

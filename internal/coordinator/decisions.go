@@ -10,7 +10,7 @@ import (
 	"github.com/thresh/thresh/internal/sched"
 )
 
-// attempt is one that is running.
+// attempt is what is known of a running attempt, from its start and its heartbeats.
 type attempt struct {
 	snapshot.Attempt
 	traced protocol.Progress // the last heartbeat that named a record
@@ -64,7 +64,7 @@ func (c *Coordinator) tell(worker plan.WorkerID, order protocol.Order) {
 func (c *Coordinator) start(d sched.Start) {
 	assignment := protocol.Assignment{Attempt: d.Attempt, Task: d.Task, Split: c.config.Plan.Split(d.Task), Suspect: d.Suspect}
 	if d.Suspect {
-		assignment.TraceFrom = c.clues[d.Task].Stats.RecordsIn
+		assignment.TraceFrom = c.lastTraced[d.Task].Stats.RecordsIn
 	}
 	for _, stage := range c.reads[d.Task.Stage] {
 		assignment.Inputs = append(assignment.Inputs, protocol.Input{Stage: stage, Version: c.scheduler.Version(stage)})
@@ -90,7 +90,7 @@ func (c *Coordinator) finish(d sched.Ended, report *protocol.Report) {
 		a.Fraction, a.Stats = 1, report.Result.Stats
 	}
 	if d.Outcome == plan.Lost && a.traced.Place != "" {
-		c.clues[d.Task] = a.traced
+		c.lastTraced[d.Task] = a.traced
 	}
 	if report != nil && report.Attempt == d.Attempt && (d.Outcome == plan.Failed || d.Outcome == plan.FetchFailed) {
 		a.Error, a.Detail = report.Failure.Message, report.Failure.Detail
@@ -112,7 +112,7 @@ func (c *Coordinator) win(d sched.Ended, result plan.Result) {
 		result.Output.Addr = c.sessions[d.Worker].hello.Addr
 	}
 	c.results.win(d.Task, result)
-	delete(c.clues, d.Task)
+	delete(c.lastTraced, d.Task)
 	// A job that is resumed cannot take back a winner, so one that breaks the limit is not recorded.
 	if c.limitRejected(); !c.isSettled() && c.config.Record != nil {
 		c.config.Record(plan.Winner{Task: d.Task, Attempt: d.Attempt, Result: result})
@@ -164,8 +164,8 @@ func (c *Coordinator) explain(d sched.Fail, report *protocol.Report) error {
 		return &failure
 	}
 	place := c.config.Plan.Describe(d.Task, c.config.Plan.Split(d.Task))
-	if clue := c.clues[d.Task]; clue.Place != "" {
-		place = clue.Place
+	if traced := c.lastTraced[d.Task]; traced.Place != "" {
+		place = traced.Place
 	}
 	return fmt.Errorf("%s %s: %w %d times", c.config.Plan.NameInErrors(d.Task.Stage), place, ErrKillsWorkers, c.config.Policy.MaxDeaths)
 }

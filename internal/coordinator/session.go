@@ -17,29 +17,31 @@ import (
 
 const (
 	maxSlots   = 1 << 12
-	locatePage = 2000
+	locatePage = 2000 // the most map outputs that one call of Locate returns
 )
 
-// session is a worker that has joined.
+// session is the coordinator's end of one worker's call of Join. That call lasts as long as the worker takes part,
+// and carries its orders. The coordinator's mutex guards the fields.
 type session struct {
-	id      plan.WorkerID
+	id      plan.WorkerID // the scheduler's; the worker knows it with the salt mixed in
 	hello   protocol.Hello
-	entry   int            // in history.workers
-	pending protocol.Order // all that it has yet to be told
-	wake    chan struct{}
-	dropped chan struct{} // closed if it is given up for lost
+	entry   int            // its index in history.workers
+	pending protocol.Order // all that it has yet to be told, merged into one order
+	wake    chan struct{}  // tells Join that pending has something
+	dropped chan struct{}  // closed if it is given up for lost, when it also leaves Coordinator.sessions
 	slots   []slot
-	leaving bool // a slot has said that it wants no more tasks
-	retired bool
+	leaving bool // a slot has said that it wants no more tasks, so a hang-up is no surprise
+	retired bool // the scheduler has dismissed it for failing tasks, and it has been told to exit
 }
 
-// slot remembers its last answer, so that a repeated request gets the same.
+// slot remembers the last answer to one of a worker's slots, so that a request that is repeated gets the same.
 type slot struct {
-	seq        uint64
+	seq        uint64 // the number of the request that assignment answers
 	assignment protocol.Assignment
 	answered   chan struct{} // closed and replaced with each answer
 }
 
+// order adds o to what the worker has yet to be told. It never blocks.
 func (s *session) order(o protocol.Order) {
 	s.pending.Cancel = append(s.pending.Cancel, o.Cancel...)
 	s.pending.Discard = append(s.pending.Discard, o.Discard...)

@@ -12,10 +12,10 @@ import (
 
 // history is what has happened, for people. No decision depends on it.
 type history struct {
-	workers          []snapshot.Worker
-	ended            []snapshot.Attempt
+	workers          []snapshot.Worker  // every session that there has been, in order of joining
+	ended            []snapshot.Attempt // empty unless Config.History is set; only appended to, so snapshots can share it
 	retries, backups int
-	inputBytes       []int64 // by stage, once worked out
+	inputBytes       []int64 // the size of each stage's splits; nil until the first snapshot
 }
 
 func (h *history) join(s *session, now time.Duration) (entry int) {
@@ -120,9 +120,9 @@ func (c *Coordinator) totalBytes(index int) int64 {
 		return c.history.inputBytes[index]
 	}
 	var total int64
-	for _, port := range p.Shuffles[p.Stages[index].Shuffle].Writers {
-		writer := &c.results.stages[port.Stage]
-		if writer.done < len(writer.tasks) || len(p.Stages[port.Stage].ToShuffles) > 1 {
+	for _, edge := range p.Shuffles[p.Stages[index].Shuffle].Writers {
+		writer := &c.results.stages[edge.Stage]
+		if writer.done < len(writer.tasks) || len(p.Stages[edge.Stage].ToShuffles) > 1 {
 			return 0
 		}
 		total += writer.stats.ShuffledBytes

@@ -14,12 +14,13 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 )
 
-// outputs is the job's sinks that are folders.
+// outputs is the job's sinks that are folders, in order of sink. Each is open and locked, and none lies within another.
 type outputs []folder
 
+// folder is one of the outputs.
 type folder struct {
 	*output.Output
-	sink int
+	sink int    // its index in the plan's Sinks
 	path string // absolute
 }
 

@@ -1,5 +1,5 @@
 // Package driver takes a job from its description to its committed output: it lists the input, lays out the tasks,
-// has a coordinator and some workers run them, and commits. Every front door but the lab's comes through Run.
+// has a coordinator and some workers run them, and commits. Every job but a lab program's comes through Run.
 package driver
 
 import (
@@ -24,20 +24,32 @@ import (
 	"github.com/thresh/thresh/internal/worker"
 )
 
+// printGrace is how long a job that has failed waits for a write to stdout to return.
 const printGrace = 500 * time.Millisecond
 
-// job is one run of a job, on the coordinator's side.
+// job is one run of a job, on the coordinator's side. The method run fills in its fields from top to bottom, and may
+// fail at any point, so cleanUp must cope with the later ones being unset. Once tasks have started, none is replaced.
 type job struct {
 	Config
-	fs          storage.FS
-	scratch     *scratch.Dir
-	inputs      *listing.Listing
-	program     *task.Program
-	plan        plan.Plan
-	shipment    shipment
-	outputs     outputs
-	state       state
-	shared      *sharedShuffle // nil if workers keep their own map output
+
+	// prepare sets these. It changes nothing outside the scratch folder.
+	scratch *scratch.Dir // this process's folder for temporary files
+	fs      storage.FS
+	inputs  *listing.Listing
+	program *task.Program // the stages, with their code
+
+	shipment shipment // zero unless Config.Ship is set
+
+	// claim sets these, and takes the locks that keep other runs away.
+	outputs outputs
+	state   state
+
+	// plan gets its graph from prepare, and the rest from layOut and placeShared. The coordinator then shares it, so it
+	// must not change.
+	plan   plan.Plan
+	shared *sharedShuffle // nil if workers keep their own map output
+
+	// coordinator is nil until tasks can start. It stays nil if an earlier run had already committed the output.
 	coordinator *coordinator.Coordinator
 }
 

@@ -14,13 +14,16 @@ import (
 )
 
 // sharedShuffle is a job's folder of map output in shared storage. Workers write and read it; the coordinator clears it.
+// A nil *sharedShuffle stands for a job that has none.
 type sharedShuffle struct {
-	exchange   task.FileStore
-	probe      plan.File
+	store task.FileStore
+	probe plan.File // an empty file in the folder, by which a worker tells that it sees the same storage
+
+	// Map output that is no longer needed is removed in the background.
 	discarding sync.WaitGroup
-	turn       sync.Mutex // one discarder at a time
-	stop       context.CancelFunc
+	turn       sync.Mutex // lets one batch be removed at a time
 	ctx        context.Context
+	stop       context.CancelFunc // ends ctx, and so the removals
 }
 
 const sharedPrefix = "_thresh-shuffle-" // and the job's id
@@ -35,8 +38,8 @@ func (j *job) placeShared(ctx context.Context) error {
 		dir := storage.Join(root, sharedPrefix+j.state.header.JobID)
 		j.plan.Shared = dir
 		j.shared = &sharedShuffle{
-			exchange: task.FileStore{FS: j.fs, Dir: dir, Shared: true},
-			probe:    plan.File{Name: j.Shuffle, Path: storage.Join(dir, "probe")},
+			store: task.FileStore{FS: j.fs, Dir: dir, Shared: true},
+			probe: plan.File{Name: j.Shuffle, Path: storage.Join(dir, "probe")},
 		}
 		j.shared.ctx, j.shared.stop = context.WithCancel(ctx)
 	}
@@ -56,19 +59,19 @@ func (s *sharedShuffle) open(ctx context.Context, of outputs) error {
 	if s == nil {
 		return nil
 	}
-	if err := s.exchange.FS.WriteNew(ctx, s.probe.Path, nil); err != nil && !errors.Is(err, fs.ErrExist) {
+	if err := s.store.FS.WriteNew(ctx, s.probe.Path, nil); err != nil && !errors.Is(err, fs.ErrExist) {
 		return fmt.Errorf("--shuffle %s: %w", s.probe.Name, err)
 	}
-	storage.Restrict(s.exchange.Dir, of.paths()...)
+	storage.Restrict(s.store.Dir, of.paths()...)
 	return nil
 }
 
-// holdings is the map outputs in the folder. Readers would otherwise find the missing ones one failure at a time.
-func (s *sharedShuffle) holdings(ctx context.Context) map[plan.AttemptID]bool {
+// storedOutputs is the map outputs in the folder. Readers would otherwise find the missing ones one failure at a time.
+func (s *sharedShuffle) storedOutputs(ctx context.Context) map[plan.AttemptID]bool {
 	if s == nil {
 		return nil
 	}
-	files, _ := s.exchange.FS.List(ctx, s.exchange.Dir, storage.Filter{}) // what is not listed is made again
+	files, _ := s.store.FS.List(ctx, s.store.Dir, storage.Filter{}) // what is not listed is made again
 	held := make(map[plan.AttemptID]bool, len(files))
 	for _, file := range files {
 		if attempt, isOutput := task.ParseOutputName(file.Name); isOutput {
@@ -83,7 +86,7 @@ func (s *sharedShuffle) discard(attempts []plan.AttemptID) {
 		s.turn.Lock()
 		defer s.turn.Unlock()
 		for i := 0; i < len(attempts) && s.ctx.Err() == nil; i++ {
-			_ = s.exchange.Discard(s.ctx, attempts[i]) // else it goes with the folder
+			_ = s.store.Discard(s.ctx, attempts[i]) // else it goes with the folder
 		}
 	})
 }
@@ -96,5 +99,5 @@ func (s *sharedShuffle) close(ctx context.Context, keep bool) error {
 	if s.discarding.Wait(); keep {
 		return nil
 	}
-	return s.exchange.FS.RemoveAll(ctx, s.exchange.Dir)
+	return s.store.FS.RemoveAll(ctx, s.store.Dir)
 }

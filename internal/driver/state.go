@@ -21,15 +21,18 @@ import (
 	"github.com/thresh/thresh/internal/storage/scratch"
 )
 
-// state is which job this is, and what an earlier run of it had finished.
+// state is what lets a job be resumed: which job this is, what an earlier run of it had finished, and the journal that
+// this run adds to. Until start, nothing in the journal is changed, so a run that is refused leaves it as it was.
 type state struct {
-	header  journal.Header
-	earlier journal.Contents // its winners are dropped unless this run carries on from them
-	path    string           // empty if the job has no journal
+	header  journal.Header   // this run's. If its Epoch is above 1, this run carries on an earlier one
+	earlier journal.Contents // what the journal held. Its winners are dropped unless this run carries on from them
+	path    string           // of the journal; empty if the job has none
 	lock    *lockfile.Lock   // nil if the journal lies in a local output's state folder, whose lock covers it
-	journal *journal.Journal // nil unless it is being written
-	begun   bool             // this run has claimed the outputs
-	started bool             // this run has written its header
+	journal *journal.Journal // nil until start, and if the job has none
+
+	// These two say how far this run came, and so whose files are there to clean up.
+	begun   bool // it has claimed the outputs, and removed what other jobs had staged
+	started bool // it has also written its header, if it has a journal
 }
 
 func (j *job) journalPath() (string, error) {
@@ -187,7 +190,7 @@ func (j *job) restored(ctx context.Context) []plan.Winner {
 		return nil
 	}
 	j.Logger.Info("resuming with " + english.Plural(len(winners), "task", "") + " finished")
-	shared := j.shared.holdings(ctx)
+	shared := j.shared.storedOutputs(ctx)
 	var checks errgroup.Group
 	checks.SetLimit(partsCheckedAtOnce)
 	for i, w := range winners {

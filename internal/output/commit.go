@@ -22,9 +22,9 @@ type committer interface {
 	rollBack(ctx context.Context) error
 }
 
-// commit is one change of an output.
+// commit is a new version of an output, from when it is prepared until it is published.
 type commit struct {
-	manifest *manifest
+	manifest *manifest // of the new output
 	staged   []string  // where each of manifest.files() lies now, in the same order
 	earlier  *manifest // of the output to replace, or nil
 }
@@ -41,7 +41,7 @@ func (c *commit) hasFile(name string) bool {
 // place is where an output and its state lie.
 type place struct {
 	fsys       storage.FS
-	dir, state string
+	dir, state string // absolute, with links resolved
 }
 
 func (p place) inOutput(name string) string { return storage.Join(p.dir, name) }

@@ -67,8 +67,8 @@ func mergedNames(m *manifest) error {
 	which, seen := "two of the output's names", map[string]string{}
 	for _, name := range slices.Sorted(maps.Keys(m.names())) {
 		folded := cases.Fold().String(norm.NFD.String(name))
-		if twin, taken := seen[folded]; taken {
-			which = fmt.Sprintf("%q and %q", twin, name)
+		if alike, taken := seen[folded]; taken {
+			which = fmt.Sprintf("%q and %q", alike, name)
 			break
 		}
 		seen[folded] = name

@@ -28,40 +28,40 @@ func (o *Output) inspect(ctx context.Context) (*manifest, error) {
 		return nil, fmt.Errorf("output %s %w; --overwrite replaces it", o.name, ErrExists)
 	}
 
-	stranger, err := o.findStranger(ctx, o.dir, earlier)
+	foreign, err := o.findForeign(ctx, o.dir, earlier)
 	switch {
 	case err != nil:
 		return nil, o.wrap(err)
-	case stranger == "":
+	case foreign == "":
 		return earlier, nil
 	case earlier == nil:
 		return nil, fmt.Errorf("output %s %w, and is neither empty nor a Thresh output: it holds %q",
-			o.name, ErrExists, stranger)
+			o.name, ErrExists, foreign)
 	}
 	return nil, fmt.Errorf("output %s %w, and holds %q, which Thresh did not write and will not delete",
-		o.name, ErrExists, stranger)
+		o.name, ErrExists, foreign)
 }
 
-// findStranger returns a name in the folder dir that m, which may be nil, does not account for.
-func (p place) findStranger(ctx context.Context, dir string, m *manifest) (string, error) {
+// findForeign returns a name in the folder dir that m, which may be nil, does not account for.
+func (p place) findForeign(ctx context.Context, dir string, m *manifest) (string, error) {
 	known := m.names()
 	if m != nil {
 		known[storage.ManifestName] = false
 	}
-	var stranger string
+	var foreign string
 	_, err := p.fsys.List(ctx, dir, storage.Filter{Keep: func(name string, isFolder bool) bool {
 		if wantFolder, ok := known[name]; ok && wantFolder == isFolder {
 			return isFolder
 		}
-		if storage.Join(dir, name) != p.state && (stranger == "" || name < stranger) {
-			stranger = name
+		if storage.Join(dir, name) != p.state && (foreign == "" || name < foreign) {
+			foreign = name
 		}
 		return false
 	}})
 	if errors.Is(err, fs.ErrNotExist) {
 		return "", nil
 	}
-	return stranger, err
+	return foreign, err
 }
 
 // WrittenBy is the job whose manifest the output dir holds now, or empty if it holds none that can be read.

@@ -30,18 +30,20 @@ type Options struct {
 	Inputs    iter.Seq[string] // absolute paths and URLs, none of which may hold the output or lie in it; may be nil
 }
 
-// Output is a folder or prefix that a job has locked. Has may be called concurrently; the other methods may not.
+// Output is a folder, or a prefix in a bucket, that a job has locked in order to write its result there. Until Publish,
+// all that the job writes goes to a hidden state folder, and the output itself stays as it was. Has may be called
+// concurrently; the other methods may not.
 type Output struct {
 	place
-	name      string // as the user wrote it
-	overwrite bool
-	lock      storage.Lock
-	committer committer
-	hadJob    bool
+	name      string       // as the user wrote it, for messages
+	overwrite bool         // an earlier job's output may be replaced
+	lock      storage.Lock // taken by Open. A lock in a bucket can expire, so it is checked again before each change
+	committer committer    // renames on a local disk, and copies in a bucket
+	hadJob    bool         // Open found an earlier job's staging folder
 
-	job       string
-	next      *commit // set by Prepare
-	published bool
+	job       string  // the job's id, from Begin on. It names the staging folder, and goes into the manifest
+	next      *commit // what Publish is to publish; nil except between Prepare and Publish
+	published bool    // the output holds this job's manifest, from this run or an earlier one; never unset
 }
 
 // Open locks the output dir, and undoes any commit that a killed job left half done.

@@ -29,12 +29,12 @@ type PartWriter struct {
 	ctx     context.Context
 	fsys    storage.FS
 	staging string
-	part    plan.Part
+	part    plan.Part // its size, checksum and version are filled in by Finish
 	file    storage.Writer
-	stored  *digest
+	stored  *digest // every byte for file passes through it, after compression
 
 	method     *method     // nil if uncompressed
-	compressor *compressor // nil between members
+	compressor *compressor // nil between members: a compressed part is a series of complete streams
 	// A task has many parts open only when it writes to subfolders. Those borrow a compressor for each Write.
 	borrows bool
 }
@@ -112,8 +112,8 @@ func (w *PartWriter) Finish(records int64) (plan.Part, error) {
 			return plan.Part{}, err
 		}
 	}
-	for _, step := range []func() error{w.endMember, w.stored.failure, w.checkWanted, w.file.Close} {
-		if err := step(); err != nil {
+	for _, do := range []func() error{w.endMember, w.stored.failure, w.checkWanted, w.file.Close} {
+		if err := do(); err != nil {
 			return plan.Part{}, err
 		}
 	}

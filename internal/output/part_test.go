@@ -33,8 +33,8 @@ func writePart(t *testing.T, spec PartSpec, text []byte, block int, suspend bool
 	spec.Staging = t.TempDir()
 	w, err := CreatePart(t.Context(), storage.Local{}, spec)
 	check(t, err)
-	for piece := range slices.Chunk(text, block) {
-		_, err := w.Write(piece)
+	for chunk := range slices.Chunk(text, block) {
+		_, err := w.Write(chunk)
 		check(t, err)
 		if suspend {
 			check(t, w.Suspend())

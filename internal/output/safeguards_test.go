@@ -125,11 +125,11 @@ func (c caseBlind) SyncDir(ctx context.Context, dir string) error {
 }
 
 func TestNamesThatTheFileSystemMergesAreRefused(t *testing.T) {
-	for _, twin := range []string{"en-us/part-00000", "en-us/part-00001"} {
-		s, parts := sites["local"](t), files{"en-US/part-00000": "one", twin: "another"}
+	for _, alike := range []string{"en-us/part-00000", "en-us/part-00001"} {
+		s, parts := sites["local"](t), files{"en-US/part-00000": "one", alike: "another"}
 		err := newJob("job", parts).run(t.Context(), caseBlind{}, s.out())
 		if !strings.Contains(fmt.Sprint(err), `"en-US" and "en-us"`) {
-			t.Errorf("%s: got %v", twin, err)
+			t.Errorf("%s: got %v", alike, err)
 		}
 		s.expect(t, "after the refusal", nil)
 		check(t, newJob("job", parts).run(t.Context(), s.fsys, s.out()))

@@ -93,10 +93,10 @@ func (p place) checkCommitsAreOurs(ctx context.Context, found *inventory) error 
 			continue
 		}
 		// A file that was put in the output at the last moment has been moved here with it.
-		if stranger, err := p.findStranger(ctx, path, m); err != nil {
+		if foreign, err := p.findForeign(ctx, path, m); err != nil {
 			return err
-		} else if stranger != "" {
-			return fmt.Errorf("%s holds %q, which Thresh did not write and will not delete; move it elsewhere", path, stranger)
+		} else if foreign != "" {
+			return fmt.Errorf("%s holds %q, which Thresh did not write and will not delete; move it elsewhere", path, foreign)
 		}
 	}
 	return nil
@@ -111,17 +111,17 @@ func (p place) clearState(ctx context.Context, spared string) error {
 	if err != nil {
 		return err
 	}
-	doomed := slices.Sorted(maps.Keys(found.commits))
+	unwanted := slices.Sorted(maps.Keys(found.commits))
 	for _, name := range slices.Sorted(maps.Keys(found.staging)) {
 		switch staging := found.staging[name]; {
 		case p.inState(name) == spared:
 		case staging.hasOthers:
-			doomed = append(doomed, staging.ours...)
+			unwanted = append(unwanted, staging.ours...)
 		default:
-			doomed = append(doomed, name)
+			unwanted = append(unwanted, name)
 		}
 	}
-	for _, name := range doomed {
+	for _, name := range unwanted {
 		if err := p.fsys.RemoveAll(ctx, p.inState(name)); err != nil {
 			return err
 		}

@@ -3,6 +3,7 @@ package plan
 import "slices"
 
 // Graph is the shape of a job. It follows from the job's code and arguments alone, so every process builds the same.
+// Its sources, stages, shuffles and sinks refer to each other by their indexes in these slices.
 type Graph struct {
 	Sources  []Source
 	Stages   []Stage // each reads only earlier ones
@@ -29,14 +30,14 @@ type Stage struct {
 	Name       string
 	Kind       Kind
 	Operators  []string // what its code is made of, for people
-	Source     int      // it reads either a source,
-	Shuffle    int      // or a shuffle
-	Broadcasts []int    // shuffles that each task also reads whole
+	Source     int      // the index of the source that it reads, or None if it reads a shuffle
+	Shuffle    int      // the index of the shuffle that it reads, or None if it reads a source
+	Broadcasts []int    // shuffles that each task also reads whole, such as side inputs
 	ToShuffles []int    // the shuffles that it writes; one map output holds the partitions of them all, in this order
 	ToSinks    []int    // the sinks that it writes
 }
 
-// Source is a list of inputs.
+// Source is a list of inputs that are read alike. A stage, its survey and its sample share one.
 type Source struct {
 	Inputs  []string // as the user wrote them
 	Cutting Cutting
@@ -72,11 +73,11 @@ type Shuffle struct {
 	Samples    int    // if ByRange, the broadcast of keys that the ranges are cut from
 }
 
-// Sink is an output.
+// Sink is where results go: a folder of parts, or stdout.
 type Sink struct {
 	Path    string // empty for stdout
 	Header  string // starts each part, or stdout
-	Writers []Edge
+	Writers []Edge // their parts are numbered in this order
 }
 
 // Edge leads from a stage to a shuffle or a sink. Index is its place in the stage's ToShuffles or ToSinks.

@@ -5,18 +5,21 @@ import "fmt"
 // Layout is what the coordinator settles about a graph once it has seen the input. Workers rebuild the graph from
 // the job's code, and are told the layout.
 type Layout struct {
-	Tasks      []int    // by stage; a stage may have none
-	Partitions []int    // by shuffle
-	Staging    []string // by sink: the folder that attempts write parts to; empty if they must be delivered
-	Shared     string   // the folder of all map output; empty if each worker keeps its own
-	SplitSize  int64    // that the inputs were cut by
+	Tasks      []int    // how many each stage has; it may be none
+	Partitions []int    // how many each shuffle has
+	Staging    []string // for each sink, the folder that attempts write parts to; empty if they send them to the coordinator
+	Shared     string   // the folder in shared storage for all map output; empty if each worker keeps its own
+	SplitSize  int64    // the size that the inputs were cut by
 }
 
-// Plan is a job, ready to run.
+// Plan is a job that is ready to run: its stages, how many tasks each has, and what each task reads. It does not change
+// once a task has started, so it is read without a lock.
 type Plan struct {
 	Graph
 	Layout
-	Splits []SplitList // by stage; only the coordinator has them
+	// Splits has a list for each stage. That of a stage that reads files has a split for each of its Tasks, and the
+	// others are empty. Only the coordinator has them: a worker is sent a task's split with the task.
+	Splits []SplitList
 }
 
 // FirstPartition is where an edge's partitions start within the map outputs of its stage. Given the number of edges as
@@ -55,7 +58,7 @@ func (p *Plan) InputPartition(task TaskID) int {
 	return (2*task.Index + 1) * p.Readers(p.Stages[task.Stage].Shuffle) / (2 * p.Tasks[task.Stage])
 }
 
-// Split is what a task reads, if it reads files.
+// Split is what a task reads, if it reads files. Each call makes it anew.
 func (p *Plan) Split(task TaskID) Split {
 	if p.Stages[task.Stage].Source == None {
 		return nil

@@ -11,7 +11,8 @@ type Result struct {
 	Warnings []Warning        // also of an attempt that failed, since they may explain why
 }
 
-// MapOutput says where an attempt's records for later stages lie. It is a cache: it may vanish at any time.
+// MapOutput says where an attempt's records for later stages lie. It is one file, with a segment for each partition.
+// It is a cache: it may vanish at any time, and the task then runs again.
 type MapOutput struct {
 	Task    TaskID
 	Attempt AttemptID

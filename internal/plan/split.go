@@ -20,7 +20,8 @@ func (f File) Matches(now File) bool {
 	return f.Version == "" || f.Version == now.Version && (f.Inode == now.Inode || f.ChangeTime == now.ChangeTime)
 }
 
-// Range is the part of a file that one task reads: the records that start in [Start, End).
+// Range is the stretch of a file that one task reads: the records that start in [Start, End). The last of them may end
+// beyond End, so ranges that meet give each record to exactly one task, wherever the file was cut.
 type Range struct {
 	File       File
 	Start, End int64

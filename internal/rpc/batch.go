@@ -60,7 +60,7 @@ func (c *batchedConn) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// Close sends no TLS farewell, which would wait for a stalled peer. HTTP marks the end of each message itself.
+// Close sends no TLS close_notify, which would wait for a stalled peer. HTTP marks the end of each message itself.
 func (c *batchedConn) Close() error { return c.under.Close() }
 
 // gatherConn keeps what is written between hold and release.

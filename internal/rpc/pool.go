@@ -43,8 +43,8 @@ type pool struct {
 	idle, idlePerHost int
 
 	mu        sync.Mutex
-	transport *http.Transport // nil until needed; replaced whole, so no call can pick up a dropped connection
-	cut       context.CancelFunc
+	transport *http.Transport    // nil until needed; replaced whole, so no call can pick up a dropped connection
+	cut       context.CancelFunc // closes every connection that transport has made
 }
 
 func newPool(dial dialer, addr string, idle, idlePerHost int) *pool {

@@ -37,12 +37,12 @@ type Server struct {
 
 	mu   sync.Mutex
 	busy map[net.Conn]struct{} // from a request's start until its response is written out
-	calm chan struct{}         // signalled when busy empties
+	idle chan struct{}         // signalled when busy empties
 }
 
 func serve(l net.Listener, handler http.Handler) *Server {
 	ctx, cancel := context.WithCancel(context.Background())
-	s := &Server{listener: l, cancel: cancel, busy: map[net.Conn]struct{}{}, calm: make(chan struct{}, 1)}
+	s := &Server{listener: l, cancel: cancel, busy: map[net.Conn]struct{}{}, idle: make(chan struct{}, 1)}
 	s.http = http.Server{
 		Handler: http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			w.Header().Set("Server", serverName)
@@ -69,7 +69,7 @@ func (s *Server) track(conn net.Conn, state http.ConnState) {
 	delete(s.busy, conn)
 	if len(s.busy) == 0 {
 		select {
-		case s.calm <- struct{}{}:
+		case s.idle <- struct{}{}:
 		default:
 		}
 	}
@@ -79,12 +79,12 @@ func (s *Server) track(conn net.Conn, state http.ConnState) {
 // Unlike http.Server.Shutdown it neither polls nor waits for connections that have asked for nothing.
 func (s *Server) Close() {
 	s.listener.Close()
-	s.awaitCalm()
+	s.awaitIdle()
 	_ = s.http.Close() // only complains that the listener is closed
 	s.cancel()
 }
 
-func (s *Server) awaitCalm() {
+func (s *Server) awaitIdle() {
 	grace := time.After(closeGrace)
 	for {
 		s.mu.Lock()
@@ -94,7 +94,7 @@ func (s *Server) awaitCalm() {
 			return
 		}
 		select {
-		case <-s.calm:
+		case <-s.idle:
 		case <-grace:
 			return
 		}

@@ -7,19 +7,22 @@ import (
 	"github.com/thresh/thresh/internal/plan"
 )
 
+// attempt is one run of a task, in one slot of one worker. Until it has ended it is in the running of both its task
+// and its stage.
 type attempt struct {
 	id      plan.AttemptID
 	task    *task
 	worker  *worker
-	version uint64 // the scheduler's, when it started
+	version uint64 // the scheduler's when it started, which tells what it can know of where its input lies
 	ended   bool   // it can no longer win, though it may still occupy its slot
 
+	// These tell whether it is a straggler.
 	started  time.Duration
-	fraction float64
+	fraction float64       // how far it is, from 0 to 1; never falls
 	advanced time.Duration // when fraction last rose
 }
 
-// start answers w's oldest held request with an attempt at t.
+// start answers w's oldest waiting request with an attempt at t.
 func (s *Scheduler) start(t *task, w *worker) {
 	s.lastAttempt++
 	a := &attempt{id: s.lastAttempt, task: t, worker: w, version: s.version, started: s.now, advanced: s.now}
@@ -33,7 +36,7 @@ func (s *Scheduler) start(t *task, w *worker) {
 	})
 	t.running = append(t.running, a)
 	t.stage.running.add(a)
-	t.refile()
+	t.reindex()
 }
 
 // conclude judges an attempt that has left its slot. Only the report that comes from that slot is ever believed, which
@@ -66,7 +69,7 @@ func (s *Scheduler) end(a *attempt, outcome plan.Outcome) {
 	a.ended = true
 	t.running = slices.DeleteFunc(t.running, func(other *attempt) bool { return other == a })
 	t.stage.running.remove(a)
-	t.refile()
+	t.reindex()
 	s.decide(Ended{a.id, t.id, a.worker.id, outcome})
 }
 

@@ -20,7 +20,7 @@ func (s *Scheduler) startBackups() {
 			continue
 		}
 		for a := range st.running.all() {
-			if len(s.line) == 0 {
+			if len(s.askers) == 0 {
 				return
 			}
 			if t := a.task; s.straggles(a) && !s.exhausted(t) {
@@ -65,8 +65,9 @@ func (s *Scheduler) startBackup(t *task, w *worker) bool {
 	return true
 }
 
-// timeRace learns from a winner, before its rivals are cancelled, how long its stage's tasks take and who is slow.
-func (s *Scheduler) timeRace(winner *attempt) {
+// noteSpeed learns from a winner, before the task's other attempts are cancelled, how long its stage's tasks take
+// and who is slow.
+func (s *Scheduler) noteSpeed(winner *attempt) {
 	st := winner.task.stage
 	st.wins++
 	st.winTime += s.now - winner.started

@@ -8,13 +8,13 @@ import (
 )
 
 // When an attempt goes wrong, either the task or a worker is at fault, and one event cannot tell which. So the task is
-// tried in other company, and the blame goes to whichever keeps going wrong.
+// tried again on another worker, and the blame goes to whichever of the two keeps going wrong.
 const (
-	suspectDeaths    = 2                // deaths under a task, after which it runs alone
-	maxStrikes       = 3                // against a worker, after which it is retired or benched
-	maxFetchFailures = 20               // of one task's outputs, after which the job fails
-	gapPerGuess      = 5                // missing outputs in a row, for each further one that is presumed lost
-	firstBench       = 30 * time.Second // doubles each time
+	suspectDeaths    = 2                // once this many workers have died running a task, it is a suspect, and runs alone
+	maxStrikes       = 3                // a worker that is blamed this often is retired, or for failed fetches excluded
+	maxFetchFailures = 20               // the job fails once one task's output could not be fetched this often
+	gapPerGuess      = 5                // for every 5 map outputs in a row that are missing, one more is assumed lost
+	firstExclusion   = 30 * time.Second // doubles with each exclusion of the same worker
 )
 
 // faults is what has gone wrong with a task since it last won.
@@ -40,23 +40,29 @@ func (t *task) editFaults() *faults {
 	return t.faults
 }
 
+// failure is one failed attempt at a task.
 type failure struct {
 	worker *worker
-	wins   int // the worker's, at the time
+	wins   int // the worker's wins at the time, to tell whether it has won since
 }
 
-// standing is what speaks for and against a worker.
-type standing struct {
-	wins    int
-	botched int // tasks that it failed, and others then finished, since it last won
+// reputation is the evidence on whether a worker is broken.
+type reputation struct {
+	wins int // attempts that it has won
+	// blamed counts the tasks that it failed and that others then finished, since it last won. At maxStrikes it is
+	// retired, and its failures no longer count against any task.
+	blamed int
 
-	unserved     int // fetches from it that failed
-	unfetched    int // fetches by it that failed, since it last read all of a task's input
-	benched      bool
-	benchedUntil time.Duration
-	benchTime    time.Duration
+	// When these two add up to maxStrikes, the worker is taken to be cut off from the others, and is excluded.
+	failedServes  int // fetches from it that failed
+	failedFetches int // fetches by it that failed, since it last read all of a task's input
+
+	excluded      bool // it gets no tasks until excludedUntil, or until no other worker is left
+	excludedUntil time.Duration
+	exclusion     time.Duration // the length of the last one
 }
 
+// suspect reports whether t may be what kills its workers. Such a task gets a worker to itself, which settles it.
 func (t *task) suspect() bool { return t.pastFaults().deaths >= suspectDeaths }
 
 // exhausted reports whether t may have no more attempts.
@@ -68,7 +74,7 @@ func (s *Scheduler) exhausted(t *task) bool {
 func (t *task) failures() int {
 	count := 0
 	for _, f := range t.pastFaults().failures {
-		if f.worker.botched < maxStrikes {
+		if f.worker.blamed < maxStrikes {
 			count++
 		}
 	}
@@ -88,7 +94,8 @@ func (s *Scheduler) avoids(t *task, w *worker) bool {
 	return len(tried) < s.usable.len() || tried[0] != w
 }
 
-// blameFailure counts a failed attempt. While a rival still runs the job goes on: a backup must not bring it down.
+// blameFailure counts a failed attempt. While another attempt at the task runs, the job goes on: a backup must
+// not bring it down.
 func (s *Scheduler) blameFailure(a *attempt, permanent bool) {
 	t := a.task
 	f := t.editFaults()
@@ -102,35 +109,35 @@ func (s *Scheduler) blameFailure(a *attempt, permanent bool) {
 	}
 }
 
-// bury removes a worker that died. Any of its attempts may have killed it.
-func (s *Scheduler) bury(w *worker) {
+// workerDied removes w, and counts its death against each task that it ran, since any of them may have killed it.
+func (s *Scheduler) workerDied(w *worker) {
 	running := w.running()
 	s.removeWorker(w)
 	for _, a := range running {
 		t := a.task
 		t.editFaults().deaths++
-		t.refile()
+		t.reindex()
 		if t.pastFaults().deaths >= s.policy.MaxDeaths && len(t.running) == 0 {
 			s.finish(Fail{t.id, a.id, TooManyDeaths})
 		}
 	}
 }
 
-// vindicate clears the winner and its task, which puts the blame on the workers that failed it. A worker that has won
-// something since is let off: flaky tasks fail everywhere.
-func (s *Scheduler) vindicate(winner *attempt) {
+// creditWinner clears the faults of a task that has just won, and those of its worker. The task has proved sound, so
+// the workers that failed it are blamed. One that has won something since is not: flaky tasks fail everywhere.
+func (s *Scheduler) creditWinner(winner *attempt) {
 	t := winner.task
 	winner.worker.wins++
-	winner.worker.botched = 0
+	winner.worker.blamed = 0
 	if len(t.stage.reads) > 0 {
-		winner.worker.unfetched = 0
+		winner.worker.failedFetches = 0
 	}
 	for _, f := range t.pastFaults().failures {
 		w := f.worker
 		if w.wins > f.wins {
 			continue
 		}
-		if w.botched++; w.botched >= maxStrikes && s.dispensable(w) {
+		if w.blamed++; w.blamed >= maxStrikes && s.dispensable(w) {
 			s.decide(Dismiss{w.id, Retired})
 			s.removeWorker(w)
 		}
@@ -153,7 +160,7 @@ func (s *Scheduler) blameFetch(reader *attempt, missing plan.AttemptID) {
 		return
 	}
 	if t.state != done || t.placed > reader.version {
-		return // old news: the loss is known, or the output has moved since the reader set out
+		return // the loss is already known, or the output has moved since the reader started
 	}
 	if t.fetchFailures++; t.fetchFailures >= maxFetchFailures {
 		s.finish(Fail{t.id, reader.id, TooManyFetchFailures})
@@ -167,7 +174,7 @@ func (s *Scheduler) blameFetch(reader *attempt, missing plan.AttemptID) {
 	}
 }
 
-// gap is the latest run of a stage's tasks, from first up to end, whose outputs were all given up.
+// gap is the latest series of consecutive tasks, from first up to end, whose map outputs were all given up for lost.
 type gap struct{ first, end int }
 
 // widenGap gives up the output of t, which reader missed. A reader stops at its first miss, so a folder that was
@@ -189,31 +196,31 @@ func (s *Scheduler) widenGap(t *task, reader *attempt) {
 }
 
 // blameLink counts a failed fetch against both of its ends. A worker that is cut off from its peers has a part in every
-// such failure, and each peer in only some, so it is the first to be benched.
+// such failure, and each peer in only some, so it is the first to be excluded.
 func (s *Scheduler) blameLink(holder, reader *worker) {
 	if holder == reader {
 		return
 	}
-	holder.unserved++
-	reader.unfetched++
+	holder.failedServes++
+	reader.failedFetches++
 	culprit := holder
 	if reader.linkStrikes() > holder.linkStrikes() {
 		culprit = reader
 	}
 	if culprit.linkStrikes() >= maxStrikes && s.dispensable(culprit) {
-		holder.unserved, reader.unfetched = 0, 0
-		s.bench(culprit)
+		holder.failedServes, reader.failedFetches = 0, 0
+		s.exclude(culprit)
 	}
 }
 
-func (w *worker) linkStrikes() int { return w.unserved + w.unfetched }
+func (w *worker) linkStrikes() int { return w.failedServes + w.failedFetches }
 
-// bench does without w for a while, and writes off its outputs at once rather than by one failed fetch each. It is not
-// dismissed, because networks heal.
-func (s *Scheduler) bench(w *worker) {
-	w.benchTime = max(firstBench, 2*w.benchTime)
-	w.benched, w.benchedUntil = true, s.now+w.benchTime
-	w.unserved, w.unfetched = 0, 0
+// exclude gives w no tasks for a while, and gives up all its map output at once, not by one failed fetch each. It is
+// not dismissed, because networks heal.
+func (s *Scheduler) exclude(w *worker) {
+	w.exclusion = max(firstExclusion, 2*w.exclusion)
+	w.excluded, w.excludedUntil = true, s.now+w.exclusion
+	w.failedServes, w.failedFetches = 0, 0
 	s.stopUsing(w)
 	for _, a := range w.running() {
 		s.cancel(a)
@@ -223,8 +230,8 @@ func (s *Scheduler) bench(w *worker) {
 	}
 }
 
-func (s *Scheduler) unbench(w *worker) {
-	w.benched = false
+func (s *Scheduler) readmit(w *worker) {
+	w.excluded = false
 	if w.open > 0 {
 		s.usable.add(w)
 	}

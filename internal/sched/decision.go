@@ -60,7 +60,7 @@ type Done struct{}
 // Fail ends the job. Nothing follows it.
 type Fail struct {
 	Task    plan.TaskID    // the one at fault; for TooManyFetchFailures, the one whose output cannot be read
-	Attempt plan.AttemptID // the last straw, which has just Ended; for TooManyFetchFailures, the reader
+	Attempt plan.AttemptID // the one that reached the limit, and has just Ended; for TooManyFetchFailures, the reader
 	Reason  FailReason
 }
 

@@ -24,16 +24,16 @@ func (st *stage) hasQueued() bool {
 }
 
 // offer calls try with each worker that could start an attempt, until one does. Whoever is asked goes to the back of
-// the line, so work spreads over workers before it fills any one's slots.
+// the queue, so work spreads over workers before it fills any one's slots.
 func (s *Scheduler) offer(try func(*worker) bool) bool {
-	for range len(s.line) {
-		w := s.line[0]
-		s.line = s.line[1:]
+	for range len(s.askers) {
+		w := s.askers[0]
+		s.askers = s.askers[1:]
 		if len(w.asking) == 0 {
-			w.inLine = false
+			w.inAskers = false
 			continue
 		}
-		s.line = append(s.line, w)
+		s.askers = append(s.askers, w)
 		if s.available(w) && try(w) {
 			return true
 		}
@@ -62,13 +62,13 @@ func (s *Scheduler) startQueued(w *worker) bool {
 				return false
 			}
 		}
-		if t := s.nearest(w, st); t != nil {
+		if t := s.nextPreferring(w, st); t != nil {
 			s.start(t, w)
 			return true
 		}
 		if t := s.firstFor(w, st, &st.queue); t != nil {
-			if home := t.home; home != nil && home != s.draining && s.available(home) && !s.avoids(t, home) {
-				w = home
+			if preferred := t.preferred; preferred != nil && preferred != s.draining && s.available(preferred) && !s.avoids(t, preferred) {
+				w = preferred
 			}
 			s.start(t, w)
 			return true
@@ -89,33 +89,33 @@ func (s *Scheduler) firstFor(w *worker, st *stage, q *queue) *task {
 	return nil
 }
 
-// nearest returns a queued task whose home is w, or nil. It looks at each entry once: a task that is passed over is
+// nextPreferring returns a queued task that prefers w, or nil. It looks at each entry once: a task that is passed over is
 // still in the queue.
-func (s *Scheduler) nearest(w *worker, st *stage) *task {
-	for len(st.nearby[w]) > 0 {
-		t := st.nearby[w][0]
-		st.nearby[w] = st.nearby[w][1:]
-		if t.home == w && t.waiting() && !t.suspect() && !s.avoids(t, w) {
+func (s *Scheduler) nextPreferring(w *worker, st *stage) *task {
+	for len(st.byPreferred[w]) > 0 {
+		t := st.byPreferred[w][0]
+		st.byPreferred[w] = st.byPreferred[w][1:]
+		if t.preferred == w && t.waiting() && !t.suspect() && !s.avoids(t, w) {
 			return t
 		}
 	}
 	return nil
 }
 
-// noteAffinity votes for w as the home of some tasks. This is Boyer and Moore's majority vote, weighted by bytes: in
-// constant space a task, it finds the worker with more than half of them, if there is one.
+// noteAffinity votes for w as the preferred worker of some tasks. This is Boyer and Moore's majority vote, weighted
+// by bytes: in constant space a task, it finds the worker with more than half of the bytes, if there is one.
 func (s *Scheduler) noteAffinity(w *worker, affinity []plan.Affinity) {
 	for _, vote := range affinity {
 		t := s.task(vote.Task)
 		switch {
 		case t == nil:
-		case t.home == w:
-			t.homeLead += vote.Bytes
-		case t.homeLead >= vote.Bytes:
-			t.homeLead -= vote.Bytes
+		case t.preferred == w:
+			t.preferredLead += vote.Bytes
+		case t.preferredLead >= vote.Bytes:
+			t.preferredLead -= vote.Bytes
 		default:
-			t.home, t.homeLead = w, vote.Bytes-t.homeLead
-			t.stage.nearby[w] = append(t.stage.nearby[w], t)
+			t.preferred, t.preferredLead = w, vote.Bytes-t.preferredLead
+			t.stage.byPreferred[w] = append(t.stage.byPreferred[w], t)
 		}
 	}
 }

@@ -34,7 +34,7 @@
 //
 // scheduler.go has the events and decision.go the answers. stage.go is the diagram above, and output.go moves tasks
 // through it. dispatch.go matches tasks with slots, backup.go races stragglers, and blame.go judges whether a task or
-// a worker is at fault. The scripts in testdata show each race, step by step.
+// a worker is at fault. The scripts in testdata show each race, event by event.
 //
 // State grows with tasks plus workers, never their product. Amortised, no event takes time in proportion to the number
 // of tasks.

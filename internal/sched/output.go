@@ -16,15 +16,15 @@ func (s *Scheduler) win(a *attempt, report *Report) {
 		s.invalidateReaders(t.stage)
 	}
 	s.end(a, plan.Finished)
-	s.timeRace(a)
+	s.noteSpeed(a)
 	s.cancelAll(t)
-	s.crown(t, a.id, report.Digest)
+	s.setWinner(t, a.id, report.Digest)
 	s.place(t, a.worker)
 	s.noteAffinity(a.worker, report.Affinity)
-	s.vindicate(a)
+	s.creditWinner(a)
 }
 
-func (s *Scheduler) crown(t *task, winner plan.AttemptID, digest uint64) {
+func (s *Scheduler) setWinner(t *task, winner plan.AttemptID, digest uint64) {
 	delete(s.winners, t.winner)
 	t.winner, t.digest = winner, digest
 	s.winners[winner] = t
@@ -53,7 +53,7 @@ func (t *task) setHolder(w *worker) {
 // restore takes over a winner from an earlier coordinator.
 func (s *Scheduler) restore(winner plan.Winner) {
 	t := &s.stages[winner.Task.Stage].tasks[winner.Task.Index]
-	s.crown(t, winner.Attempt, winner.Result.Output.Digest)
+	s.setWinner(t, winner.Attempt, winner.Result.Output.Digest)
 	if t.stage.hasOutput() && (winner.OutputLost || !s.policy.SharedOutput) {
 		t.become(gone) // until it runs again, or a worker joins with it
 	} else {
@@ -139,17 +139,17 @@ func (s *Scheduler) discard(holder *worker, id plan.AttemptID) {
 	if !s.policy.SharedOutput {
 		where = holder.id
 	}
-	s.trash[where] = append(s.trash[where], id)
+	s.discards[where] = append(s.discards[where], id)
 }
 
-func (s *Scheduler) emptyTrash() {
-	if len(s.trash) == 0 {
+func (s *Scheduler) sendDiscards() {
+	if len(s.discards) == 0 {
 		return
 	}
-	for _, where := range slices.Sorted(maps.Keys(s.trash)) {
+	for _, where := range slices.Sorted(maps.Keys(s.discards)) {
 		if where == 0 || s.workers[where] != nil {
-			s.decide(Discard{s.trash[where], where})
+			s.decide(Discard{s.discards[where], where})
 		}
 	}
-	clear(s.trash)
+	clear(s.discards)
 }

@@ -7,28 +7,41 @@ import (
 	"github.com/thresh/thresh/internal/plan"
 )
 
-// Scheduler is the state of one job.
+// Scheduler holds the state of one job: which tasks are finished, which attempts run on which workers, and where each
+// map output lies. Its exported methods are the events. Each records what has happened, works out what follows, and
+// leaves that for Decisions to return. It is not for concurrent use.
 type Scheduler struct {
 	policy Policy
-	now    time.Duration // of the event in hand
-	over   bool          // Done or Fail has been decided
+	now    time.Duration // the time of the current event
+	over   bool          // Done or Fail has been decided, and no decision may follow it
 
-	stages  []*stage
-	winners map[plan.AttemptID]*task // each task's latest winner, even if revoked
+	// stages is in the order of the plan, so a stage reads only those before it.
+	stages []*stage
+	// winners finds a task by its latest winning attempt, even a revoked one. Workers name map outputs by attempt.
+	winners map[plan.AttemptID]*task
 
-	workers  map[plan.WorkerID]*worker
-	joined   set[*worker] // the same, in an order that can be replayed
-	usable   set[*worker] // those that may be given tasks: they have an open slot, and are not benched
-	line     []*worker    // every worker with a held request, in turn; also some that no longer have one
-	draining *worker      // takes no tasks while a suspect waits for an empty worker
+	// workers and joined both hold exactly the live workers. Loops go over joined, whose order, unlike a map's, is the
+	// same in every replay.
+	workers map[plan.WorkerID]*worker
+	joined  set[*worker]
+	// usable is the live workers that may be given tasks: those that have an open slot and are not excluded.
+	usable set[*worker]
+	// askers is the queue in which workers take turns at getting a task. Every worker with an unanswered request is in
+	// it once. So are some that no longer have one, until they reach the front.
+	askers []*worker
+	// draining, unless nil, is a worker that gets no new tasks, so that it empties and a suspect task can run there alone.
+	draining *worker
 
 	// These three count up from the epoch, so that no value means two things across a restart.
 	lastAttempt plan.AttemptID
 	lastWorker  plan.WorkerID
 	version     uint64 // rises whenever any map output arrives or moves
 
+	// decisions is those that Decisions has not returned yet.
 	decisions []Decision
-	trash     map[plan.WorkerID][]plan.AttemptID // this event's discards, to be sent as one a worker
+	// discards gathers the map outputs that the current event has made useless, so that each worker gets one Discard.
+	// It is empty between events.
+	discards map[plan.WorkerID][]plan.AttemptID
 }
 
 // New returns the scheduler of a job. It may have decisions already. The epoch must exceed that of any earlier
@@ -43,7 +56,7 @@ func New(stages []Stage, policy Policy, epoch uint64, restored []plan.Winner) *S
 		lastAttempt: plan.AttemptID(origin),
 		lastWorker:  plan.WorkerID(origin),
 		version:     origin,
-		trash:       map[plan.WorkerID][]plan.AttemptID{},
+		discards:    map[plan.WorkerID][]plan.AttemptID{},
 	}
 	for _, winner := range restored {
 		s.restore(winner)
@@ -65,8 +78,8 @@ func (s *Scheduler) Join(now time.Duration, slots int, held []plan.AttemptID) pl
 	return w.id
 }
 
-// Ask takes a slot's report, and holds its request until a Start answers it. A request that is repeated or overtaken
-// changes nothing. Ask returns false if the worker or its slot is unknown.
+// Ask takes a slot's report on its last attempt, and keeps its request for the next until a Start answers it. A
+// request that is repeated or overtaken changes nothing. Ask returns false if the worker or its slot is unknown.
 func (s *Scheduler) Ask(now time.Duration, r Request) bool {
 	w := s.hear(now, r.Worker)
 	if w == nil || r.Slot < 0 || r.Slot >= len(w.slots) {
@@ -107,7 +120,7 @@ func (s *Scheduler) Heartbeat(now time.Duration, id plan.WorkerID, progress []Pr
 func (s *Scheduler) Lose(now time.Duration, id plan.WorkerID) {
 	s.now = now
 	if w := s.workers[id]; w != nil {
-		s.bury(w)
+		s.workerDied(w)
 		s.settle()
 	}
 }
@@ -119,9 +132,9 @@ func (s *Scheduler) Tick(now time.Duration) {
 		switch {
 		case s.policy.WorkerTimeout > 0 && now-w.heard >= s.policy.WorkerTimeout:
 			s.decide(Dismiss{w.id, TimedOut})
-			s.bury(w)
-		case w.benched && now >= w.benchedUntil:
-			s.unbench(w)
+			s.workerDied(w)
+		case w.excluded && now >= w.excludedUntil:
+			s.readmit(w)
 		}
 	}
 	s.settle()
@@ -142,7 +155,7 @@ func (s *Scheduler) Version(stage int) uint64 { return s.stages[stage].version }
 // settle draws the consequences of an event. Events only record facts, so none of them can forget a consequence.
 func (s *Scheduler) settle() {
 	s.reviewNeeds()
-	s.emptyTrash()
+	s.sendDiscards()
 	if !slices.ContainsFunc(s.stages, (*stage).hasPending) {
 		s.finish(Done{})
 	}

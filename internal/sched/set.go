@@ -55,7 +55,7 @@ func (s *set[T]) all() iter.Seq[T] {
 const none = math.MaxInt
 
 // indexSet is an ordered set of task indexes: a bitmap, with a smaller indexSet of its words that are not zero. Every
-// operation takes a step for each factor of 64.
+// operation visits one word for each factor of 64.
 type indexSet struct {
 	len      int
 	words    []uint64

@@ -7,27 +7,29 @@ import (
 	"github.com/thresh/thresh/internal/plan"
 )
 
-// worker is one session of a worker process.
+// worker is one session of a worker process, from Join until it dies or is dismissed. A process that joins again is a
+// new worker, with no past.
 type worker struct {
 	id      plan.WorkerID
-	heard   time.Duration
-	outputs set[*task] // that it holds
+	heard   time.Duration // when it last gave a sign of life
+	outputs set[*task]    // exactly the tasks whose holder it is
 
 	slots    []slot
-	open     int   // slots that are not closed
-	busy     int   // slots with an attempt
-	asking   []int // slots with a held request, oldest first
-	inLine   bool  // it is in Scheduler.line
-	reserved bool  // its one attempt is of a suspect task
+	open     int   // the number of slots that are not closed
+	busy     int   // the number of slots that have an attempt
+	asking   []int // the slots whose requests wait for an answer, oldest first; none of them has an attempt
+	inAskers bool  // it is in Scheduler.askers
+	reserved bool  // it runs a suspect task, and gets no other until that attempt leaves its slot
 	lagging  bool  // a backup has overtaken it, and it has won nothing since
 
-	standing
+	reputation
 }
 
+// slot is a worker's room for one attempt at a time. It asks for a task, runs it, and reports with its next request.
 type slot struct {
-	seq     uint64   // of its latest request
-	attempt *attempt // from Start until the slot's next request
-	closed  bool
+	seq     uint64   // the number of its latest request; a request with no higher number is ignored
+	attempt *attempt // from Start until the slot's next request, even if the attempt is cancelled meanwhile
+	closed  bool     // it has said that it wants no more tasks
 }
 
 func (s *Scheduler) addWorker(slots int) *worker {
@@ -60,7 +62,7 @@ func (s *Scheduler) removeWorker(w *worker) {
 		t.loseOutput()
 	}
 	for _, st := range s.stages {
-		delete(st.nearby, w)
+		delete(st.byPreferred, w)
 	}
 	w.asking = nil
 	delete(s.workers, w.id)
@@ -68,7 +70,7 @@ func (s *Scheduler) removeWorker(w *worker) {
 	s.stopUsing(w)
 }
 
-// stopUsing gives w no more tasks. If that leaves nobody, the benched workers are better than none.
+// stopUsing gives w no more tasks. If that leaves nobody, the excluded workers are better than none.
 func (s *Scheduler) stopUsing(w *worker) {
 	s.usable.remove(w)
 	if s.draining == w {
@@ -76,7 +78,7 @@ func (s *Scheduler) stopUsing(w *worker) {
 	}
 	if s.usable.len() == 0 {
 		for other := range s.joined.all() {
-			s.unbench(other)
+			s.readmit(other)
 		}
 	}
 }
@@ -86,9 +88,9 @@ func (s *Scheduler) hold(w *worker, slot int) {
 	if !slices.Contains(w.asking, slot) {
 		w.asking = append(w.asking, slot)
 	}
-	if !w.inLine {
-		w.inLine = true
-		s.line = append(s.line, w)
+	if !w.inAskers {
+		w.inAskers = true
+		s.askers = append(s.askers, w)
 	}
 }
 

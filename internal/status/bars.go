@@ -18,12 +18,12 @@ const (
 	longestHeldLine = 64 << 10
 )
 
-// bars draws one bar a step at the bottom of a terminal, and prints whole lines of other text above them.
+// bars draws one bar a stage at the bottom of a terminal, and prints whole lines of other text above them.
 type bars struct {
 	file      *os.File
 	palette   palette
 	container *mpb.Progress
-	rows      map[string]*row // by step
+	rows      map[string]*row // by stage
 	held      []byte          // the start of a line
 }
 
@@ -47,21 +47,21 @@ func (w fromMargin) Write(frame []byte) (int, error) {
 	return max(n-1, 0), err
 }
 
-func (b *bars) show(steps []progress) {
+func (b *bars) show(stages []progress) {
 	const scale = 1000
-	for _, step := range steps {
-		r := b.rows[step.name]
+	for _, stage := range stages {
+		r := b.rows[stage.name]
 		if r == nil {
 			r = new(row)
-			r.latest.Store(&step)
-			if err := b.add(r, step.index); err != nil {
+			r.latest.Store(&stage)
+			if err := b.add(r, stage.index); err != nil {
 				return // the terminal has gone, which is no reason to stop the job
 			}
-			b.rows[step.name] = r
+			b.rows[stage.name] = r
 			r.bar.SetTotal(scale, false)
 		}
-		r.latest.Store(&step)
-		r.bar.SetCurrent(int64(step.fraction * scale))
+		r.latest.Store(&stage)
+		r.bar.SetCurrent(int64(stage.fraction * scale))
 	}
 }
 

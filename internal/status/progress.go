@@ -12,10 +12,10 @@ import (
 // paceWindow is how far back the rate and the time left look: long enough to be steady, short enough to follow a change.
 const paceWindow = 10 * time.Second
 
-// almostDone is as far as a step gets while it has tasks to finish: they may have read all their input long before.
+// almostDone is as far as a stage gets while it has tasks to finish: they may have read all their input long before.
 const almostDone = 0.99
 
-// progress is how far one step has come. Unlike a snapshot's figures, its fraction and bytes never fall.
+// progress is how far one stage has come. Unlike a snapshot's figures, its fraction and bytes never fall.
 type progress struct {
 	index        int
 	name         string
@@ -47,23 +47,23 @@ func (t *tracker) update(job snapshot.Job) []progress {
 			firstStart[attempt.Task.Stage] = attempt.Start
 		}
 	}
-	var steps []progress
+	var stages []progress
 	for i, stage := range job.Stages {
 		if stage.Tasks == 0 {
 			continue
 		}
-		step := progress{index: i, name: stage.Name, done: stage.Done == stage.Tasks, total: stage.TotalBytes}
+		p := progress{index: i, name: stage.Name, done: stage.Done == stage.Tasks, total: stage.TotalBytes}
 		start, running := firstStart[i]
 		if t.history[i] == nil && running && stage.Done == 0 {
 			t.history[i] = []reading{{at: start}}
 		}
 		if t.history[i] != nil || running || stage.Done > 0 {
 			now := reading{job.Elapsed, stage.Fraction, stage.Stats.BytesIn + stage.LiveBytes}
-			t.history[i] = step.advance(t.history[i], now)
+			t.history[i] = p.advance(t.history[i], now)
 		}
-		steps = append(steps, step)
+		stages = append(stages, p)
 	}
-	return steps
+	return stages
 }
 
 // advance fills in p from a new reading, and returns the readings that are still worth keeping.
@@ -128,15 +128,15 @@ func (p progress) columns() string {
 	return fmt.Sprintf(layout, p.percent(), p.amount(), p.speed(), p.remaining())
 }
 
-// plainLine says in one line what the steps under way have done.
-func plainLine(job snapshot.Job, steps []progress) string {
+// plainLine says in one line what the stages under way have done.
+func plainLine(job snapshot.Job, stages []progress) string {
 	var parts []string
-	for _, step := range steps {
-		if step.begun && !step.done {
-			parts = append(parts, list(step.name+" "+step.percent(), step.amount(), step.speed(), step.remaining()))
+	for _, p := range stages {
+		if p.begun && !p.done {
+			parts = append(parts, list(p.name+" "+p.percent(), p.amount(), p.speed(), p.remaining()))
 		}
 	}
-	if len(steps) > 0 && !slices.ContainsFunc(steps, func(p progress) bool { return !p.done }) {
+	if len(stages) > 0 && !slices.ContainsFunc(stages, func(p progress) bool { return !p.done }) {
 		parts = append(parts, "all tasks are done; finishing")
 	} else if len(parts) == 0 {
 		parts = append(parts, "no task is running")

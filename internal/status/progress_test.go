@@ -9,7 +9,7 @@ import (
 
 func TestProgressNeverRunsBackwards(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		var steps tracker
+		var stages tracker
 		var before progress
 		var elapsed time.Duration
 		for range 30 {
@@ -17,7 +17,7 @@ func TestProgressNeverRunsBackwards(t *testing.T) {
 			job := steadyJob(elapsed)
 			job.Stages[1].Fraction = rapid.Float64Range(0, 1).Draw(t, "fraction")
 			job.Stages[1].LiveBytes = rapid.Int64Range(0, 200<<20).Draw(t, "bytes")
-			now := steps.update(job)[0]
+			now := stages.update(job)[0]
 			if now.fraction < before.fraction || now.bytes < before.bytes || now.bytes > now.total || now.rate < 0 || now.left < 0 {
 				t.Fatalf("%+v after %+v", now, before)
 			}
@@ -27,7 +27,7 @@ func TestProgressNeverRunsBackwards(t *testing.T) {
 }
 
 func TestRateFollowsAChangeOfPace(t *testing.T) {
-	var steps tracker
+	var stages tracker
 	var last progress
 	for second := range time.Duration(61) {
 		job := steadyJob(second * time.Second)
@@ -35,7 +35,7 @@ func TestRateFollowsAChangeOfPace(t *testing.T) {
 			job = steadyJob(40*time.Second + (second-40)*time.Second/2)
 			job.Elapsed = second * time.Second
 		}
-		last = steps.update(job)[0]
+		last = stages.update(job)[0]
 	}
 	if got, want := last.speed()+", "+last.remaining(), "512 KiB/s, 1m40s left"; got != want {
 		t.Errorf("got %s, want %s", got, want)

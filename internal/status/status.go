@@ -29,7 +29,8 @@ type Options struct {
 // NeedsHistory says whether snapshots must carry the attempts that have ended.
 func (o Options) NeedsHistory() bool { return o.UI != "" || o.Report != "" }
 
-// Views are the running views of one job.
+// Views is all that shows one job to people, from Start until Finish. It holds none of the job's state: each view
+// takes a snapshot when it wants one.
 type Views struct {
 	options  Options
 	terminal *terminal

@@ -53,7 +53,7 @@ func (t *terminal) Write(text []byte) (int, error) {
 func (t *terminal) watch(take func() snapshot.Job) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var steps tracker
+	var tracked tracker
 	wait := firstLine
 	if t.interactive {
 		wait = barsDelay
@@ -66,26 +66,26 @@ func (t *terminal) watch(take func() snapshot.Job) {
 			return
 		}
 		if t.interactive {
-			t.showBars(steps.update(job))
+			t.showBars(tracked.update(job))
 			wait = barsInterval
 		} else {
 			t.endLine()
-			fmt.Fprintln(t.file, plainLine(job, steps.update(job)))
+			fmt.Fprintln(t.file, plainLine(job, tracked.update(job)))
 			wait = min(max(wait, job.Elapsed/4), longestSilence)
 		}
 		t.timer.Reset(wait)
 	})
 }
 
-func (t *terminal) showBars(steps []progress) {
-	if len(steps) == 0 {
+func (t *terminal) showBars(stages []progress) {
+	if len(stages) == 0 {
 		return
 	}
 	if t.bars == nil {
 		t.endLine()
 		t.bars = newBars(t.file, t.palette)
 	}
-	t.bars.show(steps)
+	t.bars.show(stages)
 }
 
 func (t *terminal) endLine() {

@@ -3,7 +3,7 @@
 //
 // It is a file that only grows: a line that names the format, and then records in the form that record.go gives. Each
 // run of the job adds a Header, and then a Winner for every task that finishes or loses its winner. Winners are written
-// behind the job's back, in order. The scheduler can resume from any prefix of them, so a crash loses only the last
+// in the background, in order. The scheduler can resume from any prefix of them, so a crash loses only the last
 // moments' work.
 package journal
 
@@ -42,13 +42,13 @@ var (
 // Header says which job a journal is of.
 type Header struct {
 	JobID     string
-	Epoch     uint64 // of the last coordinator
+	Epoch     uint64 // 1 for the first run of the job, and one more for each that resumes it
 	Identity  Identity
 	SplitSize int64  // kept, so that tasks stay the same when the flags that tune a job change
 	Shared    string // the last coordinator's folder of map output in shared storage
 }
 
-// Identity is digests of all that decides a job's result.
+// Identity is digests of all that decides a job's result. A job is resumed only if they are what they were.
 type Identity struct {
 	Code, Arguments, Inputs string
 	Inodes, ChangeTimes     string // of the inputs; one was replaced if both differ, as plan.File explains
@@ -58,8 +58,8 @@ type Identity struct {
 // Contents is what a journal holds. Its header has no JobID if no job was ever started in it.
 type Contents struct {
 	Header  Header
-	Winners []plan.Winner // in order of task
-	end     int64         // of the last whole record
+	Winners []plan.Winner // at most one for each task, in order of task
+	end     int64         // the offset after the last whole record, where the next run appends
 }
 
 // Read returns the contents of the journal at path, which it never changes. A missing file has none.
@@ -143,9 +143,11 @@ func Remove(path string) error {
 	return os.Remove(path)
 }
 
-// Journal is a journal that is being written. Its caller must keep other processes from writing it too.
+// Journal is a journal that is open for writing. At every moment the file ends with this run's header and a prefix
+// of the changes that Record was given, perhaps with the last cut short. Its caller must hold a lock that keeps other
+// processes from writing it too.
 type Journal struct {
-	file   *os.File
+	file   *os.File // opened to append; between Start and Close only writer's goroutine uses it
 	writer *writer
 }
 

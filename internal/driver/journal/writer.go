@@ -10,13 +10,14 @@ import (
 // pause lets changes gather between two writes, each of which syncs the disk.
 const pause = 50 * time.Millisecond
 
-// writer applies changes in order and in batches, on a goroutine of its own.
+// writer applies changes in order and in batches, on a goroutine of its own, so that the coordinator never waits for
+// the disk.
 type writer struct {
 	mutex   sync.Mutex
-	pending []plan.Winner
-	wake    chan struct{}
-	quit    chan struct{}
-	done    chan struct{}
+	pending []plan.Winner // added and not yet taken for writing, oldest first; guarded by mutex
+	wake    chan struct{} // signals that pending has grown
+	quit    chan struct{} // closed to ask for one last write
+	done    chan struct{} // closed once nothing more will be written
 }
 
 func startWriter(apply func([]plan.Winner) error, failed func(error)) *writer {

@@ -1925,7 +1925,7 @@ func (x *Locations) GetOutputs() []*MapOutput {
 	return nil
 }
 
-// Chunk is a piece of a delivered part. A stream that ends without a last chunk was cut.
+// Chunk is some bytes of a delivered part. A stream that ends without a last chunk was cut.
 type Chunk struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Attempt       uint64                 `protobuf:"varint,1,opt,name=attempt,proto3" json:"attempt,omitempty"`

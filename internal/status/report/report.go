@@ -26,7 +26,7 @@ type Report struct {
 	Attempts []Attempt        `json:"attempts"` // in order of ending, then those that still run
 }
 
-// Stats counts the work of an attempt, or of the winning attempts of a step or job.
+// Stats counts the work of an attempt, or of the winning attempts of a stage or job.
 type Stats struct {
 	RecordsIn     int64 `json:"records_in"`
 	BytesIn       int64 `json:"bytes_in"`
@@ -39,7 +39,8 @@ type Stats struct {
 	EmptyRows     int64 `json:"empty_rows,omitzero"`
 }
 
-// Step is a set of tasks that run the same code. It comes after the steps that it reads.
+// Step is a stage: a set of tasks that run the same code. It comes after those that it reads. The format was released
+// with this word for it, which therefore stays, here and in the page and the metrics.
 type Step struct {
 	Name       string     `json:"name"`
 	Kind       string     `json:"kind"`

@@ -20,17 +20,17 @@ import (
 const (
 	updateInterval = time.Second // a browser may be drawing on the job's own cores
 	updateAttempts = 10_000      // at most in one update, so that a page opened late costs little memory
-	farewell       = 2 * time.Second
+	finishGrace    = 2 * time.Second
 )
 
 // Server is read-only: nothing that it answers changes the job.
 type Server struct {
-	http     http.Server
-	url      string
-	take     atomic.Pointer[func() snapshot.Job]
-	finished chan struct{} // closed once take gives the final state
-	seats    chan struct{} // holds a token for each open page, so that pages too cannot take all descriptors
-	pages    sync.RWMutex  // every open page holds it for reading
+	http       http.Server
+	url        string
+	take       atomic.Pointer[func() snapshot.Job]
+	finished   chan struct{} // closed once take gives the final state
+	pageTokens chan struct{} // holds a token for each open page, so that pages too cannot take all descriptors
+	pages      sync.RWMutex  // every open page holds it for reading
 }
 
 // Listen serves on address. The secret may be empty; one is then made up if the address needs it.
@@ -39,15 +39,15 @@ func Listen(address, secret string) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	door := newDoor(address, listener.Addr().(*net.TCPAddr), secret)
-	s := &Server{url: door.url(), finished: make(chan struct{}), seats: make(chan struct{}, connlimit.Share())}
+	access := newAccess(address, listener.Addr().(*net.TCPAddr), secret)
+	s := &Server{url: access.url(), finished: make(chan struct{}), pageTokens: make(chan struct{}, connlimit.Share())}
 	s.Watch(func() snapshot.Job { return snapshot.Job{State: snapshot.Running} })
 
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /{$}", serveLivePage)
 	mux.HandleFunc("GET /updates", s.serveUpdates)
 	mux.Handle("GET /metrics", metricsHandler(s.snapshot))
-	s.http.Handler = door.guard(mux)
+	s.http.Handler = access.guard(mux)
 	s.http.ReadHeaderTimeout = 10 * time.Second
 	s.http.IdleTimeout = 2 * time.Minute
 	s.http.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError) // a visitor's troubles are not the job's
@@ -74,8 +74,8 @@ func (s *Server) Finish(final snapshot.Job) {
 	s.Watch(func() snapshot.Job { return final })
 	close(s.finished)
 	hangUp := func() { _ = s.http.Close() } // nothing is left to lose
-	impatience := time.AfterFunc(farewell, hangUp)
-	defer impatience.Stop()
+	deadline := time.AfterFunc(finishGrace, hangUp)
+	defer deadline.Stop()
 	s.pages.Lock()
 	defer s.pages.Unlock()
 	hangUp()
@@ -91,8 +91,8 @@ type update struct {
 // serveUpdates streams server-sent events. A page that connects again starts again from nothing.
 func (s *Server) serveUpdates(w http.ResponseWriter, r *http.Request) {
 	select {
-	case s.seats <- struct{}{}:
-		defer func() { <-s.seats }()
+	case s.pageTokens <- struct{}{}:
+		defer func() { <-s.pageTokens }()
 	default:
 		http.Error(w, "Too many pages are open.", http.StatusServiceUnavailable)
 		return

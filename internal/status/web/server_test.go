@@ -115,11 +115,11 @@ func TestMetrics(t *testing.T) {
 }
 
 func TestDoor(t *testing.T) {
-	loopback := newDoor("mine:80", &net.TCPAddr{IP: net.IPv4(127, 0, 1, 1), Port: 80}, "")
-	public := newDoor(":80", &net.TCPAddr{IP: net.IPv6unspecified, Port: 80}, "")
-	chosen := newDoor("localhost:80", &net.TCPAddr{IP: net.IPv6loopback, Port: 80}, "a&b")
+	loopback := newAccess("mine:80", &net.TCPAddr{IP: net.IPv4(127, 0, 1, 1), Port: 80}, "")
+	public := newAccess(":80", &net.TCPAddr{IP: net.IPv6unspecified, Port: 80}, "")
+	chosen := newAccess("localhost:80", &net.TCPAddr{IP: net.IPv6loopback, Port: 80}, "a&b")
 	for _, c := range []struct {
-		door        door
+		access      access
 		url, bearer string
 		admitted    bool
 	}{
@@ -142,9 +142,9 @@ func TestDoor(t *testing.T) {
 			request.Header.Set("Authorization", "Bearer "+c.bearer)
 		}
 		admitted := false
-		c.door.guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { admitted = true })).ServeHTTP(httptest.NewRecorder(), request)
+		c.access.guard(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { admitted = true })).ServeHTTP(httptest.NewRecorder(), request)
 		if admitted != c.admitted {
-			t.Errorf("%s with bearer %q at %s: admitted is %v", c.url, c.bearer, c.door.url(), admitted)
+			t.Errorf("%s with bearer %q at %s: admitted is %v", c.url, c.bearer, c.access.url(), admitted)
 		}
 	}
 }

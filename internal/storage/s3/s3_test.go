@@ -87,8 +87,8 @@ func write(ctx context.Context, s *store, key string, data []byte) error {
 		return err
 	}
 	defer w.Abort()
-	for piece := range slices.Chunk(data, 300_001) {
-		if _, err := w.Write(piece); err != nil {
+	for chunk := range slices.Chunk(data, 300_001) {
+		if _, err := w.Write(chunk); err != nil {
 			return err
 		}
 	}

@@ -74,12 +74,12 @@ func (s *spool) append(p []byte) error {
 			}
 			s.file, s.blocks = file, append(s.blocks, block)
 		}
-		piece, offset := s.locate(p, s.size)
-		if _, err := s.file.WriteAt(piece, offset); err != nil {
+		chunk, offset := s.locate(p, s.size)
+		if _, err := s.file.WriteAt(chunk, offset); err != nil {
 			return s.explain(err)
 		}
-		s.size += int64(len(piece))
-		p = p[len(piece):]
+		s.size += int64(len(chunk))
+		p = p[len(chunk):]
 	}
 	return nil
 }
@@ -100,9 +100,9 @@ func (s *spool) locate(p []byte, position int64) ([]byte, int64) {
 // ReadAt reads within the spool's size.
 func (s *spool) ReadAt(p []byte, position int64) (n int, err error) {
 	for n < len(p) && err == nil {
-		piece, offset := s.locate(p[n:], position+int64(n))
+		chunk, offset := s.locate(p[n:], position+int64(n))
 		var read int
-		read, err = s.file.ReadAt(piece, offset)
+		read, err = s.file.ReadAt(chunk, offset)
 		n += read
 	}
 	return n, err

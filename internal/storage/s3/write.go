@@ -45,9 +45,9 @@ func (w *writer) Write(p []byte) (int, error) {
 			w.err = w.sendPart()
 			continue
 		}
-		piece := p[written : written+int(min(int64(len(p)-written), room))]
-		if w.err = w.filling.append(piece); w.err == nil {
-			written += len(piece)
+		chunk := p[written : written+int(min(int64(len(p)-written), room))]
+		if w.err = w.filling.append(chunk); w.err == nil {
+			written += len(chunk)
 		}
 	}
 	return written, w.err
