@@ -128,13 +128,13 @@ func (l FileList) WithNamePrefix(prefix string) FileList {
 	return l
 }
 
-// name allocates nothing if the page has no namePrefix, which is so while a folder's files are sorted.
-func (l FileList) name(ref fileRef) string {
-	page := &l.pages[ref.page]
-	if page.namePrefix == "" {
-		return page.tail(ref.entry)
+// compareNames allocates nothing for files of one folder, whose pages all have the same namePrefix.
+func compareNames(pages []filePage, x, y fileRef) int {
+	p, q := &pages[x.page], &pages[y.page]
+	if p.namePrefix == q.namePrefix {
+		return strings.Compare(p.tail(x.entry), q.tail(y.entry))
 	}
-	return page.namePrefix + page.tail(ref.entry)
+	return strings.Compare(p.namePrefix+p.tail(x.entry), q.namePrefix+q.tail(y.entry))
 }
 
 func (p *filePage) tail(entry uint32) string {
@@ -220,6 +220,6 @@ func (b *FileListBuilder) Finish() FileList {
 // FinishSorted is Finish, with the files in byte order of Name.
 func (b *FileListBuilder) FinishSorted() FileList {
 	l := b.Finish()
-	slices.SortFunc(l.order, func(x, y fileRef) int { return strings.Compare(l.name(x), l.name(y)) })
+	slices.SortFunc(l.order, func(x, y fileRef) int { return compareNames(l.pages, x, y) })
 	return l
 }
