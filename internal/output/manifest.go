@@ -149,13 +149,13 @@ func parseManifest(data []byte) (*manifest, error) {
 
 // readManifest returns nil if there is no file at path.
 func readManifest(ctx context.Context, fsys storage.Reader, path string) (*manifest, error) {
-	var data bytes.Buffer
-	if _, err := storage.CopyTo(ctx, fsys, &data, path); errors.Is(err, fs.ErrNotExist) {
+	data, err := storage.ReadFile(ctx, fsys, path)
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
 	} else if err != nil {
 		return nil, err
 	}
-	m, err := parseManifest(data.Bytes())
+	m, err := parseManifest(data)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}

@@ -28,6 +28,16 @@ func CopyTo(ctx context.Context, fsys Reader, w io.Writer, path string) (int64, 
 	return io.Copy(w, r)
 }
 
+// ReadFile returns the whole file at path.
+func ReadFile(ctx context.Context, fsys Reader, path string) ([]byte, error) {
+	r, err := fsys.Open(ctx, plan.File{Path: path}, 0, ToEnd)
+	if err != nil {
+		return nil, err
+	}
+	defer r.Close()
+	return io.ReadAll(r)
+}
+
 // Save writes a scratch file.
 func Save(ctx context.Context, fs FS, path string, contents io.Reader) (int64, error) {
 	out, err := fs.Create(ctx, path, Scratch)

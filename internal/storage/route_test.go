@@ -23,13 +23,13 @@ func withArchive(t *testing.T) (_ storage.FS, connections map[string]int) {
 	bucket.Put("s3://b/key", "x")
 	connections = map[string]int{}
 	return storage.Route(storage.Local{}, storage.Stores{
-		"archive://": func(context.Context) (storage.Reader, error) {
+		"archive://": func(ctx context.Context) (storage.Reader, error) {
 			connections["archive"]++
-			return readOnly{archive}, nil
+			return readOnly{archive}, ctx.Err()
 		},
-		"s3://": func(context.Context) (storage.Reader, error) {
+		"s3://": func(ctx context.Context) (storage.Reader, error) {
 			connections["s3"]++
-			return bucket, nil
+			return bucket, ctx.Err()
 		},
 	}), connections
 }
