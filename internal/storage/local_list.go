@@ -8,7 +8,7 @@ import (
 	"os"
 	"runtime"
 	"slices"
-	"sync"
+	"sync/atomic"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
@@ -38,6 +38,7 @@ func (Local) List(ctx context.Context, dir string, filter Filter) ([]plan.File, 
 	if walkErr != nil {
 		return nil, walkErr
 	}
+	w.collect()
 	SortByName(w.files)
 	return w.files, nil
 }
@@ -49,8 +50,16 @@ type walker struct {
 	filter Filter
 	stats  *errgroup.Group
 
-	mu    sync.Mutex // guards files and filter.Into
-	files []plan.File
+	// Batches wait in pending until they and all before them are described, and then go to files or filter.Into. That
+	// keeps the order of the folders, which on some file systems is nearly sorted, and so cheap to sort.
+	pending []*batch
+	files   []plan.File
+}
+
+// batch is some files of one folder. Until described is set, only the goroutine that describes them may use them.
+type batch struct {
+	files     []plan.File
+	described atomic.Bool
 }
 
 // walk lists the folder at prefix, which is empty or ends in a slash.
@@ -88,7 +97,7 @@ func (w *walker) scan(ctx context.Context, prefix string) (folders []string, err
 		} else if err != nil {
 			return nil, err
 		}
-		batch := make([]plan.File, 0, len(entries))
+		b := &batch{files: make([]plan.File, 0, len(entries))}
 		for _, entry := range entries {
 			path := w.root + prefix + entry.Name()
 			name, isFolder := path[len(w.root):], leadsToFolder(path, entry)
@@ -97,10 +106,12 @@ func (w *walker) scan(ctx context.Context, prefix string) (folders []string, err
 			case isFolder:
 				folders = append(folders, name)
 			default:
-				batch = append(batch, plan.File{Name: name, Path: path})
+				b.files = append(b.files, plan.File{Name: name, Path: path})
 			}
 		}
-		w.stats.Go(func() error { return w.describe(batch) })
+		w.pending = append(w.pending, b)
+		w.stats.Go(func() error { return w.describe(b) })
+		w.collect()
 	}
 	return nil, ctx.Err()
 }
@@ -113,9 +124,9 @@ func leadsToFolder(path string, entry fs.DirEntry) bool {
 	return uninterrupted(func() error { return unix.Stat(path, &stat) }) == nil && stat.Mode&unix.S_IFMT == unix.S_IFDIR
 }
 
-// describe fills in a batch of files, of which only the names and paths are known, and adds them to the result.
-func (w *walker) describe(batch []plan.File) error {
-	for i, listed := range batch {
+// describe fills in a batch of files, of which only the names and paths are known.
+func (w *walker) describe(b *batch) error {
+	for i, listed := range b.files {
 		file, err := statFile(w.rootFD, listed.Name, listed.Path)
 		if errors.Is(err, fs.ErrNotExist) {
 			// Not fs.ErrNotExist, which from List means that the folder itself is missing.
@@ -124,10 +135,16 @@ func (w *walker) describe(batch []plan.File) error {
 			return err
 		}
 		file.Name = listed.Name
-		batch[i] = file
+		b.files[i] = file
 	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	w.files = w.filter.Append(w.files, batch...)
+	b.described.Store(true)
 	return nil
+}
+
+// collect adds the batches that are ready to the result.
+func (w *walker) collect() {
+	for len(w.pending) > 0 && w.pending[0].described.Load() {
+		w.files = w.filter.Append(w.files, w.pending[0].files...)
+		w.pending[0], w.pending = nil, w.pending[1:]
+	}
 }
