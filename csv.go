@@ -92,7 +92,7 @@ func ReadCSVHeader(job *Job, options CSV, inputs ...string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, f := range files {
+	for _, f := range files.All() {
 		if skipped, err := env.Skips(f); err != nil {
 			return nil, err
 		} else if skipped {

@@ -91,7 +91,7 @@ func TestSkippingBadRecordsDoesNotHideAFaultOfTheWholeFile(t *testing.T) {
 		s.Thresh("group", "--by=k", "array.json", "--skip-bad-records=9").Exits(1, "array.json:1", "one JSON array")
 	}
 	s.Write("long.zst", "\x28\xb5\x2f\xfd\x00\xa0\x09\x00\x00a") // one byte, in a frame with a window of 1 GiB
-	s.Thresh("sort", "long.zst", "--skip-bad-files=1").Exits(1, "long.zst", "window")
+	s.Thresh("sort", "long.zst", "--skip-bad-files=1", "--memory=64MiB").Exits(1, "long.zst", "window of 1024 MiB", "--memory")
 }
 
 // If each name were compared with every other, this would take hours.

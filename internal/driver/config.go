@@ -51,7 +51,7 @@ type Config struct {
 	// Preflight, if set, can refuse the job before anything is touched.
 	Preflight func(ctx context.Context, fs storage.Reader) error
 	// Ship, if set, writes what workers can fetch as the job's shipment. A job cannot be resumed once that differs.
-	Ship func(ctx context.Context, fs storage.FS, to io.Writer) error
+	Ship func(ctx context.Context, fs storage.Reader, to io.Writer) error
 	// Splitter, if set, divides the input among map tasks in place of the usual rules.
 	Splitter Splitter
 
@@ -71,7 +71,7 @@ type Splitter interface {
 	// DefaultSize is the split size for so many stored bytes, unless the user or the journal gives one.
 	DefaultSize(bytes int64) int64
 	// Cut may read the files, and must give the same splits whenever they and the size are the same.
-	Cut(ctx context.Context, fs storage.FS, files plan.FileList, size int64, splittable func(plan.File) bool) (plan.SplitList, error)
+	Cut(ctx context.Context, fs storage.Reader, files plan.FileList, size int64, splittable func(plan.File) bool) (plan.SplitList, error)
 }
 
 // WorkerPool is workers in other processes.

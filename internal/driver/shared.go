@@ -72,8 +72,8 @@ func (s *sharedShuffle) storedOutputs(ctx context.Context) map[plan.AttemptID]bo
 		return nil
 	}
 	files, _ := s.store.FS.List(ctx, s.store.Dir, storage.Filter{}) // what is not listed is made again
-	held := make(map[plan.AttemptID]bool, len(files))
-	for _, file := range files {
+	held := make(map[plan.AttemptID]bool, files.Len())
+	for _, file := range files.All() {
 		if attempt, isOutput := task.ParseOutputName(file.Name); isOutput {
 			held[attempt] = true
 		}

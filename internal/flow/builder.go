@@ -20,9 +20,9 @@ type Env struct {
 	Inputs   []string
 	Output   string // empty for stdout
 	Settings task.Settings
-	FS       storage.FS
+	FS       storage.Reader
 	// List turns inputs into files, for a job whose shape depends on what is in them.
-	List  func(inputs []string) ([]plan.File, error)
+	List  func(inputs []string) (plan.FileList, error)
 	Trial Trial
 
 	ledger *memory.Ledger

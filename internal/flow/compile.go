@@ -26,7 +26,7 @@ func Compile(ctx context.Context, spec Spec, inputs *listing.Listing, budget mem
 	inputs.Output = spec.Output
 	b := &Builder{env: Env{
 		Context: ctx, Inputs: spec.Inputs, Output: spec.Output, Settings: spec.Settings, FS: inputs.FS, ledger: memory.NewLedger(budget),
-		List: func(names []string) ([]plan.File, error) { return inputs.List(ctx, names) },
+		List: func(names []string) (plan.FileList, error) { return inputs.Files(ctx, names) },
 	}}
 	if err := b.run(spec.Build); err != nil || b.err != nil {
 		return nil, cmp.Or(b.err, err)

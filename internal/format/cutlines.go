@@ -11,7 +11,7 @@ import (
 )
 
 // CutByLines reads f, and yields ranges of so many lines each; the last may have fewer. An error ends the sequence.
-func CutByLines(ctx context.Context, fs storage.FS, f plan.File, options Options, linesPerRange int64) iter.Seq2[plan.Range, error] {
+func CutByLines(ctx context.Context, fs storage.Reader, f plan.File, options Options, linesPerRange int64) iter.Seq2[plan.Range, error] {
 	return func(yield func(plan.Range, error) bool) {
 		o := Opener{Context: ctx, FS: fs, Options: options}
 		head, err := o.readAt(f, 0, longestMark)

@@ -15,7 +15,7 @@ var errDisk = errors.New("the disk failed")
 
 // memFS holds one file, and counts what is asked of it.
 type memFS struct {
-	storage.FS
+	storage.Reader
 	name, data string
 	oneByte    bool  // reads return a byte at a time
 	failAt     int64 // if positive, reading fails at this offset

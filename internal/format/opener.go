@@ -13,7 +13,7 @@ import (
 // Opener opens a job's input files.
 type Opener struct {
 	Context context.Context
-	FS      storage.FS
+	FS      storage.Reader
 	Options Options
 	Memory  memory.Account // grants decompression windows, of which a goroutine may hold one at a time
 

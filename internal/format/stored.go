@@ -22,7 +22,7 @@ const (
 // for what its reader expects to need, and for more when the reader goes on.
 type stored struct {
 	ctx    context.Context
-	fs     storage.FS
+	fs     storage.Reader
 	file   plan.File
 	offset atomic.Int64 // of the next byte; read for progress while a decompressor's goroutine moves it
 	limit  int64        // where body ends

@@ -95,7 +95,7 @@ func (s site) read(t *testing.T, dir string) files {
 		check(t, err)
 	}
 	found := files{}
-	for _, file := range listed {
+	for _, file := range listed.All() {
 		var content strings.Builder
 		_, err := storage.CopyTo(t.Context(), s.fsys, &content, file.Path)
 		check(t, err)

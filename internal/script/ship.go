@@ -63,7 +63,7 @@ func (j *Job) shippedNames() string {
 	return strings.Join(names, ", ")
 }
 
-func (j *Job) pack(ctx context.Context, files storage.FS, to io.Writer) error {
+func (j *Job) pack(ctx context.Context, files storage.Reader, to io.Writer) error {
 	p := packer{ctx, files, tar.NewWriter(to)}
 	packed := map[File]bool{}
 	for _, file := range j.Files {
@@ -80,7 +80,7 @@ func (j *Job) pack(ctx context.Context, files storage.FS, to io.Writer) error {
 
 type packer struct {
 	ctx   context.Context
-	files storage.FS
+	files storage.Reader
 	out   *tar.Writer
 }
 
@@ -109,8 +109,8 @@ func (p packer) addFolder(location, name string) error {
 		return path.Base(name) != "__pycache__"
 	}})
 	err = cmp.Or(err, p.addEntry(tar.TypeDir, name, ""))
-	for i := 0; i < len(inside) && err == nil; i++ {
-		err = p.addStored(inside[i], name+"/"+inside[i].Name)
+	for i := 0; i < inside.Len() && err == nil; i++ {
+		err = p.addStored(inside.At(i), name+"/"+inside.At(i).Name)
 	}
 	return err
 }

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"sync"
 
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
@@ -30,9 +31,14 @@ type File struct {
 	indexes    []int64
 }
 
+// fileBuffers spares a job of many small tasks a large allocation for each.
+var fileBuffers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, storage.WriteSize) }}
+
 // NewFile returns a File that writes to out.
 func NewFile(out io.Writer, partitions int) *File {
-	return &File{out: bufio.NewWriterSize(out, storage.WriteSize), partitions: partitions}
+	buffer := fileBuffers.Get().(*bufio.Writer)
+	buffer.Reset(out)
+	return &File{out: buffer, partitions: partitions}
 }
 
 // Write implements Destination.
@@ -59,8 +65,14 @@ func (f *File) EndSpill() error {
 	return err
 }
 
-// Flush must follow the last spill.
-func (f *File) Flush() error { return f.out.Flush() }
+// Flush must follow the last spill, once.
+func (f *File) Flush() error {
+	err := f.out.Flush()
+	f.out.Reset(nil)
+	fileBuffers.Put(f.out)
+	f.out = nil
+	return err
+}
 
 // Size is the length of the file.
 func (f *File) Size() int64 { return f.size }

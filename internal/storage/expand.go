@@ -91,11 +91,10 @@ func expandFolder(ctx context.Context, fsys Reader, input, path string) (plan.Fi
 	return nameFrom(input, files), nil
 }
 
-// listVisible is List in compact form, and also returns the outputs whose state folders it passed.
+// listVisible is List, and also returns the outputs whose state folders it passed.
 func listVisible(ctx context.Context, fsys Reader, dir string, filter Filter) (plan.FileList, []string, error) {
 	outputs := map[string]bool{}
-	var found plan.FileListBuilder
-	returned, err := fsys.List(ctx, dir, Filter{Prefix: filter.Prefix, Into: &found, Keep: func(name string, isFolder bool) bool {
+	files, err := fsys.List(ctx, dir, Filter{Prefix: filter.Prefix, Keep: func(name string, isFolder bool) bool {
 		if isFolder {
 			if output, ok := OutputOf(Join(dir, name)); ok {
 				outputs[output] = true
@@ -104,11 +103,6 @@ func listVisible(ctx context.Context, fsys Reader, dir string, filter Filter) (p
 		}
 		return filter.Keep(name, isFolder)
 	}})
-	var files plan.FileList
-	if err == nil { // else found may hold some of the files, which must not pass for all
-		found.Add(returned...)
-		files = found.FinishSorted()
-	}
 	if IsURL(dir) {
 		files = withoutBareMarkers(files)
 	}

@@ -1,10 +1,8 @@
 package storage_test
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -13,7 +11,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 	"github.com/thresh/thresh/internal/storage/storagetest"
 )
@@ -205,15 +202,4 @@ func TestIsStream(t *testing.T) {
 			t.Errorf("IsStream(%q) = %v", input, !isStream)
 		}
 	}
-}
-
-// cutShort is a store whose listing finds a file, and then that a folder has vanished.
-type cutShort struct{ storagetest.Bucket }
-
-func (*cutShort) List(_ context.Context, dir string, filter storage.Filter) ([]plan.File, error) {
-	return filter.Append(nil, plan.File{Name: "a", Path: dir + "/a", Size: 1}), fs.ErrNotExist
-}
-
-func TestPartOfAListingIsNotTakenForAll(t *testing.T) {
-	expectations{"s3://b/in/*": "error: no file matches", "s3://b/in": "error: no such file"}.check(t, new(cutShort))
 }

@@ -4,19 +4,12 @@ import (
 	"cmp"
 	"context"
 	"io"
-	"slices"
-	"strings"
 
 	"github.com/thresh/thresh/internal/plan"
 )
 
 // NameOf returns what to call a file in a message.
 func NameOf(file plan.File) string { return cmp.Or(file.Name, file.Path) }
-
-// SortByName puts files in the order that List promises.
-func SortByName(files []plan.File) {
-	slices.SortFunc(files, func(a, b plan.File) int { return strings.Compare(a.Name, b.Name) })
-}
 
 // CopyTo writes the whole file at path to w.
 func CopyTo(ctx context.Context, fsys Reader, w io.Writer, path string) (int64, error) {

@@ -21,10 +21,10 @@ import (
 const listBatch = 256
 
 // List implements Reader. It follows symbolic links, except those that lead back to a folder that it is inside.
-func (Local) List(ctx context.Context, dir string, filter Filter) ([]plan.File, error) {
+func (Local) List(ctx context.Context, dir string, filter Filter) (plan.FileList, error) {
 	root, err := os.OpenFile(dir, os.O_RDONLY|syscall.O_DIRECTORY, 0)
 	if err != nil {
-		return nil, err
+		return plan.FileList{}, err
 	}
 	defer root.Close() //nolint:errcheck // only read
 
@@ -33,14 +33,13 @@ func (Local) List(ctx context.Context, dir string, filter Filter) ([]plan.File, 
 	w := &walker{root: Join(dir, ""), rootFD: int(root.Fd()), filter: filter, stats: stats}
 	walkErr := w.walk(ctx, "", nil)
 	if err := stats.Wait(); err != nil {
-		return nil, err
+		return plan.FileList{}, err
 	}
 	if walkErr != nil {
-		return nil, walkErr
+		return plan.FileList{}, walkErr
 	}
 	w.collect()
-	SortByName(w.files)
-	return w.files, nil
+	return w.files.FinishSorted(), nil
 }
 
 // walker is one call of List. One goroutine reads the folders, and others describe the files that it finds.
@@ -50,10 +49,10 @@ type walker struct {
 	filter Filter
 	stats  *errgroup.Group
 
-	// Batches wait in pending until they and all before them are described, and then go to files or filter.Into. That
+	// Batches wait in pending until they and all before them are described, and then go to files. That
 	// keeps the order of the folders, which on some file systems is nearly sorted, and so cheap to sort.
 	pending []*batch
-	files   []plan.File
+	files   plan.FileListBuilder
 }
 
 // batch is some files of one folder. Until described is set, only the goroutine that describes them may use them.
@@ -144,7 +143,7 @@ func (w *walker) describe(b *batch) error {
 // collect adds the batches that are ready to the result.
 func (w *walker) collect() {
 	for len(w.pending) > 0 && w.pending[0].described.Load() {
-		w.files = w.filter.Append(w.files, w.pending[0].files...)
+		w.files.Add(w.pending[0].files...)
 		w.pending[0], w.pending = nil, w.pending[1:]
 	}
 }

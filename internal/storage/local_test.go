@@ -90,7 +90,7 @@ func TestOpenTellsAReplacedFileFromOneThatWasOnlyHandled(t *testing.T) {
 		listed, err := local.List(t.Context(), ".", storage.Filter{})
 		check(t, err)
 		check(t, exec.Command("sh", "-ec", "sleep 0.02; "+script).Run()) // the kernel's clock for files is coarse
-		r, err := local.Open(t.Context(), listed[0], 0, storage.ToEnd)
+		r, err := local.Open(t.Context(), listed.At(0), 0, storage.ToEnd)
 		if err == nil {
 			err = r.Close()
 		}

@@ -91,10 +91,10 @@ func (r *router) Open(ctx context.Context, file plan.File, offset, length int64)
 	return store.Open(ctx, file, offset, length)
 }
 
-func (r *router) List(ctx context.Context, dir string, filter Filter) ([]plan.File, error) {
+func (r *router) List(ctx context.Context, dir string, filter Filter) (plan.FileList, error) {
 	store, err := r.reader(ctx, dir)
 	if err != nil {
-		return nil, err
+		return plan.FileList{}, err
 	}
 	return store.List(ctx, dir, filter)
 }

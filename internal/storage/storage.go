@@ -51,8 +51,9 @@ type Reader interface {
 	// Open reads length bytes from offset on, or fewer where the file ends. If file.Version is set, reading fails
 	// with ErrChanged once the file is no longer that version; so may Close, if the reader stopped early.
 	Open(ctx context.Context, file plan.File, offset, length int64) (io.ReadCloser, error)
-	// List returns the files below dir that filter keeps, in byte order. Their Names are relative to dir.
-	List(ctx context.Context, dir string, filter Filter) ([]plan.File, error)
+	// List returns the files below dir that filter keeps, in byte order. Their Names are relative to dir. After an
+	// error the list is empty.
+	List(ctx context.Context, dir string, filter Filter) (plan.FileList, error)
 }
 
 // FS is a place whose files can also be written, and committed as an output.
@@ -98,18 +99,6 @@ type Filter struct {
 	Prefix string
 	// Keep is asked about a folder before what is in it, from one goroutine, and maybe more than once.
 	Keep func(name string, isFolder bool) bool
-	// Into, if set, is where List may put files in place of returning them, in any order. A store that can hold a
-	// great many files does so, through Append, and then no plan.File is kept for each.
-	Into *plan.FileListBuilder
-}
-
-// Append is for a store's List. It adds found to f.Into if that is set, and otherwise to the files to be returned.
-func (f Filter) Append(files []plan.File, found ...plan.File) []plan.File {
-	if f.Into == nil {
-		return append(files, found...)
-	}
-	f.Into.Add(found...)
-	return files
 }
 
 func (f Filter) keeps(name string, isFolder bool) bool {

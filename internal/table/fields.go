@@ -72,15 +72,15 @@ func listFields(object string) string {
 }
 
 // checkFields refuses a field, given as a cell, that no object of any file has.
-func checkFields(env *flow.Env, files []plan.File, names []string) error {
+func checkFields(env *flow.Env, files plan.FileList, names []string) error {
 	s := newFieldSearch(names)
-	for i := 0; i < len(files) && s.goesOn(); i++ {
-		if skipped, err := env.Skips(files[i]); err != nil {
+	for i := 0; i < files.Len() && s.goesOn(); i++ {
+		if skipped, err := env.Skips(files.At(i)); err != nil {
 			return err
 		} else if skipped {
 			continue
 		}
-		lines, err := env.Opener().Lines(plan.Whole(files[i]))
+		lines, err := env.Opener().Lines(plan.Whole(files.At(i)))
 		if err != nil {
 			return err
 		}
@@ -94,7 +94,7 @@ func checkFields(env *flow.Env, files []plan.File, names []string) error {
 	case !s.goesOn():
 		return fmt.Errorf(`no object in the first GiB of the input has the field %s"; the first has %s`, s.missing[0], s.first)
 	}
-	return fmt.Errorf(`%s: no object has the field %s"; the first has %s`, files[0].Name, s.missing[0], s.first)
+	return fmt.Errorf(`%s: no object has the field %s"; the first has %s`, files.At(0).Name, s.missing[0], s.first)
 }
 
 // finishAndWarn is called once the objects of a range that starts its file have been noted. It searches the rest of the

@@ -8,6 +8,7 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 )
 
@@ -192,8 +193,11 @@ func (g *grouping) foldGroups(_ *thresh.Task, tallies iter.Seq[thresh.Pair[strin
 		if started && group != current {
 			emit(g.fillRow(row, current, totals, &s))
 			clear(totals)
+			clear(row)
 		}
-		current, started = group, true
+		if current, started = group, true; len(t.Key)-len(group) > memory.LongRecord {
+			current = strings.Clone(group) // or the long cell that follows it in the key would live on
+		}
 		measure, cell := 0, ""
 		if rest := t.Key[len(group):]; rest != "" {
 			measure, cell = int(rest[1]), rest[2:]

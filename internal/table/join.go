@@ -39,9 +39,9 @@ func Join(job *thresh.Job, options Options, left, right Side) error {
 	if err != nil {
 		return err
 	}
-	if len(l.files) == 0 {
+	if l.files.Len() == 0 {
 		l.input = r.input // the result needs a format
-	} else if l.json != r.json && len(r.files) > 0 {
+	} else if l.json != r.json && r.files.Len() > 0 {
 		return mixedFormats(left.Input, right.Input)
 	}
 

@@ -26,7 +26,7 @@ var formatsByExtension = map[string]string{
 type input struct {
 	job     *thresh.Job
 	names   []string
-	files   []plan.File
+	files   plan.FileList
 	json    bool
 	options thresh.CSV
 }
@@ -44,7 +44,7 @@ func open(job *thresh.Job, options Options, names []string) (*input, error) {
 	if options.Format == "tsv" {
 		in.options.Delimiter = cmp.Or(in.options.Delimiter, '\t')
 	}
-	for i, f := range files {
+	for i, f := range files.All() {
 		named := formatsByExtension[format.Extension(f)]
 		switch {
 		case options.Format == "csv" && named == "tsv":
@@ -55,7 +55,7 @@ func open(job *thresh.Job, options Options, names []string) (*input, error) {
 		case i == 0:
 			in.json = named == "jsonl"
 		case in.json != (named == "jsonl"):
-			return nil, mixedFormats(files[0].Name, f.Name)
+			return nil, mixedFormats(files.At(0).Name, f.Name)
 		}
 	}
 	if o := options; in.json && (o.Delimiter != 0 || o.NoHeader || o.NoQuotes || o.DecimalComma || o.SkipRows > 0) {
@@ -86,8 +86,8 @@ func (in *input) write(rows thresh.Data[[]string], header []string) {
 	}
 	options := in.options
 	options.Columns = header
-	if len(in.files) > 0 {
-		options.Delimiter = format.Dialect{Delimiter: options.Delimiter}.DelimiterOf(in.files[0])
+	if in.files.Len() > 0 {
+		options.Delimiter = format.Dialect{Delimiter: options.Delimiter}.DelimiterOf(in.files.At(0))
 	}
 	thresh.WriteCSV(rows, options, in.job.Output())
 }

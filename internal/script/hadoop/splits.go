@@ -33,7 +33,7 @@ func (s sizeSplitter) DefaultSize(bytes int64) int64 {
 	return max(min(s.least, bytes), min(bytes/max(s.maps, 1), blockSize), 1)
 }
 
-func (sizeSplitter) Cut(_ context.Context, _ storage.FS, files plan.FileList, size int64, splittable func(plan.File) bool) (plan.SplitList, error) {
+func (sizeSplitter) Cut(_ context.Context, _ storage.Reader, files plan.FileList, size int64, splittable func(plan.File) bool) (plan.SplitList, error) {
 	splits := plan.NewSplitList(files)
 	for i, file := range files.All() {
 		var start int64
@@ -73,7 +73,7 @@ type lineSplitter struct {
 // DefaultSize is one that would cut nothing, since the size is not used.
 func (lineSplitter) DefaultSize(bytes int64) int64 { return max(bytes, 1) }
 
-func (s lineSplitter) Cut(ctx context.Context, fs storage.FS, files plan.FileList, _ int64, _ func(plan.File) bool) (plan.SplitList, error) {
+func (s lineSplitter) Cut(ctx context.Context, fs storage.Reader, files plan.FileList, _ int64, _ func(plan.File) bool) (plan.SplitList, error) {
 	splits := plan.NewSplitList(files)
 	for i, file := range files.All() {
 		for r, err := range format.CutByLines(ctx, fs, file, s.text, s.lines) {

@@ -48,16 +48,6 @@ func (in *Listing) Files(ctx context.Context, names []string) (plan.FileList, er
 	return plan.ConcatFileLists(lists...), nil
 }
 
-// List is Files as a slice, which takes several times the memory.
-func (in *Listing) List(ctx context.Context, names []string) ([]plan.File, error) {
-	list, err := in.Files(ctx, names)
-	files := slices.Grow([]plan.File(nil), list.Len())
-	for _, file := range list.All() {
-		files = append(files, file)
-	}
-	return files, err
-}
-
 // Find returns the files of one input.
 func (in *Listing) Find(ctx context.Context, name string) (plan.FileList, error) {
 	if files, listed := in.Stored[name]; listed {

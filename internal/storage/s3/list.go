@@ -42,9 +42,9 @@ func version(etag *string) string { return strings.Trim(aws.ToString(etag), `"`)
 func etag(version string) *string { return aws.String(`"` + version + `"`) }
 
 // List implements storage.Reader. A folder is there if some key lies in it, or it is the whole bucket.
-func (s *store) List(ctx context.Context, dir string, filter storage.Filter) ([]plan.File, error) {
+func (s *store) List(ctx context.Context, dir string, filter storage.Filter) (plan.FileList, error) {
 	o := parse(dir)
-	var files []plan.File
+	var files plan.FileListBuilder
 	found := *o.key == ""
 	root, below := storage.Join(dir, ""), o.below()
 	err := s.eachPage(ctx, o, below+filter.Prefix, func(page []types.Object) error {
@@ -53,7 +53,7 @@ func (s *store) List(ctx context.Context, dir string, filter storage.Filter) ([]
 			name, size := strings.TrimPrefix(*listed.Key, below), aws.ToInt64(listed.Size)
 			if filter.KeepsObject(name, size) {
 				path := root + name
-				files = filter.Append(files, plan.File{Name: path[len(root):], Path: path, Size: size, Version: version(listed.ETag)})
+				files.Add(plan.File{Name: path[len(root):], Path: path, Size: size, Version: version(listed.ETag)})
 			}
 		}
 		return nil
@@ -62,10 +62,9 @@ func (s *store) List(ctx context.Context, dir string, filter storage.Filter) ([]
 		err = fs.ErrNotExist
 	}
 	if err != nil {
-		return nil, explain("list", dir, err)
+		return plan.FileList{}, explain("list", dir, err)
 	}
-	storage.SortByName(files) // directory buckets, and some other servers, list in no order
-	return files, nil
+	return files.FinishSorted(), nil // directory buckets, and some other servers, list in no order
 }
 
 func (s *store) eachPage(ctx context.Context, o object, prefix string, visit func([]types.Object) error) error {

@@ -220,10 +220,10 @@ func testOddKeys(t *testing.T, server *minio.Server) {
 	}
 	files, err := s.List(t.Context(), minio.URL("odd-copy"), storage.Filter{})
 	check(t, err)
-	if len(files) != len(names) {
+	if files.Len() != len(names) {
 		t.Fatalf("listed %v", files)
 	}
-	for i, file := range files {
+	for i, file := range files.All() {
 		if got, err := read(t.Context(), s, file, 0, storage.ToEnd); string(got) != names[i] || file.Name != names[i] {
 			t.Errorf("%q holds %q, %v; want %q", file.Name, got, err, names[i])
 		}

@@ -71,18 +71,17 @@ func (b *Bucket) RemoveAll(_ context.Context, path string) error {
 }
 
 // List implements storage.Reader.
-func (b *Bucket) List(_ context.Context, dir string, filter storage.Filter) ([]plan.File, error) {
-	var files []plan.File
+func (b *Bucket) List(_ context.Context, dir string, filter storage.Filter) (plan.FileList, error) {
+	var files plan.FileListBuilder
 	var err error = &fs.PathError{Op: "list", Path: dir, Err: fs.ErrNotExist}
 	for path, content := range b.Objects() {
 		if name, ok := strings.CutPrefix(path, dir+"/"); ok && strings.HasPrefix(name, filter.Prefix) {
 			if err = nil; filter.KeepsObject(name, int64(len(content))) {
-				files = append(files, plan.File{Name: name, Path: path, Size: int64(len(content))})
+				files.Add(plan.File{Name: name, Path: path, Size: int64(len(content))})
 			}
 		}
 	}
-	storage.SortByName(files)
-	return files, err
+	return files.FinishSorted(), err
 }
 
 // Lock implements storage.FS.

@@ -79,8 +79,8 @@ func (f *Faulty) RemoveAll(ctx context.Context, path string) error {
 }
 
 // List implements storage.Reader.
-func (f *Faulty) List(ctx context.Context, dir string, filter storage.Filter) ([]plan.File, error) {
-	return get(f, "list", dir, func() ([]plan.File, error) { return f.fsys.List(ctx, dir, filter) })
+func (f *Faulty) List(ctx context.Context, dir string, filter storage.Filter) (plan.FileList, error) {
+	return get(f, "list", dir, func() (plan.FileList, error) { return f.fsys.List(ctx, dir, filter) })
 }
 
 // Lock implements storage.FS.
