@@ -33,9 +33,7 @@ func unwrapOptions(options []Option) (given []flow.Option) {
 	return given
 }
 
-// Generic code is compiled in the package that names its types, which is the user's. There it can inline a function of
-// an internal package only if this package has inlined that function too. Naming the per-record operators once here
-// sees to that; the linker drops these copies.
+// These let a user's package inline what the operators call for each record. internal/flow/inline.go says how.
 var (
 	_ = CoGroup[string, string, string, string]
 	_ = Combine[string, int]

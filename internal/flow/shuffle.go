@@ -92,7 +92,9 @@ func writeShuffle[K, V any, P Pair[K, V]](s *KeyedShuffle[K], in Data[P], combin
 func WritePairs[K, V any, P Pair[K, V]](s *KeyedShuffle[K], in Data[P], values codec.Codec[V], tag []byte) {
 	writeShuffle(s, in, false, func(_ *Task, writer *task.ShuffleWriter, router *router) func(K, V) {
 		key, value := &codec.Encoder[K]{Codec: s.keys}, &codec.Encoder[V]{Codec: values}
-		if !s.sortsValues && tag == nil && router == nil {
+		if plain := !s.sortsValues && tag == nil && router == nil; plain && key.Raw {
+			return func(k K, v V) { writer.Add(codec.RawBytes(&k), value.Encode(v)) }
+		} else if plain {
 			return func(k K, v V) { writer.Add(key.Encode(k), value.Encode(v)) }
 		}
 

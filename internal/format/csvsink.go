@@ -22,6 +22,9 @@ func (s *CSVSink[T]) Header() string { return s.Top }
 // NewEncoder implements Sink.
 func (s *CSVSink[T]) NewEncoder(out *Output) (Encoder[T], error) {
 	rows := &rowEncoder{out: out, dialect: s.Dialect, width: s.Width}
+	for _, c := range []byte{s.Dialect.Delimiter, '"', '\n', '\r', utf8Mark[0]} {
+		rows.awkward[c] = 1
+	}
 	if direct, isCells := Encoder[[]string](rows).(Encoder[T]); isCells {
 		return direct, nil
 	}
@@ -33,6 +36,7 @@ type rowEncoder struct {
 	out     *Output
 	dialect Dialect
 	width   int
+	awkward [256]uint8 // one for the bytes that may call for quotes
 }
 
 func (e *rowEncoder) Encode(cells []string) (err error) {
@@ -43,11 +47,33 @@ func (e *rowEncoder) Encode(cells []string) (err error) {
 	for _, cell := range cells {
 		size += len(cell)
 	}
-	if size > memory.LongRecord {
+	switch {
+	case size <= shortRow && len(cells) > 1 && e.appendPlain(cells):
+		return nil
+	case size > memory.LongRecord:
 		return e.encodeLong(cells)
 	}
 	e.out.Buffer, err = e.dialect.AppendRow(e.out.Buffer, cells)
 	return err
+}
+
+// shortRow is the size up to which a look at each byte is quicker than AppendRow's calls of vector code.
+const shortRow = 40
+
+// appendPlain appends a row of several cells, unless one of them may need quotes.
+func (e *rowEncoder) appendPlain(cells []string) bool {
+	row, awkward := e.out.Buffer, uint8(0)
+	for _, cell := range cells {
+		for i := range len(cell) {
+			awkward |= e.awkward[cell[i]]
+		}
+		row = append(append(row, cell...), e.dialect.Delimiter)
+	}
+	if awkward == 0 {
+		row[len(row)-1] = '\n'
+		e.out.Buffer = row
+	}
+	return awkward == 0
 }
 
 // encodeLong writes what AppendRow would, without holding the row a second time.

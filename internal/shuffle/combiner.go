@@ -212,20 +212,25 @@ func (c *Combiner[V]) swapBatches() {
 	b.count, b.keys = 0, b.keys[:0]
 }
 
+// findHomes hashes a batch, adds it to the digest, and prefetches its slots.
 func (c *Combiner[V]) findHomes(b *keyBatch[V]) {
-	size, shift, dense, digest := uint32(unsafe.Sizeof(b.records[0])), c.shift&63, c.config.Dense, c.digest
-	for i := range b.records[:b.count] {
-		p := &b.records[i]
-		hash := p.hash()
-		b.homes[i] = extent{uint32(hash>>shift) * size, 2*size - 1}
-		if unsafe.Sizeof(p.value) == 8 && unsafe.Alignof(p.value) == 8 && dense { // most counts; not worth a call
-			digest += Mix(hash, *(*uint64)(unsafe.Pointer(&p.value)))
-		} else {
-			digest += c.digestOf(hash, &p.value)
+	size, shift, digest := uint32(unsafe.Sizeof(b.records[0])), c.shift&63, c.digest
+	records, homes := b.records[:b.count], b.homes[:b.count]
+	if unsafe.Sizeof(b.records[0].value) == 8 && unsafe.Alignof(b.records[0].value) == 8 && c.config.Dense {
+		for i := range records { // most counts: a loop without a call keeps all in registers
+			hash := records[i].hash()
+			homes[i] = extent{uint32(hash>>shift) * size, 2*size - 1}
+			digest += Mix(hash, *(*uint64)(unsafe.Pointer(&records[i].value)))
+		}
+	} else {
+		for i := range records {
+			hash := records[i].hash()
+			homes[i] = extent{uint32(hash>>shift) * size, 2*size - 1}
+			digest += c.digestOf(hash, &records[i].value)
 		}
 	}
 	c.digest = digest
-	prefetch(unsafe.Pointer(&c.slots[0]), b.homes[:b.count])
+	prefetch(unsafe.Pointer(&c.slots[0]), homes)
 }
 
 // probe first sorts a batch, without branching, into records whose key is in its home slot and the rest: which of the

@@ -106,8 +106,9 @@ func sortStreams(scratch *Scratch, size int, sources ...[]byte) (records []recor
 		return nil, err
 	}
 	for sorted.Next() {
-		if sorted.Repeats && (len(records) == 0 || records[len(records)-1].key != string(sorted.Key)) {
-			return nil, fmt.Errorf("%q is said to repeat", sorted.Key)
+		repeats := len(records) > 0 && records[len(records)-1].key == string(sorted.Key)
+		if sorted.Repeats != (repeats && sorted.InMemory()) {
+			return nil, fmt.Errorf("of %q, Repeats is %v", sorted.Key, sorted.Repeats)
 		}
 		records = append(records, record{string(sorted.Key), string(sorted.Value)})
 	}

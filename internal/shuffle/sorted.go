@@ -11,7 +11,7 @@ const shortValue = 8
 // Sorted is records in order of key.
 type Sorted struct {
 	Key, Value []byte // valid until the next call of Next
-	Repeats    bool   // Key is known to be the last record's; if not set, it still may be
+	Repeats    bool   // Key is the last record's. It is set only if the records are InMemory
 
 	// They come from a sorted batch,
 	data    []byte

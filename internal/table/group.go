@@ -170,7 +170,7 @@ func (s *scratch) tallyKey(group string, measure int, cell string) string {
 }
 
 func (s *scratch) buildTallyKey(group string, measure int, cell string) string {
-	return s.keep(append(append(append(s.buffer(), group...), keyEnd, byte(measure)), cell...))
+	return s.keepCells(append(append(append(s.buffer(), group...), keyEnd, byte(measure)), cell...))
 }
 
 func isDate(text string) bool {
@@ -192,8 +192,9 @@ func (g *grouping) foldGroups(_ *thresh.Task, tallies iter.Seq[thresh.Pair[strin
 		group := groupOf(t.Key)
 		if started && group != current {
 			emit(g.fillRow(row, current, totals, &s))
-			clear(totals)
-			clear(row)
+			if clear(totals); len(current) > memory.LongRecord {
+				clear(row)
+			}
 		}
 		if current, started = group, true; len(t.Key)-len(group) > memory.LongRecord {
 			current = strings.Clone(group) // or the long cell that follows it in the key would live on

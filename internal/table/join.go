@@ -7,6 +7,7 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // rightSuffix renames a column of the right table whose name the left has too.
@@ -79,8 +80,9 @@ func Join(job *thresh.Job, options Options, left, right Side) error {
 			splitKey(row[:leftAt], m.key)
 			unpack(row[leftAt:rightAt], m.left)
 			unpack(row[rightAt:], m.right)
-			emit(row)
-			clear(row)
+			if emit(row); len(m.key)+len(m.left)+len(m.right) > memory.LongRecord {
+				clear(row)
+			}
 		}
 		return nil
 	})
@@ -147,8 +149,9 @@ func (s *side) pack(t *thresh.Task, row equipped[[]string], emit func(string, st
 	for _, i := range s.rest {
 		packed = append(binary.AppendUvarint(packed, uint64(len(cells[i]))), cells[i]...)
 	}
-	emit(key, scratch.keep(packed))
-	clear(scratch.cells) // or a long row would live on while the next is read
+	if emit(key, scratch.keepCells(packed)); len(key)+len(packed) > memory.LongRecord {
+		clear(scratch.cells) // or the row would live on while the next is read
+	}
 	return nil
 }
 

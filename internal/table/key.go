@@ -44,7 +44,7 @@ func (s *scratch) key(cells []string) string {
 		}
 		key = append(key, cellEnd)
 	}
-	return s.keep(key[:len(key)-1])
+	return s.keepCells(key[:len(key)-1])
 }
 
 // isPlain reports whether no byte of cell needs an escape. It looks at eight at a time.

@@ -80,7 +80,7 @@ func (o *objectReader) fill(s *scratch, object string, nonFinite bool) error {
 		}
 	}
 	if o.withRest {
-		s.cells = append(s.cells, s.keep(rest))
+		s.cells = append(s.cells, s.keepCells(rest))
 	}
 	return nil
 }

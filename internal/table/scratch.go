@@ -24,15 +24,19 @@ func (s *scratch) buffer() []byte {
 
 // keep returns built, which was appended to s.buffer(), as a string.
 func (s *scratch) keep(built []byte) string {
-	if s == nil {
-		return memory.AsString(built)
-	}
-	if len(built) > memory.LongRecord { // the buffer is given away, to save a copy
-		s.bytes = nil
-		return memory.AsString(built)
-	}
 	s.bytes = built
 	return s.pool.String(built)
+}
+
+// keepCells is keep for what is built of the input's cells, and so may be long. Then the buffer is given away.
+func (s *scratch) keepCells(built []byte) string {
+	if s != nil && len(built) <= memory.LongRecord {
+		return s.keep(built)
+	}
+	if s != nil {
+		s.bytes = nil
+	}
+	return memory.AsString(built)
 }
 
 // withScratch pairs each record with its task's scratch space. Only MapSplit knows where a task starts, and only Map

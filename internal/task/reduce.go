@@ -123,16 +123,19 @@ func (g *Groups) NextValue() bool {
 		g.attempt.Fail(g.Record.Err())
 		return false
 	}
-	if next := g.Record.Key; !g.Record.Repeats {
-		if g.keyLength != nil {
-			next = next[:min(len(next), len(g.Key))]
-		}
-		if !bytes.Equal(next, g.Key) {
-			return false
-		}
+	if !g.Record.Repeats && !g.continuesKey() {
+		return false
 	}
 	g.values++
 	return g.attempt.Pulse() == nil
+}
+
+// continuesKey reports whether a record belongs to the current group, though the sort has not marked it as a repeat.
+func (g *Groups) continuesKey() bool {
+	if g.keyLength != nil {
+		return bytes.HasPrefix(g.Record.Key, g.Key)
+	}
+	return !g.Record.InMemory() && bytes.Equal(g.Record.Key, g.Key)
 }
 
 // Complete follows a group's last value. It reports whether all of them could be read, and the task is to go on: a
