@@ -199,3 +199,54 @@ func TestMisuse(t *testing.T) {
 	})
 	wantError(t, err, "only for jobs under threshtest.Run")
 }
+
+func TestReportsAFunctionThatExpectsEveryKey(t *testing.T) {
+	largest := func(options ...thresh.Option) error {
+		_, err := Run(t.Context(), func(job *thresh.Job) thresh.Data[int] {
+			keyed := thresh.Map(Slice(job, count(6)), func(_ *thresh.Task, n int, emit func(int, int)) error {
+				emit(n, 1)
+				return nil
+			})
+			return thresh.MapSplit(thresh.Combine(keyed, thresh.Sum, options...), func(_ *thresh.Task, pairs iter.Seq[thresh.Pair[int, int]], emit func(int)) error {
+				if all := slices.Collect(pairs); len(all) > 0 {
+					emit(all[len(all)-1].Key)
+				}
+				return nil
+			})
+		})
+		return err
+	}
+	wantError(t, largest(), "several partitions", "Partitions(1)")
+	if err := largest(thresh.Partitions(1)); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestReportsWhatIsKeptForALaterCall(t *testing.T) {
+	_, err := Run(t.Context(), func(job *thresh.Job) thresh.Data[int] {
+		var first func(int)
+		return thresh.FlatMap(Slice(job, count(3)), func(_ *thresh.Task, n int, emit func(int)) error {
+			if n == 0 {
+				first = emit
+			}
+			first(n)
+			return nil
+		})
+	})
+	wantError(t, err, "slice1:2", "emit was used during a later call")
+
+	_, err = Run(t.Context(), func(job *thresh.Job) thresh.Data[int] {
+		var first *thresh.Values[int]
+		pairs := Slice(job, []thresh.Pair[int, int]{{Key: 0}, {Key: 1}, {Key: 2}})
+		return thresh.Reduce(pairs, func(_ *thresh.Task, key int, values *thresh.Values[int], emit func(int)) error {
+			switch key {
+			case 0:
+				first = values
+			case 2:
+				emit(first.Len())
+			}
+			return nil
+		})
+	})
+	wantError(t, err, `key "2"`, "Values were used after")
+}

@@ -3,11 +3,13 @@ package cli
 import (
 	"bufio"
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"hash/crc32"
 	"io"
 	"os"
+	"os/exec"
 	"strings"
 	"testing"
 
@@ -68,6 +70,7 @@ func TestMemoryIsBounded(t *testing.T) {
 		{"one key with more values than memory", "sort -k 1,1", many, shuffled, shuffled, 0},
 		{"long lines without a shuffle", "grep word --slots 1", 4, longest, longest, 3 * huge},
 		{"long keys through a shuffle", "sort --slots 1", 4, func(i int) string { return longest(3 - i) }, longest, 3 * huge},
+		{"long lines through scripts", "stream --map cat --reduce cat --slots 1", 2, func(i int) string { return longest(1 - i) }, longest, 3 * huge},
 		// The key repeats the line, so the record that is shuffled is twice as long.
 		{"long keys and values through a shuffle", "sort -k 1,2 -k 2 --slots 1", 6, func(i int) string { return long(5 - i) }, long, 3 * 2 * large},
 	} {
@@ -75,29 +78,83 @@ func TestMemoryIsBounded(t *testing.T) {
 			t.Parallel()
 			s := harness.NewSandbox(t)
 			in, err := os.Create(s.Path("in"))
-			want, got := crc32.NewIEEE(), crc32.NewIEEE()
+			want := crc32.NewIEEE()
 			if err := errors.Join(err, writeLines(in, test.lines, test.in), in.Close(), writeLines(want, test.lines, test.out)); err != nil {
 				t.Fatal(err)
 			}
-
 			cmd := s.Command(harness.Program(t, "cmd/thresh"), strings.Fields(test.command+" in -q --memory 32MiB")...)
-			cmd.Stderr = t.Output()
-			stdout, err := cmd.StdoutPipe()
-			if err := errors.Join(err, cmd.Start()); err != nil {
-				t.Fatal(err)
-			}
-			watcher := &peakWatcher{pid: cmd.Process.Pid}
-			_, err = io.Copy(got, io.TeeReader(stdout, watcher))
-			if err := errors.Join(err, cmd.Wait()); err != nil {
-				t.Fatal(err)
-			}
-			if got.Sum32() != want.Sum32() {
-				t.Error("wrong result")
-			}
-			limit := memoryBound + test.beyond
-			if t.Logf("peak RSS %d MiB, of %d", watcher.peak/mebibyte, limit/mebibyte); watcher.peak == 0 || watcher.peak > limit {
-				t.Fail()
-			}
+			expectWithin(t, cmd, want.Sum32(), memoryBound+test.beyond)
 		})
 	}
+}
+
+// expectWithin runs a job that prints more than a pipe holds, and checks what it prints and its peak RSS.
+func expectWithin(t *testing.T, cmd *exec.Cmd, checksum uint32, limit int) {
+	t.Helper()
+	cmd.Stderr = t.Output()
+	stdout, err := cmd.StdoutPipe()
+	if err := errors.Join(err, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	watcher, got := &peakWatcher{pid: cmd.Process.Pid}, crc32.NewIEEE()
+	_, err = io.Copy(got, io.TeeReader(stdout, watcher))
+	if err := errors.Join(err, cmd.Wait()); err != nil {
+		t.Fatal(err)
+	}
+	if got.Sum32() != checksum {
+		t.Error("wrong result")
+	}
+	if t.Logf("peak RSS %d MiB, of %d", watcher.peak/mebibyte, limit/mebibyte); watcher.peak == 0 || watcher.peak > limit {
+		t.Fail()
+	}
+}
+
+func TestALongRowIsHeldThreeTimesAtMost(t *testing.T) {
+	const size = 60 * mebibyte
+	cell, padding := `"`+strings.Repeat("a, b ", size/5)+`"""`, strings.Repeat("k", mebibyte)
+	s := harness.NewSandbox(t)
+	s.Write("long.csv", "k,v\n1,"+cell+"\n"+padding+","+cell+"\n")
+	s.Write("short.csv", "k,n\n1,one\n")
+	for command, want := range map[string]string{
+		"group --by k --distinct v long.csv": "k,distinct_v\n1,1\n" + padding + ",1\n",
+		"join --on k long.csv short.csv":     "k,v,n\n1," + cell + ",one\n",
+	} {
+		t.Run(command, func(t *testing.T) {
+			t.Parallel()
+			cmd := s.Command(harness.Program(t, "cmd/thresh"), strings.Fields(command+" -q --memory 32MiB --slots 1")...)
+			expectWithin(t, cmd, crc32.ChecksumIEEE([]byte(want)), memoryBound+3*size)
+		})
+	}
+}
+
+func TestLargeValuesAreCombinedWithinTheBound(t *testing.T) {
+	t.Parallel()
+	const keys = 300
+	s, key := harness.NewSandbox(t), func(i int) string { return fmt.Sprintf("%01000d", i%keys) }
+	var in strings.Builder
+	want := crc32.NewIEEE()
+	if err := errors.Join(writeLines(&in, 4*keys, key), writeLines(want, keys, func(i int) string { return key(i) + " 4" })); err != nil {
+		t.Fatal(err)
+	}
+	s.Write("in", in.String())
+	expectWithin(t, s.Command(harness.Program(t, "e2e/testdata/histograms"), "in", "-q", "--memory=32MiB"), want.Sum32(), memoryBound)
+}
+
+// Each file fills a window of 128 MiB, so only one can be read at a time. A warning has its line counted meanwhile.
+func TestZstdWindowsTakeTurns(t *testing.T) {
+	t.Parallel()
+	const window = 128 * mebibyte
+	// A frame's header, with that window, and the header of a block of 128 KiB that repeats the byte after it.
+	const frameHeader, repeats = "\x28\xb5\x2f\xfd\x00\x88", "\x02\x00\x10"
+	block := func(text string, last int) string {
+		return string(binary.LittleEndian.AppendUint32(nil, uint32(len(text)<<3|last))[:3]) + text
+	}
+	found := "\uFEFF" + strings.Repeat("found", 20_000) + "\n"
+	file := frameHeader + strings.Repeat(repeats+"x"+block("\n", 0), window>>17) + block(found, 1)
+	s := harness.NewSandbox(t)
+	for i := range 4 {
+		s.Write(fmt.Sprint("in/", i, ".zst"), file)
+	}
+	cmd := s.Command(harness.Program(t, "cmd/thresh"), strings.Fields("grep -h found in -q --memory 64MiB --slots 4 --split-size 1")...)
+	expectWithin(t, cmd, crc32.ChecksumIEEE([]byte(strings.Repeat(found, 4))), (64+48)*mebibyte+window)
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 )
 
@@ -63,6 +64,7 @@ func (o Opener) Rows(r plan.Range, d Dialect, earlier []Survey) (*Rows, error) {
 		return nil, err
 	}
 	rows.Blank, rows.pending = 0, nil // those are the first range's
+	rows.forget()
 	if rows.window, err = o.openAfterByte(r, min(max(r.Start, rows.dataStart), r.End)); err != nil {
 		return nil, err
 	}
@@ -122,7 +124,10 @@ func (r *Rows) Next() bool {
 		case !marked && r.parser.parse(&r.Row, w.text, w.at, false) && int64(len(r.Raw)) <= w.max:
 			w.at += len(r.Raw) + 1
 		case r.takeRow():
-			r.parser.parse(&r.Row, r.Raw, 0, true)
+			if r.parser.parse(&r.Row, r.Raw, 0, true); len(r.Raw) > memory.LongRecord {
+				r.parser.ends, r.parser.closers = marks{}, marks{}
+				memory.MakeRoom()
+			}
 		default:
 			return false
 		}
@@ -171,5 +176,5 @@ func (r *Rows) takeRow() bool {
 // forget lets go of the last row, so that a long one does not live on while the next is read.
 func (r *Rows) forget() {
 	clear(r.Cells[:cap(r.Cells)])
-	r.Raw, r.parser.ends, r.parser.closers = "", marks{}, marks{}
+	r.Raw = ""
 }

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // top is what the first rows of a table settle for all of it. Every range reads them for itself, and so all agree.
@@ -86,7 +88,12 @@ func (r *Rows) takeFirst() error {
 	r.parser.maxCells = r.Width + 1
 	r.parser.spaced = !r.dialect.NoHeader && r.Width > 1 &&
 		!slices.ContainsFunc(r.Cells[1:], func(name string) bool { return !strings.HasPrefix(name, " ") })
-	return r.checkFirst()
+	err := r.checkFirst()
+	if r.dialect.NoHeader && len(r.Raw) > memory.LongRecord { // it is data, of which only the width matters from here on
+		r.first.Raw = strings.Clone(r.Raw[:maxBlock])
+		clear(r.first.Cells)
+	}
+	return err
 }
 
 // endsInDelimiter reports whether the last row's last cell is empty, and has no quotes.

@@ -1,6 +1,10 @@
 package memory
 
-import "testing"
+import (
+	"testing"
+
+	"pgregory.net/rapid"
+)
 
 func TestSlotsStayWithinTheBudget(t *testing.T) {
 	for budget := int64(32 << 20); budget < 1<<40; budget += budget / 3 {
@@ -12,4 +16,25 @@ func TestSlotsStayWithinTheBudget(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestSharesDoNotOverlap(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		arena := make(Block, rapid.IntRange(0, 1<<16).Draw(t, "size"))
+		needs := Needs{Sorts: rapid.Bool().Draw(t, "sorts"), Shuffle: rapid.IntRange(0, 1<<16).Draw(t, "shuffle")}
+		if needs.Shuffle > 0 {
+			needs.Combiners = rapid.IntRange(0, 3).Draw(t, "combiners")
+		}
+		shares := needs.cut(arena)
+		for _, share := range append([]Block{shares.Spools, shares.Sort, shares.Shuffle}, shares.Combiners...) {
+			for i := range share[:cap(share)] {
+				if share[i]++; share[i] > 1 {
+					t.Fatal("a byte is in two shares")
+				}
+			}
+		}
+		if len(shares.Combiners) != needs.Combiners || len(shares.Shuffle) > needs.Shuffle || needs.Sorts && len(shares.Sort) < len(arena)/2 {
+			t.Fatalf("%d combiners, %d bytes to shuffle and %d to sort", len(shares.Combiners), len(shares.Shuffle), len(shares.Sort))
+		}
+	})
 }

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"maps"
+	"runtime"
 	"slices"
 	"strconv"
 	"strings"
@@ -116,5 +117,48 @@ func TestTouchReadsWhatPrefetchWould(t *testing.T) {
 	prefetch(nil, nil)
 	if got := touch(unsafe.Pointer(&data[0]), extents); got != 1+2+4+8+16+64 {
 		t.Errorf("it read the bytes %07b", got)
+	}
+}
+
+func TestLargeValuesAreCombinedInWhatRoomThereIs(t *testing.T) {
+	type histogram [8 << 10]int // 64 KiB
+	var digests []uint64
+	for _, c := range []struct {
+		flat         bool
+		size, unique int // unique: keys that are sure to leave as one record
+	}{{true, 0, 0}, {true, 64 << 20, 3}, {false, 64 << 20, 3}} {
+		sums, released := map[string]int{}, map[string]int{}
+		take := func(key string, value *histogram) { sums[key] += value[7]; released[key]++ }
+		var before, after runtime.MemStats
+		space := make(memory.Block, c.size)
+		runtime.ReadMemStats(&before)
+		table := NewCombiner(CombinerConfig[histogram]{
+			Combine: func(a, b histogram) histogram { a[7] += b[7]; return a },
+			Release: func(key []byte, value *histogram) { take(string(key), value) },
+			Pass:    take,
+			Flat:    c.flat, Dense: true, Expected: 1 << 20,
+		}, space)
+		add := Adder[string](table)
+		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 2*heapTable {
+			t.Errorf("%+v: the table took %d bytes of the heap", c, after.TotalAlloc-before.TotalAlloc)
+		}
+
+		want, key := map[string]int{}, func(i int) string { return strings.Repeat("k", i%40) }
+		for i := range 400 {
+			add(key(i), histogram{7: i})
+			want[key(i)] += i
+		}
+		if table.Flush(); !maps.Equal(sums, want) {
+			t.Errorf("%+v: got %v", c, sums)
+		}
+		for i := range c.unique {
+			if released[key(i)] != 1 {
+				t.Errorf("%+v: key %d left as %d records", c, i, released[key(i)])
+			}
+		}
+		digests = append(digests, table.Digest())
+	}
+	if len(slices.Compact(digests)) != 1 {
+		t.Error("the digest depends on the table")
 	}
 }
