@@ -30,6 +30,8 @@ linters:
       require-specific: true
   exclusions:
     rules:
+      # The public handles embed this for its methods, which only package opaque can call.
+      - {path: '^[a-z]+\.go$', text: hidden is unused}
       # The first program that a user reads names all its parameters.
       - {path: examples/wordcount/main.go, text: unused-parameter}
 formatters:

@@ -10,8 +10,9 @@
 // race with a slow worker, or to sample keys. If they are deterministic and keep no state between records, the output
 // is the same however the job is run. Package [github.com/thresh/thresh/threshtest] checks that.
 //
-// A record that they are handed is theirs to keep. A [Task], a [Values] and an emit function belong to one call. A string
-// may share a block of up to 64 KiB with its neighbours, which [strings.Clone] lets go.
+// A record that they are handed is theirs to keep. A [Task], a [Values] and an emit function belong to one call; the
+// last two panic if they are used too late. A string may share a block of up to 64 KiB with its neighbours, which
+// [strings.Clone] lets go.
 //
 // emit copies a record with all that it points to, so buffers can be used again. The exception is a type that cannot be
 // encoded: it may pass from one function to the next without a shuffle, and is then only assigned.

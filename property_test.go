@@ -55,18 +55,18 @@ func TestRandomJobsAgreeWithSlices(t *testing.T) {
 	}
 }
 
-// twin is a collection, and what it should hold.
-type twin struct {
+// modelled is a collection, and what it should hold.
+type modelled struct {
 	data    thresh.Data[pair]
 	records []pair
 	used    bool
 }
 
 type randomJob struct {
-	t      *testing.T
-	random *rand.Rand
-	config *driver.Config
-	twins  []*twin
+	t           *testing.T
+	random      *rand.Rand
+	config      *driver.Config
+	collections []*modelled
 
 	calls    map[string]int64
 	rejected int64
@@ -103,11 +103,11 @@ func (g *randomJob) build(b *flow.Builder) error {
 	}
 	if g.random.IntN(2) == 0 {
 		g.coGroup(true)
-		last := g.twins[len(g.twins)-1]
+		last := g.collections[len(g.collections)-1]
 		last.used, g.printed = true, last.records
 		thresh.WriteText(last.data, "")
 	}
-	for i, tw := range g.twins {
+	for i, tw := range g.collections {
 		if !tw.used || g.random.IntN(8) == 0 {
 			dir := job.Output(fmt.Sprint(i))
 			g.folders[dir] = tw.records
@@ -118,19 +118,19 @@ func (g *randomJob) build(b *flow.Builder) error {
 }
 
 func (g *randomJob) add(data thresh.Data[pair], records []pair) {
-	g.twins = append(g.twins, &twin{data: data, records: records})
+	g.collections = append(g.collections, &modelled{data: data, records: records})
 }
 
 // pick favours recent collections, so that jobs grow deep.
-func (g *randomJob) pick() *twin {
-	tw := g.twins[max(g.random.IntN(len(g.twins)), g.random.IntN(len(g.twins)))]
+func (g *randomJob) pick() *modelled {
+	tw := g.collections[max(g.random.IntN(len(g.collections)), g.random.IntN(len(g.collections)))]
 	tw.used = true
 	return tw
 }
 
 // counter expects the step that is being added to count the given number of calls.
 func (g *randomJob) counter(calls int) string {
-	name := fmt.Sprint("step ", len(g.twins))
+	name := fmt.Sprint("step ", len(g.collections))
 	if calls > 0 {
 		g.calls[name] = int64(calls)
 	}
@@ -256,7 +256,7 @@ func (g *randomJob) route(in thresh.Data[pair], records []pair, printed bool) (t
 }
 
 // order perhaps sorts values, by something that often ties, and returns each key's records.
-func (g *randomJob) order(in *twin) (thresh.Data[pair], map[string][]pair) {
+func (g *randomJob) order(in *modelled) (thresh.Data[pair], map[string][]pair) {
 	data, records := in.data, slices.Clone(in.records)
 	if g.random.IntN(2) == 0 {
 		data = thresh.SortValues(data, keyFor)

@@ -67,8 +67,10 @@ type Result struct {
 	EmptyRows     int64 // blank rows of tables that were left out
 }
 
-// Run runs the job that build describes, in this process. It never exits, prints or opens a port, and several may run
-// at once. If ctx ends first, the job is stopped and leaves nothing behind. An error that one of the job's functions
+// Run runs the job that build describes, in this process. It never exits, prints, opens a port or touches the garbage
+// collector, and several may run at once.
+//
+// If ctx ends first, the job is stopped and leaves nothing behind. An error that one of the job's functions
 // returned can be found in Run's error with [errors.Is], and a panic becomes an error too.
 //
 // Go cannot stop a call that blocks, so after a failure one to a job's function, to Stdin or to Stdout may outlast Run.

@@ -79,7 +79,7 @@ func TestStreamHeaderStartsEveryRun(t *testing.T) {
 	stream(s, "h,i", "--header", mapper).Prints("h,i/\n")
 	stream(s, "", "--header", mapper).Prints("")
 
-	// The sample reads several pieces of the file in one run. A second header there would be the least key.
+	// The sample reads several ranges of the file in one run. A second header there would be the least key.
 	stream(s, "a\n"+numberedLines(40), "--header", "--map=tee -a seen.$$ | tail -n +2", "--reduce=cat", "--reducers=2", "--split-size=200").
 		Prints(numberedLines(40))
 	runs := slices.DeleteFunc(harness.ListDir(t, s.Dir), func(name string) bool { return name == "in" })

@@ -191,7 +191,7 @@ func mapValue(t reflect.Type, key, elem *coder, at place) coder {
 	}
 }
 
-// sortEntries sorts, in place, the pieces of data that end at ends.
+// sortEntries sorts, in place, the entries of data that end at ends.
 func sortEntries(data []byte, ends []int) {
 	if len(ends) < 2 {
 		return

@@ -28,7 +28,7 @@ func smallCorpus(t *testing.T) corpus {
 
 // failEachOperation calls try with storage whose first operation fails, then its second, and so on, until a job ends
 // before it gets that far.
-func failEachOperation(t *testing.T, job oneStep, c corpus, try func(config driver.Config)) {
+func failEachOperation(t *testing.T, job oneShuffle, c corpus, try func(config driver.Config)) {
 	for n := int64(1); ; n++ {
 		faulty := storagetest.FailNth(storage.Local{}, n)
 		config := job.config(t, c)
@@ -63,7 +63,7 @@ func TestAnyFileOperationMayFail(t *testing.T) {
 	}{{"Combine", 1}, {"MapOnly", 2}, {"Reduce", 1}, {"Reduce", 2}} {
 		t.Run(fmt.Sprint(test.job, "/attempts=", test.attempts), func(t *testing.T) {
 			t.Parallel()
-			job, failures := oneSteps[test.job], 0
+			job, failures := oneShuffles[test.job], 0
 			want := job.reference(c)
 			failEachOperation(t, job, c, func(config driver.Config) {
 				config.MaxAttempts = test.attempts
@@ -88,9 +88,9 @@ func TestAnyFileOperationMayFail(t *testing.T) {
 
 func TestFailedOverwriteLeavesTheEarlierOutput(t *testing.T) {
 	t.Parallel()
-	c, job := smallCorpus(t), oneSteps["Combine"]
+	c, job := smallCorpus(t), oneShuffles["Combine"]
 	want := job.reference(c)
-	first := oneSteps["MapOnly"].config(t, c)
+	first := oneShuffles["MapOnly"].config(t, c)
 	if _, err := driver.Run(t.Context(), first); err != nil {
 		t.Fatal(err)
 	}
@@ -113,7 +113,7 @@ func TestFailedOverwriteLeavesTheEarlierOutput(t *testing.T) {
 
 func TestStdoutIsCutShortOnlyWithAnError(t *testing.T) {
 	t.Parallel()
-	c, job := smallCorpus(t), oneSteps["Combine"]
+	c, job := smallCorpus(t), oneShuffles["Combine"]
 	want := strings.Join(job.reference(c), "")
 	failEachOperation(t, job, c, func(config driver.Config) {
 		var stdout strings.Builder

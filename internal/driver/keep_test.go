@@ -24,8 +24,8 @@ func keep[T string | []byte](h *hoard, handed T) {
 }
 
 // hoardingJob has a shuffle that combines and one that does not, with keys and values of type T.
-func hoardingJob[T string | []byte](h *hoard) oneStep {
-	return oneStep{build: func(job *thresh.Job) {
+func hoardingJob[T string | []byte](h *hoard) oneShuffle {
+	return oneShuffle{build: func(job *thresh.Job) {
 		pairs := thresh.Map(thresh.ReadLines(job, job.Inputs()...), func(_ *thresh.Task, line string, emit func(T, T)) error {
 			keep(h, line)
 			emit(T(line[:len(line)/2]), T(line))
@@ -52,7 +52,7 @@ func TestUserCodeMayKeepWhatItIsHanded(t *testing.T) {
 		c.paths = append(c.paths, randomCorpus(t, rand.New(rand.NewPCG(seed, 0)), 3000).paths...)
 	}
 	var h hoard
-	for _, job := range []oneStep{hoardingJob[string](&h), hoardingJob[[]byte](&h)} {
+	for _, job := range []oneShuffle{hoardingJob[string](&h), hoardingJob[[]byte](&h)} {
 		for _, arena := range []int{0, 64 << 10} {
 			config := job.config(t, c)
 			config.Tight, config.SplitSize = arena, 100<<10

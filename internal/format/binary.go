@@ -141,7 +141,7 @@ func (f *guardedFile) ReadAt(p []byte, offset int64) (int, error) {
 	}
 	f.alive()
 	n, err := f.source.ReadAt(p, offset)
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
 		f.err = err
 		f.stopped.Store(true)
 	}

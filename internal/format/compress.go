@@ -17,6 +17,8 @@ import (
 )
 
 // decompressors read every member, stream or frame of a file, by its extension.
+//
+//nolint:unparam // all have one signature
 var decompressors = map[string]func(context.Context, io.Reader, memory.Account) (io.Reader, error){
 	".gz": func(_ context.Context, r io.Reader, _ memory.Account) (io.Reader, error) {
 		return newMembers(r, gzipOpener())
@@ -27,7 +29,9 @@ var decompressors = map[string]func(context.Context, io.Reader, memory.Account) 
 	".deflate": func(_ context.Context, r io.Reader, _ memory.Account) (io.Reader, error) {
 		return newMembers(r, openZlib)
 	},
-	".zst": openZstd,
+	".zst": func(ctx context.Context, r io.Reader, account memory.Account) (io.Reader, error) {
+		return newZstdReader(ctx, r, account), nil
+	},
 }
 
 // A memberOpener starts to read one member of a file. Given a bufio.Reader, gzip and zlib read no further than its end.

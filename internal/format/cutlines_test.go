@@ -26,11 +26,11 @@ func TestCutByLines(t *testing.T) {
 			if err := errors.Join(cutErr, err); err != nil {
 				rt.Fatal(err)
 			}
-			var piece []string
+			var texts []string
 			for line, ok := lines.Next(); ok; line, ok = lines.Next() {
-				piece = append(piece, line)
+				texts = append(texts, line)
 			}
-			got = append(got, piece)
+			got = append(got, texts)
 		}
 		if want := slices.Collect(slices.Chunk(all, each)); !slices.EqualFunc(got, want, slices.Equal) {
 			rt.Fatalf("got %q, want %q", got, want)

@@ -43,11 +43,11 @@ func naiveLines(data string, o Options) []record {
 	return records
 }
 
-// readLines reads the file piece by piece, as its map tasks would.
+// readLines reads the file range by range, as its map tasks would.
 func readLines(t testing.TB, fs *memFS, o Options, splitSize int64) ([]record, error) {
 	t.Helper()
 	var records []record
-	for _, r := range fs.pieces(splitSize) {
+	for _, r := range fs.ranges(splitSize) {
 		lines, err := fs.opener(t.Context(), o).Lines(r)
 		if err != nil {
 			return records, err
@@ -82,10 +82,10 @@ func checkAgainstNaive(t *testing.T, data string, o Options, splitSize int64, on
 	got, err := readLines(t, &memFS{name: "in", data: data, oneByte: oneByte}, o, splitSize)
 	if slices.ContainsFunc(want, func(r record) bool { return int64(len(r.text)) > o.maxRecord() }) {
 		if !isDataError(err) {
-			t.Fatalf("%.200q, %+v, pieces of %d: a long record gave %v", data, o, splitSize, err)
+			t.Fatalf("%.200q, %+v, ranges of %d: a long record gave %v", data, o, splitSize, err)
 		}
 	} else if err != nil || !slices.Equal(got, want) {
-		t.Fatalf("%.200q, %+v, pieces of %d:\n got %.200q, %v\nwant %.200q", data, o, splitSize, texts(got), err, texts(want))
+		t.Fatalf("%.200q, %+v, ranges of %d:\n got %.200q, %v\nwant %.200q", data, o, splitSize, texts(got), err, texts(want))
 	}
 }
 
@@ -123,7 +123,7 @@ func TestLinesAtEverySplitSize(t *testing.T) {
 			for _, oneByte := range []bool{false, true} {
 				got, err := readLines(t, &memFS{name: "in", data: c.data, oneByte: oneByte}, c.o, size+1)
 				if err != nil || !slices.Equal(texts(got), c.want) {
-					t.Fatalf("%q, %+v, pieces of %d: got %q, %v; want %q", c.data, c.o, size+1, texts(got), err, c.want)
+					t.Fatalf("%q, %+v, ranges of %d: got %q, %v; want %q", c.data, c.o, size+1, texts(got), err, c.want)
 				}
 			}
 		}
@@ -219,7 +219,7 @@ func TestLongRecordIsRefusedQuickly(t *testing.T) {
 	fs := newFS("in.txt", "a\n"+strings.Repeat("x", 8<<20))
 	for i, want := range []string{"in.txt: the record at offset 2 is longer", "in.txt: the record around offset 4194305 is longer"} {
 		fs.read = 0
-		lines, err := fs.opener(t.Context(), Options{MaxRecord: 1000}).Lines(fs.pieces(5 << 20)[i])
+		lines, err := fs.opener(t.Context(), Options{MaxRecord: 1000}).Lines(fs.ranges(5 << 20)[i])
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -227,7 +227,7 @@ func TestLongRecordIsRefusedQuickly(t *testing.T) {
 			_, ok = lines.Next()
 		}
 		if err := lines.Err(); !isDataError(err) || !strings.Contains(err.Error(), want) || fs.read > 2*maxBlock {
-			t.Errorf("piece %d: %v, after %d bytes", i, err, fs.read)
+			t.Errorf("range %d: %v, after %d bytes", i, err, fs.read)
 		}
 	}
 }
@@ -237,7 +237,7 @@ func TestPiecesAskForLittleMoreThanTheirRange(t *testing.T) {
 	if _, err := readLines(t, fs, Options{}, 100_000); err != nil {
 		t.Fatal(err)
 	}
-	// Seven pieces, six of which also look for a byte-order mark.
+	// Seven ranges, six of which also look for a byte-order mark.
 	if extra := fs.asked - fs.file().Size; fs.opens != 13 || extra > 7*overrun {
 		t.Errorf("%d requests, for %d bytes too many", fs.opens, extra)
 	}
@@ -246,7 +246,7 @@ func TestPiecesAskForLittleMoreThanTheirRange(t *testing.T) {
 func TestConsumedAddsUpToTheFile(t *testing.T) {
 	for _, fs := range []*memFS{newFS("in", strings.Repeat("a line\n", 50_000)), newFS("in", "\xff\xfe"+strings.Repeat("a\x00\n\x00", 50_000))} {
 		var total int64
-		for _, r := range fs.pieces(150_000) {
+		for _, r := range fs.ranges(150_000) {
 			lines, err := fs.opener(t.Context(), Options{}).Lines(r)
 			if err != nil {
 				t.Fatal(err)
@@ -323,9 +323,9 @@ func TestLineCounter(t *testing.T) {
 }
 
 func TestCountersOfOneIndexReadAFileOnce(t *testing.T) {
-	const line, pieceSize = "a line of sixteen\r\n", 4 * maxBlock
+	const line, rangeSize = "a line of sixteen\r\n", 4 * maxBlock
 	fs := newFS("in", utf8Mark+strings.Repeat(line, 400_000))
-	pieces := fs.pieces(pieceSize)
+	ranges := fs.ranges(rangeSize)
 	var index LineIndex
 	count := func(r plan.Range) {
 		counter := index.NewCounter(fs.opener(t.Context(), Options{}), r.File)
@@ -336,19 +336,19 @@ func TestCountersOfOneIndexReadAFileOnce(t *testing.T) {
 			}
 		}
 	}
-	for _, r := range pieces {
+	for _, r := range ranges {
 		count(r)
 	}
 	if fs.read > fs.file().Size*3/2 {
-		t.Errorf("%d pieces in order read %d bytes of %d", len(pieces), fs.read, fs.file().Size)
+		t.Errorf("%d ranges in order read %d bytes of %d", len(ranges), fs.read, fs.file().Size)
 	}
 
 	index, fs.read = LineIndex{}, 0
-	for _, r := range slices.Backward(pieces) {
+	for _, r := range slices.Backward(ranges) {
 		count(r)
 	}
-	if fs.read > fs.file().Size+int64(len(pieces))*(indexStride+pieceSize) {
-		t.Errorf("%d pieces in reverse read %d bytes of %d", len(pieces), fs.read, fs.file().Size)
+	if fs.read > fs.file().Size+int64(len(ranges))*(indexStride+rangeSize) {
+		t.Errorf("%d ranges in reverse read %d bytes of %d", len(ranges), fs.read, fs.file().Size)
 	}
 }
 
@@ -368,7 +368,7 @@ func BenchmarkLines(b *testing.B) {
 	fs := newFS("in", strings.Repeat(strings.Repeat("word ", 12)+"\n", 1<<18))
 	b.SetBytes(fs.file().Size)
 	for b.Loop() {
-		lines, err := fs.opener(b.Context(), Options{}).Lines(fs.pieces(1 << 30)[0])
+		lines, err := fs.opener(b.Context(), Options{}).Lines(fs.ranges(1 << 30)[0])
 		if err != nil {
 			b.Fatal(err)
 		}

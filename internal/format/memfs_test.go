@@ -31,7 +31,7 @@ func (m *memFS) file() plan.File {
 	return plan.File{Name: m.name, Path: "/" + m.name, Size: int64(len(m.data))}
 }
 
-func (m *memFS) pieces(size int64) []plan.Range {
+func (m *memFS) ranges(size int64) []plan.Range {
 	var ranges []plan.Range
 	for _, split := range Cut(plan.FileListOf(m.file()), size, func(plan.File) bool { return true }).All() {
 		ranges = append(ranges, split...)

@@ -37,7 +37,7 @@ func TestPackingGoesByTheFirstBytes(t *testing.T) {
 		{"in.gz", samples["in.GZ"], "", ""},
 	} {
 		fs := newFS(c.name, c.data)
-		for _, r := range fs.pieces(7) {
+		for _, r := range fs.ranges(7) {
 			if r.Start > 0 && IsCompressed(r.File) {
 				break // such a file is never cut
 			}

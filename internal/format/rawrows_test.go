@@ -9,10 +9,10 @@ import (
 	"pgregory.net/rapid"
 )
 
-// readRawRows surveys and reads the file piece by piece, as its tasks would. The header comes first in the result.
+// readRawRows surveys and reads the file range by range, as its tasks would. The header comes first in the result.
 func readRawRows(t *testing.T, fs *memFS, o Options, splitSize int64) (all []string, err error) {
 	var surveys []Survey
-	for _, r := range fs.pieces(splitSize) {
+	for _, r := range fs.ranges(splitSize) {
 		rows, err := fs.opener(t.Context(), o).RawRows(r, surveys)
 		if err != nil {
 			return nil, err
@@ -20,7 +20,7 @@ func readRawRows(t *testing.T, fs *memFS, o Options, splitSize int64) (all []str
 		if all == nil {
 			all = []string{rows.Header}
 		} else if rows.Header != all[0] {
-			return nil, errors.New("a later piece has the header " + rows.Header)
+			return nil, errors.New("a later range has the header " + rows.Header)
 		}
 		for row, ok := rows.Next(); ok; row, ok = rows.Next() {
 			all = append(all, row)
@@ -59,7 +59,7 @@ func TestRawRowsAreThoseThatWereWritten(t *testing.T) {
 		fs.oneByte = rapid.Bool().Draw(rt, "one byte at a time")
 		for size := range int64(len(fs.data)) {
 			if got, err := readRawRows(t, fs, Options{}, size+1); err != nil || !slices.Equal(got, want) {
-				rt.Fatalf("%q in pieces of %d: got %q, %v", fs.data, size+1, got, err)
+				rt.Fatalf("%q in ranges of %d: got %q, %v", fs.data, size+1, got, err)
 			}
 		}
 	})
@@ -88,20 +88,20 @@ func TestRawRowsOfUnusualTables(t *testing.T) {
 	} {
 		for size := max(1, int64(len(c.data))-40); size <= int64(len(c.data)); size++ {
 			if got, err := readRawRows(t, newFS("table", c.data), c.o, size); err != nil || !slices.Equal(got, c.want) {
-				t.Errorf("%.60q in pieces of %d: got %.60q, %v", c.data, size, got, err)
+				t.Errorf("%.60q in ranges of %d: got %.60q, %v", c.data, size, got, err)
 			}
 		}
 	}
 }
 
 func TestRawRowsInPiecesLongerThanASurveysTail(t *testing.T) {
-	// The long cell fills a piece's tail, which then cannot tell that it is within quotes.
+	// The long cell fills a range's tail, which then cannot tell that it is within quotes.
 	want := slices.Concat([]string{"a;b"}, slices.Repeat([]string{"1;\"x\ny\""}, surveyTail/2),
 		[]string{`2;"` + strings.Repeat("z\n", 2*surveyTail) + `"`, "3;4"})
 	fs := newFS("table", strings.Join(want, "\n"))
 	for size := int64(surveyTail + 1); size < 4*surveyTail; size += surveyTail / 3 {
 		if got, err := readRawRows(t, fs, Options{}, size); err != nil || !slices.Equal(got, want) {
-			t.Errorf("in pieces of %d: %d rows, want %d; %v", size, len(got), len(want), err)
+			t.Errorf("in ranges of %d: %d rows, want %d; %v", size, len(got), len(want), err)
 		}
 	}
 }

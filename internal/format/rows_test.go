@@ -20,13 +20,13 @@ import (
 
 var commas = Dialect{Delimiter: ',', NoHeader: true}
 
-// readRows surveys and reads the file piece by piece, as its tasks would.
+// readRows surveys and reads the file range by range, as its tasks would.
 func readRows(t testing.TB, fs *memFS, o Options, d Dialect, splitSize int64) (header []string, all []Row, err error) {
 	t.Helper()
-	pieces := 0
+	ranges := 0
 	err = eachPiece(t, fs, o, d, splitSize, func(rows *Rows) {
-		if pieces++; pieces > 1 && !slices.Equal(header, rows.first.Cells) {
-			t.Fatalf("one piece has the header %q, and another %q", header, rows.first.Cells)
+		if ranges++; ranges > 1 && !slices.Equal(header, rows.first.Cells) {
+			t.Fatalf("one range has the header %q, and another %q", header, rows.first.Cells)
 		}
 		header = rows.first.Cells
 		for rows.Next() {
@@ -44,7 +44,7 @@ func readRows(t testing.TB, fs *memFS, o Options, d Dialect, splitSize int64) (h
 func eachPiece(t testing.TB, fs *memFS, o Options, d Dialect, splitSize int64, read func(*Rows)) error {
 	t.Helper()
 	var surveys []Survey
-	for _, r := range fs.pieces(splitSize) {
+	for _, r := range fs.ranges(splitSize) {
 		rows, err := fs.opener(t.Context(), o).Rows(r, d, surveys)
 		if err != nil {
 			return err
@@ -102,7 +102,7 @@ func TestRowsAtEverySplitSize(t *testing.T) {
 		for size := range int64(len(c.data) + 1) {
 			header, rows, err := readRows(t, &memFS{name: "in", data: c.data, oneByte: size%2 == 0}, c.o, c.d, size+1)
 			if got := fmt.Sprintf("%q %q", header, cellsOf(rows)); err != nil || got != c.want {
-				t.Fatalf("%q in pieces of %d: got %s, %v; want %s", c.data, size+1, got, err, c.want)
+				t.Fatalf("%q in ranges of %d: got %s, %v; want %s", c.data, size+1, got, err, c.want)
 			}
 		}
 	}
@@ -148,10 +148,10 @@ func checkRows(t *testing.T, data string, splitSize int64) {
 	_, whole, wholeErr := readRows(t, newFS("in", data), Options{}, commas, 1<<30)
 	_, cut, err := readRows(t, newFS("in", data), Options{}, commas, splitSize)
 	if fmt.Sprint(err) != fmt.Sprint(wholeErr) || !reflect.DeepEqual(cut, whole) {
-		t.Fatalf("%.400q in pieces of %d:\n got %.40q, %v\nwant %.40q, %v", data, splitSize, cellsOf(cut), err, cellsOf(whole), wholeErr)
+		t.Fatalf("%.400q in ranges of %d:\n got %.40q, %v\nwant %.40q, %v", data, splitSize, cellsOf(cut), err, cellsOf(whole), wholeErr)
 	}
 	if cut, whole := countBlank(t, data, splitSize), countBlank(t, data, 1<<30); err == nil && cut != whole {
-		t.Fatalf("%.400q has %d blank rows in pieces of %d, and else %d", data, cut, splitSize, whole)
+		t.Fatalf("%.400q has %d blank rows in ranges of %d, and else %d", data, cut, splitSize, whole)
 	}
 	if strings.Contains(data, "\r") || strings.Contains(data, utf8Mark) || slices.ContainsFunc(whole, func(r Row) bool { return r.Width > len(r.Cells) }) {
 		return // encoding/csv reads a CR and a byte-order mark otherwise
@@ -184,7 +184,7 @@ func TestBlankRowsAreCountedOnce(t *testing.T) {
 	} {
 		for size := range int64(len(data)) {
 			if got := countBlank(t, data, size+1); got != want {
-				t.Fatalf("%q in pieces of %d has %d blank rows, want %d", data, size+1, got, want)
+				t.Fatalf("%q in ranges of %d has %d blank rows, want %d", data, size+1, got, want)
 			}
 		}
 	}
@@ -255,7 +255,7 @@ func TestVerdictsOnRowsAtEverySplitSize(t *testing.T) {
 		}
 		for size := range int64(len(c.data)) {
 			if cut := verdicts(t, c.name, c.data, size+1); cut != whole {
-				t.Fatalf("%q in pieces of %d gave %s, and else %s", c.data, size+1, cut, whole)
+				t.Fatalf("%q in ranges of %d gave %s, and else %s", c.data, size+1, cut, whole)
 			}
 		}
 	}
@@ -278,7 +278,7 @@ func TestRowsAcrossBlocks(t *testing.T) {
 		w := csv.NewWriter(&data)
 		for i := range 8000 {
 			row := []string{randomText(rng, alphabet, rng.IntN(30)), randomText(rng, alphabet, rng.IntN(9))}
-			if i == 4000 { // whole pieces lie inside this cell, and look like rows
+			if i == 4000 { // whole ranges lie inside this cell, and look like rows
 				row[0] = strings.Repeat("a,b\n", maxBlock)
 			}
 			_ = w.Write(row)
@@ -298,10 +298,10 @@ func FuzzRows(f *testing.F) {
 		checkRows(t, data, int64(size)+1)
 		// Here the text has its own header, or none.
 		if cut, whole := verdicts(t, "in.tsv", data, int64(size)+1), verdicts(t, "in.tsv", data, 1<<30); cut != whole {
-			t.Fatalf("%q in pieces gave %s, and else %s", data, cut, whole)
+			t.Fatalf("%q in ranges gave %s, and else %s", data, cut, whole)
 		}
 		if _, _, err := readRows(t, newFS("in", data), Options{}, commas, 1<<30); err == nil && countBlank(t, data, int64(size)+1) != countBlank(t, data, 1<<30) {
-			t.Fatalf("%q in pieces has other blank rows", data)
+			t.Fatalf("%q in ranges has other blank rows", data)
 		}
 	})
 }
@@ -331,7 +331,7 @@ func TestRowsKnowWhetherTheyAreUTF8(t *testing.T) {
 	// Stray bytes lie on either side of a block's edge, in a row that spans blocks, and among letters that are cut by one.
 	plain := strings.Repeat("abc\n", maxBlock/4-1)
 	fs := newFS("in", plain+"\xffbcdef\n"+plain+plain+"\xff"+strings.Repeat("x", 2*maxBlock)+"\n"+strings.Repeat("東京\n", maxBlock)+"\xe6\n")
-	rows, err := fs.opener(t.Context(), Options{}).Rows(fs.pieces(1 << 30)[0], commas, nil)
+	rows, err := fs.opener(t.Context(), Options{}).Rows(fs.ranges(1 << 30)[0], commas, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -348,7 +348,7 @@ func TestRowsKnowWhetherTheyAreUTF8(t *testing.T) {
 
 func TestALongRowIsNotKeptOnceItHasBeenRead(t *testing.T) {
 	fs := newFS("in", "first\n\""+strings.Repeat("x", 2*maxBlock)+"\"\"\"\nlast\n")
-	rows, err := fs.opener(t.Context(), Options{}).Rows(fs.pieces(1 << 30)[0], commas, nil)
+	rows, err := fs.opener(t.Context(), Options{}).Rows(fs.ranges(1 << 30)[0], commas, nil)
 	if err != nil || !rows.Next() || !rows.Next() || len(rows.Cells[0]) != 2*maxBlock+1 {
 		t.Fatal("the long row was not read:", err)
 	}
@@ -368,13 +368,13 @@ func TestALongRowIsNotKeptOnceItHasBeenRead(t *testing.T) {
 
 func TestSurveyOfQuotedTextReadsOnlyTheTail(t *testing.T) {
 	fs := newFS("in", strings.Repeat("\"a, b\",1\n", 100_000))
-	if _, err := fs.opener(t.Context(), Options{}).SurveyRows(fs.pieces(500_000)[0], commas); err != nil || fs.asked > 2*surveyTail {
+	if _, err := fs.opener(t.Context(), Options{}).SurveyRows(fs.ranges(500_000)[0], commas); err != nil || fs.asked > 2*surveyTail {
 		t.Errorf("asked for %d bytes, %v", fs.asked, err)
 	}
 }
 
 func scanRows(t testing.TB, fs *memFS) (count int) {
-	rows, err := fs.opener(t.Context(), Options{}).Rows(fs.pieces(1 << 30)[0], commas, nil)
+	rows, err := fs.opener(t.Context(), Options{}).Rows(fs.ranges(1 << 30)[0], commas, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

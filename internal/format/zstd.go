@@ -27,11 +27,11 @@ type zstdReader struct {
 	release func()
 }
 
-func openZstd(ctx context.Context, from io.Reader, account memory.Account) (io.Reader, error) {
+func newZstdReader(ctx context.Context, from io.Reader, account memory.Account) *zstdReader {
 	frames := zstdFrames{from: bufio.NewReader(from)}
 	frames.left = frames.frameHeaderSize()
 	frames.window = frames.wanted
-	return &zstdReader{ctx: ctx, account: account, frames: frames}, nil
+	return &zstdReader{ctx: ctx, account: account, frames: frames}
 }
 
 func (z *zstdReader) Read(p []byte) (n int, err error) {

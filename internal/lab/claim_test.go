@@ -43,14 +43,14 @@ func newFolder(t *testing.T) *folder {
 // mapped is a finished map attempt, with so little memory that it spilled many times. Its values are its id.
 func mapped(t *testing.T, f *folder, attempt plan.AttemptID, records int) claim {
 	check(t, os.Mkdir(f.attemptDir(attempt), 0o700))
-	outbox, err := mapStore{f}.Create(t.Context(), mapTask, attempt, reducers)
+	file, err := mapStore{f}.Create(t.Context(), mapTask, attempt, reducers)
 	check(t, err)
-	writer := shuffle.NewWriter(outbox, reducers, make(memory.Block, 1024))
+	writer := shuffle.NewWriter(file, reducers, make(memory.Block, 1024))
 	for i := range records {
 		check(t, writer.Add(i%reducers, []byte("key"), []byte(attempt.String())))
 	}
 	check(t, writer.Close())
-	indexes, err := outbox.Close()
+	indexes, err := file.Close()
 	check(t, err)
 	return claim{Attempt: attempt, Output: plan.MapOutput{Task: mapTask, Indexes: indexes}}
 }

@@ -90,7 +90,7 @@ func reduceCode(reducef func(string, []string) string) task.Code {
 				part.EndRecord(nil)
 			}
 		}
-		return nil
+		return out.Attempt.Err()
 	}
 	return task.Code{Sinks: []*task.SinkEdge{edge}, Run: func(a *task.Attempt) error { return task.Reduce(a, reducer) }}
 }

@@ -21,7 +21,7 @@ import (
 	"github.com/thresh/thresh/internal/worker"
 )
 
-var seeds = flag.Uint64("seeds", 12, "random inputs to try each one-step job on")
+var seeds = flag.Uint64("seeds", 12, "random inputs to try each one-shuffle job on")
 
 // A corpus is files of lines. A line is a list of keys, each a colon and then hex, so that a key can be any bytes.
 // A key's value is its place, which shows any record that is lost, doubled or out of order.
@@ -121,8 +121,8 @@ func listPlaces(_ *thresh.Task, key string, places *thresh.Values[string], emit 
 
 func byLength(key string, partitions int) int { return len(key) % partitions }
 
-// oneStep is a job, and its result for one key, as a loop would compute it.
-type oneStep struct {
+// oneShuffle is a job, and its result for one key, as a loop would compute it.
+type oneShuffle struct {
 	build  func(job *thresh.Job)
 	perKey func(places []string) any // nil if the job has no shuffle
 	// ordered says that the parts are to be read one after another. Otherwise partition, if set, says where a key goes.
@@ -146,7 +146,7 @@ func listJob(options ...thresh.Option) func(*thresh.Job) {
 func sumOf(places []string) any  { return len(strings.Join(places, "")) }
 func listOf(places []string) any { return places }
 
-var oneSteps = map[string]oneStep{
+var oneShuffles = map[string]oneShuffle{
 	"Combine":             {build: sumJob(), perKey: sumOf},
 	"CombineInTotalOrder": {build: sumJob(thresh.TotalOrder()), perKey: sumOf, ordered: true},
 	"Reduce":              {build: listJob(), perKey: listOf},
@@ -168,7 +168,7 @@ var oneSteps = map[string]oneStep{
 }
 
 // reference is the job's result as one part.
-func (j oneStep) reference(c corpus) []string {
+func (j oneShuffle) reference(c corpus) []string {
 	var lines []string
 	groups := map[string][]string{}
 	for _, p := range c.pairs {
@@ -184,7 +184,7 @@ func (j oneStep) reference(c corpus) []string {
 	return lines
 }
 
-func (j oneStep) config(t *testing.T, c corpus) driver.Config {
+func (j oneShuffle) config(t *testing.T, c corpus) driver.Config {
 	build := func(b *flow.Builder) error {
 		j.build(new(opaque.Wrap[thresh.Job](b)))
 		return nil
@@ -197,7 +197,7 @@ func (j oneStep) config(t *testing.T, c corpus) driver.Config {
 }
 
 // check compares a job's parts with the reference.
-func (j oneStep) check(t *testing.T, parts, want []string) {
+func (j oneShuffle) check(t *testing.T, parts, want []string) {
 	t.Helper()
 	var got []string
 	for index, part := range parts {
@@ -258,15 +258,15 @@ func runAtRandom(t *testing.T, random *rand.Rand, c corpus, config driver.Config
 	return final.Totals
 }
 
-func TestOneStepJobsGiveTheSequentialResult(t *testing.T) {
+func TestOneShuffleJobsGiveTheSequentialResult(t *testing.T) {
 	var spilled int64
-	for _, name := range slices.Sorted(maps.Keys(oneSteps)) {
+	for _, name := range slices.Sorted(maps.Keys(oneShuffles)) {
 		for seed := range *seeds {
 			if testing.Short() && seed >= 4 {
 				break
 			}
 			t.Run(fmt.Sprint(name, "/", seed), func(t *testing.T) {
-				job, random := oneSteps[name], rand.New(rand.NewPCG(seed, uint64(len(name))))
+				job, random := oneShuffles[name], rand.New(rand.NewPCG(seed, uint64(len(name))))
 				c := randomCorpus(t, random, pick(random, 8, 500, 6000, 6000))
 				want, reducers := job.reference(c), pick(random, 0, 1, 2, 3, 7, 20)
 
