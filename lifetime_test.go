@@ -1,9 +1,12 @@
 package thresh_test
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"iter"
+	"os"
+	"path/filepath"
 	"runtime/metrics"
 	"slices"
 	"strings"
@@ -162,4 +165,20 @@ func TestRunForcesNoCollection(t *testing.T) {
 	if after := forced(); after != before {
 		t.Errorf("%d collections were forced", after-before)
 	}
+}
+
+func TestAnAbandonedReaderGivesItsWindowBack(t *testing.T) {
+	// Two lines, in a frame with a window of 128 MiB. Under so little memory, no other task can read while it is held.
+	input := filepath.Join(t.TempDir(), "in.zst")
+	if err := os.WriteFile(input, []byte("\x28\xb5\x2f\xfd\x00\x88\x21\x00\x00a\nb\n"), 0o666); err != nil {
+		t.Fatal(err)
+	}
+	_, _, err := tryPrinting(t, thresh.Config{Memory: 32 << 20, MaxAttempts: 2}, func(job *thresh.Job) thresh.Data[string] {
+		return thresh.MapSplit(thresh.ReadLines(job, input), func(_ *thresh.Task, lines iter.Seq[string], _ func(string)) error {
+			next, _ := iter.Pull(lines)
+			line, _ := next()
+			return errors.New("gave up at " + line)
+		})
+	})
+	wantFailure(t, err, "gave up at a")
 }

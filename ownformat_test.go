@@ -2,6 +2,7 @@ package thresh_test
 
 import (
 	"bytes"
+	"compress/gzip"
 	"encoding/binary"
 	"encoding/json"
 	"errors"
@@ -14,6 +15,8 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+
+	"github.com/klauspost/compress/zstd"
 
 	"github.com/thresh/thresh"
 )
@@ -210,4 +213,59 @@ func TestASinksFailures(t *testing.T) {
 		return nil
 	})
 	wantFailure(t, err, "needs -o")
+}
+
+// zstdSink is a library's writer as it comes, which writes from a goroutine of its own.
+type zstdSink struct{ kept *io.Writer }
+
+type zstdEncoder struct{ *zstd.Encoder }
+
+func (s zstdSink) NewEncoder(_ *thresh.Task, part io.Writer) (thresh.Encoder[string], error) {
+	*s.kept = part
+	w, err := zstd.NewWriter(part, zstd.WithEncoderConcurrency(2), zstd.WithEncoderLevel(zstd.SpeedFastest))
+	return zstdEncoder{w}, err
+}
+
+func (e zstdEncoder) Encode(line string) error {
+	_, err := io.WriteString(e, line+"\n")
+	return err
+}
+
+func TestAnEncoderMayWriteInTheBackground(t *testing.T) {
+	random, lines := rand.New(rand.NewPCG(1, 1)), make([]string, 300_000)
+	for i := range lines {
+		lines[i] = fmt.Sprint(random.Uint64())
+	}
+	input, sink := tempLines(t, lines...), zstdSink{new(io.Writer)}
+	dir, _, err := intoFolder(t, thresh.Config{SplitSize: 1 << 30}, func(job *thresh.Job) {
+		thresh.WriteSink[string](thresh.ReadLines(job, input), sink, job.Output())
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	got, err := zstd.DecodeTo(nil, []byte(partsOf(t, dir)[0]))
+	if err != nil || string(got) != strings.Join(lines, "\n")+"\n" {
+		t.Errorf("the part holds %d bytes, %v", len(got), err)
+	}
+	wantPanic(t, "after its Encoder's Close", func() { fmt.Fprint(*sink.kept, "late") })
+}
+
+func TestASampleSkipsASourcesDamagedFile(t *testing.T) {
+	var packed bytes.Buffer
+	w := gzip.NewWriter(&packed)
+	_, err := w.Write(make([]byte, 3<<20))
+	cut := filepath.Join(t.TempDir(), "cut.gz")
+	if err := errors.Join(err, w.Close(), os.WriteFile(cut, packed.Bytes()[:packed.Len()-9], 0o666)); err != nil {
+		t.Fatal(err)
+	}
+	result := wantPrinted(t, thresh.Config{SkipBadFiles: 1, Reducers: 2}, func(job *thresh.Job) thresh.Data[pair] {
+		records := thresh.ReadSource(job, fixedWidth(2), cut, tempLines(t, "a", "a"))
+		return thresh.Combine(thresh.Map(records, func(_ *thresh.Task, record []byte, emit func(string, int)) error {
+			emit(string(record[:1]), 1)
+			return nil
+		}), thresh.Sum)
+	}, "a\t2")
+	if result.RejectedFiles != 1 {
+		t.Errorf("%d files were left out", result.RejectedFiles)
+	}
 }

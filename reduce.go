@@ -35,7 +35,8 @@ func Reduce[K, V, R any](in Data[Pair[K, V]], fn func(t *Task, key K, values *Va
 }
 
 // Values is the values of one key, which may be far more than fit in memory. It is valid until the function that it
-// was given to returns, and so is what All returns. A later use panics.
+// was given to returns, and so is what All returns. A later use of that sequence panics. So does one of the Values
+// itself: always under threshtest or the race detector, and otherwise at least during the next key and after the task.
 type Values[V any] struct {
 	values flow.Values[V]
 }

@@ -32,8 +32,9 @@ func Write[T any](in Data[T], dir string, encode func(dst []byte, record T) ([]b
 // Sink is a file format of the user's own whose files are more than a series of records: they have a header, blocks or
 // a footer. For one that is only that, [Write] is simpler.
 type Sink[T any] interface {
-	// NewEncoder starts a part, which it may write to at once. Tasks call it concurrently. part is buffered, is valid
-	// until the Encoder's Close returns, and is not for concurrent use.
+	// NewEncoder starts a part, which it may write to at once. Tasks call it concurrently. part is buffered, and any
+	// goroutine may write to it until the Encoder's Close returns. After [Subfolders], a task has an Encoder open for
+	// each subfolder that it has met.
 	NewEncoder(t *Task, part io.Writer) (Encoder[T], error)
 }
 
@@ -41,7 +42,8 @@ type Sink[T any] interface {
 type Encoder[T any] interface {
 	// Encode is given each record, and may keep it. What it keeps lies outside the memory budget.
 	Encode(record T) error
-	// Close follows the last record, and writes what is left. If the task fails, it is not called: the part is removed.
+	// Close follows the last record, and writes what is left. If the task fails, it is not called, and the part is
+	// removed; to clean up then, use [context.AfterFunc] on [Task.Context].
 	Close() error
 }
 
@@ -52,7 +54,7 @@ func WriteSink[T any](in Data[T], sink Sink[T], dir string) {
 	if dir == "" {
 		data.Builder.Fail(plan.Usagef("this job writes files that cannot be put end to end, so it needs -o"))
 	}
-	flow.WriteWith(data, dir, func(t *flow.Task, part *format.Output) (format.Encoder[T], error) {
+	flow.WriteWith(data, dir, func(t *flow.Task, part io.Writer) (format.Encoder[T], error) {
 		return sink.NewEncoder(flow.Public(t, wrapTask), part)
 	})
 }

@@ -209,3 +209,11 @@ func TestStreamRefusesWrongFlags(t *testing.T) {
 	}
 	stream(s, "x\n", "--map=cat", "--file=absent").Exits(1, "cannot ship absent: no such file")
 }
+
+// A script's pipes interrupt its task between records, which must not make a sample read on.
+func TestASampleFeedsAMapperOnlyTheStartOfACompressedFile(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	s.Write("in", strings.Repeat("1234567\n", 500_000))
+	s.Bash("gzip in; thresh stream -q --replay sample:0:67108864 --reducers 3 --map 'wc -l | tr -d \" \"' --reduce cat in.gz").Prints("16385\n")
+}

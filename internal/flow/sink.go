@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"io"
+
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
@@ -14,9 +16,13 @@ func Write[T any](in Data[T], sink format.Sink[T], dir string) {
 }
 
 // WriteWith is Write for a format of the user's own, whose encoders need the task, and may keep their records.
-func WriteWith[T any](in Data[T], dir string, newEncoder func(*Task, *format.Output) (format.Encoder[T], error)) {
+func WriteWith[T any](in Data[T], dir string, newEncoder func(*Task, io.Writer) (format.Encoder[T], error)) {
 	write(in, "", dir, func(t *Task, from *node[T], writer *task.SinkWriter) func(T) {
-		return from.owning(t, openSink(t, writer, in.subfolder, func(out *format.Output) (format.Encoder[T], error) { return newEncoder(t, out) }))
+		return from.owning(t, openSink(t, writer, in.subfolder, func(out *format.Output) (format.Encoder[T], error) {
+			encoder, abandon, err := format.NewUserEncoder(out, func(part io.Writer) (format.Encoder[T], error) { return newEncoder(t, part) })
+			t.Attempt.Defer(abandon)
+			return encoder, err
+		}))
 	})
 }
 

@@ -18,11 +18,11 @@ const bytesPerRecord = 32
 
 // DecodeStream has decode read the whole file, decompressed, from start to end.
 func DecodeStream[T any](in *Input, emit func(T), decode func(file io.Reader, emit func(T)) error) error {
-	file, err := in.Bytes(in.Range.File)
+	file, err := in.openBytes(in.Range.File)
 	if err != nil {
 		return err
 	}
-	defer file.Close() // if decode panics
+	in.scanner = file // which Input.Close closes, if decode panics
 	stream := &limitedStream{in: in, file: file}
 	err = decode(stream, func(record T) {
 		// Once the limit has cut the file short, a record may be only the start of one.
@@ -73,8 +73,12 @@ func DecodeRange[T any](in *Input, emit func(T), decode func(file *io.SectionRea
 	file := &guardedFile{source: source, alive: in.Alive}
 	defer file.close() //nolint:errcheck // it is checked below, unless decode panics
 
-	left := in.Limit / bytesPerRecord
+	left, returned := in.Limit/bytesPerRecord, false
+	defer func() { returned = true }()
 	err := decode(io.NewSectionReader(file, 0, size), r.Start, r.End, func(record T) {
+		if returned {
+			panic("thresh: emit was used after the Read that it was handed to had returned; it must not be kept")
+		}
 		if !in.Next(NoOffset, "") || file.stopped.Load() {
 			file.stopped.Store(true)
 			return

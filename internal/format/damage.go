@@ -51,7 +51,7 @@ func (c Check) Run(o Opener, r plan.Range) (empty bool, err error) {
 	if c.Binary {
 		file, err = o.Bytes(r.File)
 	} else {
-		file, err = o.openWindow(plan.Whole(r.File), 0)
+		file, err = o.openScanner(plan.Whole(r.File), 0)
 	}
 	if err != nil {
 		return false, err

@@ -17,15 +17,15 @@ type LineCounter struct {
 	opener  Opener
 	file    plan.File
 	index   *LineIndex
-	w       *window   // nil until asked
-	current lineStart // of the line that the window is in
+	sc      *scanner  // nil until asked
+	current lineStart // of the line that the scanner is in
 	indexed int64     // the offset of the last line that was taken from the index, or added to it
 	asked   int64     // the last offset
 }
 
 // NewCounter returns a counter for f, which it does not open yet.
 func (x *LineIndex) NewCounter(o Opener, f plan.File) *LineCounter {
-	o.Cursor = nil // its own window needs no tally
+	o.Cursor = nil // its own scanner needs no runningCount
 	return &LineCounter{opener: o, file: f, index: x}
 }
 
@@ -35,24 +35,24 @@ func (c *LineCounter) LineAt(offset int64) (line int64, ok bool) {
 	if offset > maxCountedOffset {
 		return 0, false
 	}
-	if (c.w == nil || offset < c.asked) && !c.openBefore(offset) {
+	if (c.sc == nil || offset < c.asked) && !c.openBefore(offset) {
 		return 0, false
 	}
 	c.asked = offset
-	for w, find := c.w, c.opener.Options.finder(); ; {
-		end, next := find(w.text[w.at:], w.final())
+	for sc, find := c.sc, c.opener.Options.finder(); ; {
+		end, next := find(sc.text[sc.at:], sc.final())
 		switch {
-		case w.offset()+int64(end) >= offset, w.offset()+int64(next) > offset:
+		case sc.offset()+int64(end) >= offset, sc.offset()+int64(next) > offset:
 			return c.current.line, true
 		case next >= 0:
-			w.at += next
-			if c.current = (lineStart{w.offset(), c.current.line + 1}); c.current.offset-c.indexed >= indexStride {
+			sc.at += next
+			if c.current = (lineStart{sc.offset(), c.current.line + 1}); c.current.offset-c.indexed >= indexStride {
 				c.remember()
 			}
-		case w.final():
+		case sc.final():
 			return c.current.line, true
 		default:
-			if w.at += end; !w.fill() {
+			if sc.at += end; !sc.fill() {
 				c.Close()
 				return 0, false
 			}
@@ -64,28 +64,28 @@ func (c *LineCounter) LineAt(offset int64) (line int64, ok bool) {
 func (c *LineCounter) openBefore(offset int64) bool {
 	c.Close()
 	start := c.index.before(countedFile{c.file.Path, c.opener.Options}, offset)
-	w, err := c.opener.openWindow(plan.Range{File: c.file, Start: start.offset, End: c.file.Size}, start.offset)
+	sc, err := c.opener.openScanner(plan.Range{File: c.file, Start: start.offset, End: c.file.Size}, start.offset)
 	if err == nil {
-		c.w, c.current, c.indexed = w, start, start.offset
+		c.sc, c.current, c.indexed = sc, start, start.offset
 	}
 	return err == nil
 }
 
 // remember adds the current line to the index, unless the file can only be read from its start.
 func (c *LineCounter) remember() {
-	if c.indexed = c.current.offset; c.w.isAsStored() {
+	if c.indexed = c.current.offset; c.sc.isAsStored() {
 		c.index.add(countedFile{c.file.Path, c.opener.Options}, c.current)
 	}
 }
 
 // Close releases the file.
 func (c *LineCounter) Close() {
-	if c.w == nil {
+	if c.sc == nil {
 		return
 	}
 	if c.current.offset-c.indexed >= maxBlock { // less is read anyway, and small files would only fill the index
 		c.remember()
 	}
-	_ = c.w.Close() // the task's own reader reports a file that changed
-	c.w = nil
+	_ = c.sc.Close() // the task's own reader reports a file that changed
+	c.sc = nil
 }

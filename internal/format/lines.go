@@ -10,7 +10,7 @@ import (
 
 // Lines reads the records that start in one range of a file. Call Next until it reports false, then Err and Close.
 type Lines struct {
-	*window
+	*scanner
 	find  finder
 	usual bool  // lines end in LF or CRLF
 	last  int64 // the offset of the last record
@@ -26,33 +26,33 @@ func (o Opener) Lines(r plan.Range) (*Lines, error) {
 	if err != nil {
 		return nil, err
 	}
-	w, err := o.openWindow(r, from)
+	sc, err := o.openScanner(r, from)
 	if err != nil {
 		return nil, err
 	}
-	l := &Lines{window: w, find: o.Options.finder(), usual: o.Options.Separator == "" && !o.Options.LoneCR}
+	l := &Lines{scanner: sc, find: o.Options.finder(), usual: o.Options.Separator == "" && !o.Options.LoneCR}
 	if l.usual {
 		l.otherEnd = "\r"
 	} else if o.Options.Separator == "\r" {
 		l.otherEnd = "\n"
 	}
-	if r.Start > w.first {
-		w.skipTo(r.Start, l.find)
+	if r.Start > sc.first {
+		sc.skipTo(r.Start, l.find)
 	}
 	return l, nil
 }
 
 // Next returns the next record, without its separator.
 func (l *Lines) Next() (string, bool) {
-	w := l.window
-	offset := w.offset()
-	if offset >= w.end {
+	sc := l.scanner
+	offset := sc.offset()
+	if offset >= sc.end {
 		return "", false
 	}
 	if l.quick {
-		text := w.text[w.at:]
-		if i := strings.IndexByte(text, '\n'); i >= 0 && int64(i) <= w.max {
-			w.at += i + 1
+		text := sc.text[sc.at:]
+		if i := strings.IndexByte(text, '\n'); i >= 0 && int64(i) <= sc.max {
+			sc.at += i + 1
 			l.last = offset
 			if i > 0 && text[i-1] == '\r' {
 				i--

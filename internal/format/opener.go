@@ -23,25 +23,27 @@ type Opener struct {
 }
 
 // Bytes opens all of f, decompressed but not taken for text.
-func (o Opener) Bytes(f plan.File) (io.ReadCloser, error) {
-	w := &window{opener: o, r: plan.Whole(f)}
-	if err := w.openDecompressed(); err != nil {
+func (o Opener) Bytes(f plan.File) (io.ReadCloser, error) { return o.openBytes(f) }
+
+func (o Opener) openBytes(f plan.File) (*scanner, error) {
+	sc := &scanner{opener: o, r: plan.Whole(f)}
+	if err := sc.openDecompressed(); err != nil {
 		return nil, err
 	}
-	return w, nil
+	return sc, nil
 }
 
 // Whole returns the text of f as one record.
 func (o Opener) Whole(f plan.File) (string, error) {
-	w, err := o.openWindow(plan.Whole(f), 0)
+	sc, err := o.openScanner(plan.Whole(f), 0)
 	if err != nil {
 		return "", err
 	}
-	text, err := w.take(func(text string, _ bool) (end, next int) { return len(text), -1 })
+	text, err := sc.take(func(text string, _ bool) (end, next int) { return len(text), -1 })
 	if errors.Is(err, errTooLong) {
-		w.fail(dataErrorf("%s: the file is one record, and is %w (%d bytes)", f.Name, err, w.max))
+		sc.fail(dataErrorf("%s: the file is one record, and is %w (%d bytes)", f.Name, err, sc.max))
 	}
-	if err := errors.Join(w.Err(), w.Close()); err != nil {
+	if err := errors.Join(sc.Err(), sc.Close()); err != nil {
 		return "", err
 	}
 	return text, nil

@@ -72,12 +72,12 @@ func packingOf(f plan.File, head string) Packing {
 }
 
 // Packing is that of the file, whatever the range.
-func (w *window) Packing() Packing { return w.packing }
+func (sc *scanner) Packing() Packing { return sc.packing }
 
 // RefusePacked returns an error unless the file is text, as a table must be.
-func (w *window) RefusePacked() error {
-	if w.packing == (Packing{}) {
+func (sc *scanner) RefusePacked() error {
+	if sc.packing == (Packing{}) {
 		return nil
 	}
-	return dataErrorf("%s: the file seems to be %s, not a table in text: %s", w.r.File.Name, w.packing.Name, w.packing.Advice)
+	return dataErrorf("%s: the file seems to be %s, not a table in text: %s", sc.r.File.Name, sc.packing.Name, sc.packing.Advice)
 }

@@ -19,7 +19,7 @@ var unspacedDelimiter = regexp.MustCompile(`[,;\t|][^ ]`)
 // itself. Unlike Rows it finds only where rows end, so it refuses no row and skips no blank one. Call Next until it
 // reports false, then Err and Close.
 type RawRows struct {
-	*window
+	*scanner
 	// Header is the file's first row that is not blank, whatever the range. It is empty if there is none.
 	Header string
 	// Unclosed says that the last row opened a quote, and ran to the end of the file without closing it.
@@ -49,7 +49,7 @@ func (o Opener) RawRows(r plan.Range, earlier []Survey) (*RawRows, error) {
 	if err != nil {
 		return nil, err
 	}
-	if rows.window, err = o.openWindow(r, min(max(r.Start, dataStart), r.End)); err != nil {
+	if rows.scanner, err = o.openScanner(r, min(max(r.Start, dataStart), r.End)); err != nil {
 		return nil, err
 	}
 	if s := stateAfter(earlier); s != atRowStart {
@@ -91,7 +91,7 @@ func (o Opener) openAtHeader(r plan.Range) (rows *RawRows, err error) {
 	if err := rows.setGrammar(r.File, usualDelimiters, o.Options); err != nil {
 		return nil, err
 	}
-	if rows.window, err = o.openWindow(r, 0); err != nil {
+	if rows.scanner, err = o.openScanner(r, 0); err != nil {
 		return nil, err
 	}
 	if err := rows.RefusePacked(); err != nil {

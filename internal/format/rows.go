@@ -17,7 +17,7 @@ const maxColumns = 1 << 16
 // Rows reads the rows of a table that start in one range of a file, without the header and the rows that are blank.
 // Call Next until it reports false, then Err and Close.
 type Rows struct {
-	*window
+	*scanner
 	Row         // the last one read
 	Blank int64 // how many rows have been left out
 
@@ -54,7 +54,7 @@ func (o Opener) Rows(r plan.Range, d Dialect, earlier []Survey) (*Rows, error) {
 	if r.Start > 0 {
 		head = plan.Range{File: r.File}
 	}
-	if err := rows.readTop(func() (*window, error) { return o.openWindow(head, 0) }); err != nil {
+	if err := rows.readTop(func() (*scanner, error) { return o.openScanner(head, 0) }); err != nil {
 		return nil, err
 	}
 	if r.Start == 0 {
@@ -65,7 +65,7 @@ func (o Opener) Rows(r plan.Range, d Dialect, earlier []Survey) (*Rows, error) {
 	}
 	rows.Blank, rows.pending = 0, nil // those are the first range's
 	rows.forget()
-	if rows.window, err = o.openAfterByte(r, min(max(r.Start, rows.dataStart), r.End)); err != nil {
+	if rows.scanner, err = o.openAfterByte(r, min(max(r.Start, rows.dataStart), r.End)); err != nil {
 		return nil, err
 	}
 	if s := stateAfter(earlier); rows.dataStart < r.Start && s != atRowStart {
@@ -74,18 +74,18 @@ func (o Opener) Rows(r plan.Range, d Dialect, earlier []Survey) (*Rows, error) {
 	return rows, nil
 }
 
-// openAfterByte is openWindow for a reader that must know the byte before from: an LF there may be the end of a CRLF.
-func (o Opener) openAfterByte(r plan.Range, from int64) (*window, error) {
-	w, err := o.openWindow(r, from-1)
-	if err == nil && w.offset() < from && w.fill() {
-		w.at = min(1, len(w.text))
+// openAfterByte is openScanner for a reader that must know the byte before from: an LF there may be the end of a CRLF.
+func (o Opener) openAfterByte(r plan.Range, from int64) (*scanner, error) {
+	sc, err := o.openScanner(r, from-1)
+	if err == nil && sc.offset() < from && sc.fill() {
+		sc.at = min(1, len(sc.text))
 	}
-	return w, err
+	return sc, err
 }
 
 // place names a row in the message of a failure that ends the reading.
 func (r *Rows) place(offset int64) string {
-	if r.decompressor != nil { // the counter needs its window
+	if r.decompressor != nil { // the counter opens the file again, and a goroutine may hold only one decompression window
 		_ = r.Close() // the failure is the thing to report
 	}
 	counter := new(LineIndex).NewCounter(r.opener, r.r.File)
@@ -102,27 +102,27 @@ func (r *Rows) Next() bool {
 		r.Row, r.pending = *r.pending, nil
 		return true
 	}
-	for w := r.window; w.offset() < w.end; {
-		afterCR := w.previous() == '\r'
-		if w.at == len(w.text) {
-			if !w.fill() {
+	for sc := r.scanner; sc.offset() < sc.end; {
+		afterCR := sc.previous() == '\r'
+		if sc.at == len(sc.text) {
+			if !sc.fill() {
 				return false
 			}
 			continue
 		}
-		c := w.text[w.at]
+		c := sc.text[sc.at]
 		s := r.parser.next[atRowStart][c]
 		if s == atRowStart {
-			if w.at++; c != '\n' || !afterCR { // else it is the LF of a CRLF
+			if sc.at++; c != '\n' || !afterCR { // else it is the LF of a CRLF
 				r.Blank++
 			}
 			continue
 		}
-		r.Offset, r.afterCR = w.offset(), afterCR
-		marked := s == inMark1 && strings.HasPrefix(w.text[w.at:], utf8Mark)
+		r.Offset, r.afterCR = sc.offset(), afterCR
+		marked := s == inMark1 && strings.HasPrefix(sc.text[sc.at:], utf8Mark)
 		switch {
-		case !marked && r.parser.parse(&r.Row, w.text, w.at, false) && int64(len(r.Raw)) <= w.max:
-			w.at += len(r.Raw) + 1
+		case !marked && r.parser.parse(&r.Row, sc.text, sc.at, false) && int64(len(r.Raw)) <= sc.max:
+			sc.at += len(r.Raw) + 1
 		case r.takeRow():
 			if r.parser.parse(&r.Row, r.Raw, 0, true); len(r.Raw) > memory.LongRecord {
 				r.parser.ends, r.parser.closers = marks{}, marks{}

@@ -68,12 +68,12 @@ type Input struct {
 	Earlier []Survey   // of the file's ranges before this one, if the format is surveyed
 	Index   *LineIndex // is shared by the worker's tasks
 	Scratch string     // a local folder for temporary files
-	// Limit, if it is not zero, is how many bytes into the range records are wanted.
+	// Limit, if it is not zero, is how many bytes into the range records are wanted. The task then attends to each.
 	Limit int64
 	// EmptyRows counts the blank rows of a table that the Source has left out.
 	EmptyRows int64
 
-	window  *window      // the last that was opened on the range
+	scanner *scanner     // the last that was opened on the range
 	counter *LineCounter // nil until a line number is asked for
 	known   lineStart    // of a record that was returned to
 }
@@ -85,14 +85,7 @@ func (in *Input) Next(offset int64, text string) bool {
 }
 
 func (in *Input) attend() bool {
-	if !in.Task.Attend() {
-		return false
-	}
-	if in.Limit == 0 {
-		return true
-	}
-	in.Cursor.AttendAt.Store(0) // so that the next record is looked at too
-	return in.Cursor.Offset <= in.Range.Start+in.Limit
+	return in.Task.Attend() && (in.Limit == 0 || in.Cursor.Offset <= in.Range.Start+in.Limit)
 }
 
 // SetLimit sets Limit.
@@ -105,7 +98,7 @@ func (in *Input) SetLimit(bytes int64) {
 func (in *Input) OpenLines() (*Lines, error) {
 	lines, err := in.Lines(in.Range)
 	if err == nil {
-		in.window = lines.window
+		in.scanner = lines.scanner
 	}
 	return lines, err
 }
@@ -114,7 +107,7 @@ func (in *Input) OpenLines() (*Lines, error) {
 func (in *Input) OpenRows(d Dialect) (*Rows, error) {
 	rows, err := in.Rows(in.Range, d, in.Earlier)
 	if err == nil {
-		in.window = rows.window
+		in.scanner = rows.scanner
 	}
 	return rows, err
 }
@@ -123,31 +116,31 @@ func (in *Input) OpenRows(d Dialect) (*Rows, error) {
 func (in *Input) OpenRawRows() (*RawRows, error) {
 	rows, err := in.RawRows(in.Range, in.Earlier)
 	if err == nil {
-		in.window = rows.window
+		in.scanner = rows.scanner
 	}
 	return rows, err
 }
 
 // Consumed is how many of the range's stored bytes have been read, as far as that is known.
 func (in *Input) Consumed() int64 {
-	if in.window == nil {
+	if in.scanner == nil {
 		return 0
 	}
-	return in.window.consumed()
+	return in.scanner.consumed()
 }
 
 // Line is the number of the line that the cursor's record starts in, if that can be found at a fair cost.
 func (in *Input) Line() (line int64, known bool) {
-	w, offset := in.window, in.Cursor.Offset
+	sc, offset := in.scanner, in.Cursor.Offset
 	switch {
-	case w == nil || offset == NoOffset || offset > maxCountedOffset:
+	case sc == nil || offset == NoOffset || offset > maxCountedOffset:
 		return 0, false
 	case in.known.line > 0 && in.known.offset == offset:
 		return in.known.line, true
-	case w.tally != nil:
-		return w.lineAt(offset)
+	case sc.runningCount != nil:
+		return sc.lineAt(offset)
 	case in.counter == nil:
-		in.counter = in.Index.NewCounter(w.opener, in.Range.File)
+		in.counter = in.Index.NewCounter(sc.opener, in.Range.File)
 	}
 	return in.counter.LineAt(offset)
 }
@@ -162,8 +155,8 @@ type Bookmark struct {
 // Bookmark marks the record that a reader has just returned.
 func (in *Input) Bookmark(offset int64, text string) Bookmark {
 	mark := Bookmark{Offset: offset, Text: text}
-	if in.window.tally != nil {
-		mark.line, _ = in.window.lineAt(offset)
+	if in.scanner.runningCount != nil {
+		mark.line, _ = in.scanner.lineAt(offset)
 	}
 	return mark
 }
@@ -179,8 +172,12 @@ func (in *Input) WarnOfFile(reason string) {
 	in.Task.Warn(reason)
 }
 
-// Close releases what was opened to find line numbers.
+// Close releases all that is still open. A Source closes its own file, but user code can keep it from ever returning,
+// by an iter.Pull that is not stopped, and its decompression window must not be lost then.
 func (in *Input) Close() {
+	if in.scanner != nil {
+		_ = in.scanner.Close() // a Source that returned has checked this
+	}
 	if in.counter != nil {
 		in.counter.Close()
 	}

@@ -53,12 +53,12 @@ func (o Opener) SurveyRows(r plan.Range, d Dialect) (Survey, error) {
 
 func (g *grammar) survey(o Opener, r plan.Range) (Survey, error) {
 	survey := emptySurvey
-	w, err := o.openWindow(r, r.Start)
+	sc, err := o.openScanner(r, r.Start)
 	if err != nil {
 		return survey, err
 	}
-	_, err = io.Copy(surveyor{g, &survey}, io.LimitReader(w, r.End-w.offset()))
-	return survey, errors.Join(err, w.Close())
+	_, err = io.Copy(surveyor{g, &survey}, io.LimitReader(sc, r.End-sc.offset()))
+	return survey, errors.Join(err, sc.Close())
 }
 
 // surveyor moves every state of a survey over the text that is written to it.

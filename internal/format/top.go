@@ -22,7 +22,7 @@ type top struct {
 
 // readTop opens the file at its start, and reads down to the first row of data, even past the end of the range.
 // A failure below the first row is left for Err.
-func (r *Rows) readTop(open func() (*window, error)) error {
+func (r *Rows) readTop(open func() (*scanner, error)) error {
 	// Without a header, whether `""` at the very top is a row depends on the width of the rows below. So it is first
 	// taken for one, and only if it is met is the top read again, with that width known.
 	r.oneColumn = r.dialect.NoHeader
@@ -56,8 +56,8 @@ func (r *Rows) readTop(open func() (*window, error)) error {
 }
 
 // openAtFirstRow reads the first row below those to be skipped. It lifts the end of the range, and returns that.
-func (r *Rows) openAtFirstRow(open func() (*window, error)) (end int64, found bool, err error) {
-	if r.window, err = open(); err != nil {
+func (r *Rows) openAtFirstRow(open func() (*scanner, error)) (end int64, found bool, err error) {
+	if r.scanner, err = open(); err != nil {
 		return 0, false, err
 	}
 	if err := r.RefusePacked(); err != nil {

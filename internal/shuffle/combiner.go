@@ -27,8 +27,8 @@ const (
 	maxTabledKey = 1 << 10
 	longKey      = 0xff << 56
 
-	window        = 32 << 10 // records between two looks at the hit rate
-	bypassWindows = 16
+	period        = 32 << 10 // records between two looks at the hit rate
+	bypassPeriods = 16
 )
 
 // slot is a key and its combined value. A key of up to maxPackedKey bytes is packed into low and high. For a longer
@@ -73,7 +73,7 @@ type Combiner[V any] struct {
 	// Both are nil if values are too large to batch.
 	filling, waiting *keyBatch[V]
 
-	seen, hits int // in this window
+	seen, hits int // in this period
 	bypass     int // records left for which the table is not tried
 	digest     uint64
 	unpacked   [16]byte
@@ -206,8 +206,8 @@ func (c *Combiner[V]) swapBatches() {
 
 	b := c.filling
 	c.probe(b)
-	if c.seen += b.count; c.seen >= window {
-		c.endWindow()
+	if c.seen += b.count; c.seen >= period {
+		c.endPeriod()
 	}
 	b.count, b.keys = 0, b.keys[:0]
 }
@@ -326,12 +326,12 @@ func (c *Combiner[V]) release(s *slot[V], longKeys []byte) {
 	c.config.Release(c.unpacked[:s.high>>56-1], &s.value)
 }
 
-// endWindow steps aside for a while if the table finds too few repeats to pay for itself. One that is still filling
+// endPeriod steps aside for a while if the table finds too few repeats to pay for itself. One that is still filling
 // is asked for fewer: keys that will all fit repeat about as often as the table is full.
-func (c *Combiner[V]) endWindow() {
+func (c *Combiner[V]) endPeriod() {
 	if wanted := min(c.seen/5, c.seen*c.occupied/(2*len(c.slots))); c.hits < wanted {
 		c.releaseAll()
-		c.bypass = bypassWindows * window
+		c.bypass = bypassPeriods * period
 	}
 	c.seen, c.hits = 0, 0
 }

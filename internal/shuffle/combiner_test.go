@@ -71,20 +71,20 @@ func TestCombinerLosesNothing(t *testing.T) {
 
 func TestCombinerStepsAsideAndComesBack(t *testing.T) {
 	var keys []string
-	for i := range 2 * window {
+	for i := range 2 * period {
 		keys = append(keys, strconv.Itoa(i))
 	}
-	const repeats = 4 * bypassWindows * window
+	const repeats = 4 * bypassPeriods * period
 	keys = append(keys, slices.Repeat([]string{"hot"}, repeats)...)
 	got := combineAll(keys, one, 1000, 1<<20, true)
-	if got.sums["hot"] != repeats || len(got.sums) != 2*window+1 {
+	if got.sums["hot"] != repeats || len(got.sums) != 2*period+1 {
 		t.Fatalf("%d keys, and the hot one %d times", len(got.sums), got.sums["hot"])
 	}
 	slices.Reverse(keys)
 	if combineAll(keys, one, 1<<20, 8<<20, true).digest != got.digest {
 		t.Error("the digest depends on which records passed the table by")
 	}
-	if passed := got.released - 2*window; passed < window || passed > bypassWindows*window {
+	if passed := got.released - 2*period; passed < period || passed > bypassPeriods*period {
 		t.Errorf("%d of the repeats passed uncombined", passed)
 	}
 }

@@ -206,8 +206,11 @@ func (a *Attempt) Count(name string, delta int64) {
 
 // NewSpool returns a spool. The first two have memory; any more keep their values in files.
 func (a *Attempt) NewSpool() *shuffle.Spool {
-	a.spools++
-	spool := shuffle.NewSpool(&a.scratch, a.memory.Spools.Take(len(a.memory.Spools)*a.spools/2))
+	size := len(a.memory.Spools)
+	if a.spools++; a.spools == 1 { // the second gets the other half
+		size /= 2
+	}
+	spool := shuffle.NewSpool(&a.scratch, a.memory.Spools.Take(size))
 	a.Defer(spool.Reset)
 	return spool
 }

@@ -19,7 +19,7 @@ func (a *Attempt) isToBeRead(in *format.Input, access format.Access) bool {
 		return true
 	}
 	check := format.Check{Binary: access.Binary, Pulse: a.Pulse}
-	if a.stage.Kind == plan.Sample {
+	if a.stage.Kind == plan.Sample && access.Cutting != plan.CutSeekable { // to seek in a file, even a sample unpacks it all
 		check.Limit = sampleCheckBytes
 	}
 	empty, err := check.Run(in.Opener, in.Range)

@@ -19,7 +19,7 @@ const traceGrowth = 16
 type meter struct {
 	pulses atomic.Uint64 // rises whenever the attempt shows that it is alive
 
-	stats   plan.Stats                               // but for what currentStats fills in
+	stats   plan.Stats                               // without the counts that are kept elsewhere: see currentStats
 	measure func() (bytesIn int64, fraction float64) // of the input being read; nil if there is none
 	trace   func(protocol.Progress)                  // nil unless the task is suspect
 	traceAt int64                                    // the next record to trace
@@ -77,7 +77,9 @@ func (a *Attempt) attendToRecord() bool {
 
 func (a *Attempt) attend() protocol.Progress {
 	next := int64(math.MaxInt64)
-	if a.trace != nil {
+	if a.input != nil && a.input.Limit > 0 {
+		next = a.cursor.Records + 1
+	} else if a.trace != nil {
 		next = max(a.traceAt, 1)
 	}
 	// The store comes before the looks at err and ctx, so an interrupt is never lost.

@@ -2,11 +2,11 @@ package format
 
 import "strings"
 
-// tally counts the lines of a compressed file as its blocks go by. To count them later, as a LineCounter does, would
+// runningCount counts the lines of a compressed file as its blocks go by. To count them later, as a LineCounter does, would
 // take a second decompressor, and a second window with it.
 //
 // A block is gone once the next is read, so the lines of the records that may still be asked about are noted first.
-type tally struct {
+type runningCount struct {
 	counted lineStart // the line that holds this offset, which is in the current block
 	afterCR bool      // the byte before that offset is a CR
 
@@ -16,13 +16,13 @@ type tally struct {
 
 // lineAt is the number of the line that holds offset, which is where a record starts. It must be the cursor's record,
 // or the last that was read.
-func (w *window) lineAt(offset int64) (line int64, known bool) {
-	t := w.tally
+func (sc *scanner) lineAt(offset int64) (line int64, known bool) {
+	t := sc.runningCount
 	switch {
-	case offset > w.offset():
+	case offset > sc.offset():
 		return 0, false
 	case offset >= t.counted.offset:
-		w.countTo(offset)
+		sc.countTo(offset)
 		return t.counted.line, true
 	case offset == t.cursor.offset:
 		return t.cursor.line, t.cursor.line > 0
@@ -32,34 +32,34 @@ func (w *window) lineAt(offset int64) (line int64, known bool) {
 }
 
 // keepLines notes the lines of the cursor's record and of the one at offset, before their block goes.
-func (w *window) keepLines(offset int64) {
-	t := w.tally
+func (sc *scanner) keepLines(offset int64) {
+	t := sc.runningCount
 	if t == nil {
 		return
 	}
-	if at := w.opener.Cursor.Offset; at <= offset {
-		line, _ := w.lineAt(at)
+	if at := sc.opener.Cursor.Offset; at <= offset {
+		line, _ := sc.lineAt(at)
 		t.cursor = lineStart{at, line}
 	}
-	if line, known := w.lineAt(offset); known {
+	if line, known := sc.lineAt(offset); known {
 		t.reading = lineStart{offset, line}
 	}
 }
 
 // leaveBlock counts what has been consumed of the current block.
-func (w *window) leaveBlock() {
-	if t := w.tally; t != nil {
-		if at := w.opener.Cursor.Offset; t.counted.offset <= at && at <= w.offset() {
-			w.countTo(at)
+func (sc *scanner) leaveBlock() {
+	if t := sc.runningCount; t != nil {
+		if at := sc.opener.Cursor.Offset; t.counted.offset <= at && at <= sc.offset() {
+			sc.countTo(at)
 			t.cursor = t.counted
 		}
-		w.countTo(w.offset())
+		sc.countTo(sc.offset())
 	}
 }
 
-func (w *window) countTo(offset int64) {
-	t, o := w.tally, w.opener.Options
-	text := w.text[t.counted.offset-w.base : offset-w.base]
+func (sc *scanner) countTo(offset int64) {
+	t, o := sc.runningCount, sc.opener.Options
+	text := sc.text[t.counted.offset-sc.base : offset-sc.base]
 	if text == "" {
 		return
 	}

@@ -38,7 +38,7 @@ func TestLinesOfACompressedFileTakeNoSecondPass(t *testing.T) {
 			next = func() (int64, bool) { _, ok := lines.Next(); return lines.Offset(), ok }
 		}
 
-		counter := new(LineIndex).NewCounter(plain.opener(t.Context(), in.window.opener.Options), plain.file())
+		counter := new(LineIndex).NewCounter(plain.opener(t.Context(), in.scanner.opener.Options), plain.file())
 		check := func() {
 			want, _ := counter.LineAt(in.Cursor.Offset)
 			if got, known := in.Line(); got != want || !known {
@@ -50,12 +50,12 @@ func TestLinesOfACompressedFileTakeNoSecondPass(t *testing.T) {
 				check()
 			}
 		}
-		if in.window.err == nil { // the cursor stays at the last record
+		if in.scanner.err == nil { // the cursor stays at the last record
 			check()
 			if packed.opens != 1 {
 				t.Errorf("seed %d: the file was opened %d times", seed, packed.opens)
 			}
 		}
-		_ = in.window.Close()
+		_ = in.scanner.Close()
 	}
 }
