@@ -31,7 +31,7 @@ linters:
   exclusions:
     rules:
       # The public handles embed this for its methods, which only package opaque can call.
-      - {path: '^[a-z]+\.go$', text: hidden is unused}
+      - {linters: [unused], text: hidden is unused}
       # The first program that a user reads names all its parameters.
       - {path: examples/wordcount/main.go, text: unused-parameter}
 formatters:
