@@ -45,7 +45,7 @@ func digestParts(t *testing.T, header bool, parts ...string) (digest, error) {
 	for i, part := range parts {
 		check(t, os.WriteFile(filepath.Join(dir, "part-"+string(rune('0'+i))), []byte(part), 0o644))
 	}
-	return digestOf(dir, header)
+	return digestOf(dir, form{header: header})
 }
 
 func TestOutputsThatDifferAreCaught(t *testing.T) {
@@ -118,7 +118,7 @@ func TestDataIsRepeatableAndAsDescribed(t *testing.T) {
 		}
 	}
 	for d, want := range map[*dataset]bool{records: false, sortedRecords: true} {
-		if got, err := digestOf(first.path(d), false); err != nil || got.ascending != want {
+		if got, err := digestOf(first.path(d), form{}); err != nil || got.ascending != want {
 			t.Errorf("%s: ascending is %v, %v", d.name, got.ascending, err)
 		}
 	}
@@ -139,14 +139,14 @@ func TestCompareCountsOnlyRightRuns(t *testing.T) {
 		workload
 		want string
 	}{
-		{workload{name: "equal", subject: right, baseline: right}, ""},
-		{workload{name: "unequal", subject: wrong, baseline: right}, "do not agree"},
-		{workload{name: "crash", subject: script("echo because >&2; exit 3"), baseline: right}, "exit status 3\nbecause"},
-		{workload{name: "reference", subject: right.checkedBy(linesOf(kilobyte)), baseline: wrong}, ""},
-		{workload{name: "wrong subject", subject: wrong.checkedBy(right), baseline: wrong}, "do not agree"},
-		{workload{name: "wrong baseline", subject: right.checkedBy(right), baseline: wrong.checkedBy(right)}, "do not agree"},
-		{workload{name: "no worker", subject: script("echo wrong").during(killWorker), baseline: wrong}, "the job ended before"},
-		{workload{name: "no page", subject: right.during(followPage), baseline: right}, "the job ended before"},
+		{workload{name: "equal", subject: right, baselines: right.alone()}, ""},
+		{workload{name: "unequal", subject: wrong, baselines: right.alone()}, "do not agree"},
+		{workload{name: "crash", subject: script("echo because >&2; exit 3"), baselines: right.alone()}, "exit status 3\nbecause"},
+		{workload{name: "reference", subject: right.checkedBy(linesOf(kilobyte)), baselines: wrong.alone()}, ""},
+		{workload{name: "wrong subject", subject: wrong.checkedBy(right), baselines: wrong.alone()}, "do not agree"},
+		{workload{name: "wrong baseline", subject: right.checkedBy(right), baselines: wrong.checkedBy(right).alone()}, "do not agree"},
+		{workload{name: "no worker", subject: script("echo wrong").during(killWorker), baselines: wrong.alone()}, "the job ended before"},
+		{workload{name: "no page", subject: right.during(followPage), baselines: right.alone()}, "the job ended before"},
 	} {
 		res, err := r.compare(t.Context(), c.workload, 2)
 		wantError(t, c.name, err, c.want)
@@ -156,8 +156,26 @@ func TestCompareCountsOnlyRightRuns(t *testing.T) {
 	}
 }
 
+func TestEveryPeerIsCheckedAndTheFastestCounts(t *testing.T) {
+	r, right := tinyRunner(t), script("echo a")
+	res, err := r.compare(t.Context(), workload{subject: right, baselines: []command{script("sleep 1; echo a").as("slow"), right.as("quick")}}, 1)
+	if err != nil || res.Against != "quick" || len(res.Slower) != 1 || res.Slower[0].Label != "slow" {
+		t.Errorf("%+v, %v", res, err)
+	}
+	_, err = r.compare(t.Context(), workload{subject: right, baselines: []command{right, script("echo b")}}, 1)
+	wantError(t, "a wrong second peer", err, "do not agree")
+}
+
+func TestFloatsAgreeToAMillionth(t *testing.T) {
+	for row, want := range map[string]string{"a,1,0.30000000000000004": "a,1,300000", "a,1,0.299999": "a,1,299999", "a,50.0": "a,50000000"} {
+		if got, err := roundLast(nil, []byte(row)); string(got) != want || err != nil {
+			t.Errorf("%s: got %s, %v", row, got, err)
+		}
+	}
+}
+
 func TestAMissingPeerIsReported(t *testing.T) {
-	w := workload{subject: script("echo a"), baseline: newCommand("Peer", "no-such-peer", toStdout), target: target{Speedup: 1}}
+	w := workload{subject: script("echo a"), baselines: newCommand("Peer", "no-such-peer", toStdout).alone(), target: target{Speedup: 1}}
 	res, err := tinyRunner(t).compare(t.Context(), w, 1)
 	check(t, err)
 	if row := strings.Join(res.cells(), "|"); !strings.Contains(row, "not checked: no-such-peer is not on PATH") || strings.Contains(row, "met") {
@@ -255,7 +273,7 @@ func TestFiguresAreMergedJudgedAndDrawn(t *testing.T) {
 
 func TestChoose(t *testing.T) {
 	chosen, err := choose([]string{"gzip", "sort", "sort-gnu"})
-	if err != nil || len(chosen) != 3 || chosen[0].name != "sort-duckdb" || chosen[2].name != "gzip" {
+	if err != nil || len(chosen) != 3 || chosen[0].name != "sort-peers" || chosen[2].name != "gzip" {
 		t.Errorf("got %v, %v", chosen, err)
 	}
 	_, err = choose([]string{"wrods"})

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -54,6 +53,9 @@ func (c command) withFirst(arg string) command {
 	return c
 }
 
+// alone is c as a workload's only baseline.
+func (c command) alone() []command { return []command{c} }
+
 func (c command) checkedBy(reference command) command {
 	c.reference = &reference
 	return c
@@ -83,8 +85,9 @@ func threshToStdout(job string, input *dataset) command {
 	return newCommand("Thresh", "thresh "+job, toStdout, input)
 }
 
-func example(input *dataset) command {
-	return newCommand("example", "wordcount"+threshFlags, toFolder, input)
+// goJob is one of our programs that are written on the public API.
+func goJob(program string, input *dataset) command {
+	return newCommand("a Go job", program+threshFlags, toFolder, input)
 }
 
 func linesOf(input *dataset) command {
@@ -123,67 +126,4 @@ const (
 func awkPipeline(input *dataset) command {
 	script := awkMapper + " " + input.path() + " | sort --parallel=2 -S 256M -s -t '\t' -k1,1 | " + awkReducer
 	return shell("awk and sort", script, toStdout, input, "awk", "sort")
-}
-
-// unusedByte is in no dataset. As a delimiter, it makes a line one column.
-const unusedByte = "\x1f"
-
-// DuckDB is spared what work it can be: it gets declared columns, no quoting where the data has none,
-// and freedom to reorder rows where the result has no order. Its memory is not limited.
-const (
-	plainLines = `HEADER false, DELIMITER '` + unusedByte + `', QUOTE '', ESCAPE ''`
-	plainTSV   = `HEADER false, DELIMITER '\t', QUOTE '', ESCAPE ''`
-	headedCSV  = `HEADER true, DELIMITER ',', QUOTE '"', ESCAPE '"'`
-)
-
-func duckDB(query, format string, inputs ...*dataset) command {
-	script := fmt.Sprintf("COPY (%s) TO '%s' (FORMAT csv, %s)", query, outputPath, format)
-	if !strings.Contains(query, "ORDER BY") {
-		script = "SET preserve_insertion_order = false; " + script
-	}
-	return command{label: "DuckDB", argv: []string{"duckdb", "-init", "/dev/null", "-c", script}, inputs: inputs}
-}
-
-func duckLines(d *dataset) string {
-	return duckRead(d, `header = false, delim = '`+unusedByte+`', quote = '', escape = ''`, "line: 'VARCHAR'")
-}
-
-func duckTSV(d *dataset, columns string) string {
-	return duckRead(d, `header = false, delim = '\t', quote = '', escape = ''`, columns)
-}
-
-func duckCSV(d *dataset, columns string) string {
-	return duckRead(d, `header = true, delim = ',', quote = '"', escape = '"'`, columns)
-}
-
-func duckRead(d *dataset, dialect, columns string) string {
-	return fmt.Sprintf("read_csv('%s', auto_detect = false, %s, columns = {%s})", d.path(), dialect, columns)
-}
-
-func duckWords(d *dataset) command {
-	return duckDB("SELECT word, count(*) FROM (SELECT unnest(string_split(line, ' ')) AS word FROM "+duckLines(d)+") GROUP BY word", plainTSV, d)
-}
-
-func duckSort(d *dataset) command {
-	return duckDB("SELECT line FROM "+duckLines(d)+" ORDER BY line", plainLines, d)
-}
-
-func duckCount(d *dataset) command {
-	return duckDB("SELECT line, count(*) FROM "+duckLines(d)+" GROUP BY line", plainTSV, d)
-}
-
-const visitColumns = "user: 'VARCHAR', url: 'VARCHAR', bytes: 'BIGINT'"
-
-func duckSum(d *dataset) command {
-	return duckDB(`SELECT "user", sum(bytes) FROM `+duckTSV(d, visitColumns)+" GROUP BY 1", plainTSV, d)
-}
-
-func duckOrders(d *dataset) command {
-	table := duckCSV(d, "id: 'BIGINT', customer: 'VARCHAR', note: 'VARCHAR', amount: 'BIGINT'")
-	return duckDB("SELECT customer, sum(amount) AS sum_amount FROM "+table+" GROUP BY customer", headedCSV, d)
-}
-
-func duckJoin(left, right *dataset) command {
-	l, r := duckCSV(left, visitColumns), duckCSV(right, "user: 'VARCHAR', name: 'VARCHAR', city: 'VARCHAR'")
-	return duckDB("SELECT * FROM "+l+" AS l JOIN "+r+` AS r USING ("user")`, headedCSV, left, right)
 }

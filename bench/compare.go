@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,7 @@ import (
 	"time"
 )
 
-// A result is all that was measured of one workload. Subject[i] ran straight after Baseline[i].
+// A result is all that was measured of one workload. Subject[i] ran in the same round as Baseline[i].
 type result struct {
 	Workload   string   `json:"workload"`
 	Command    []string `json:"command"`
@@ -18,12 +19,20 @@ type result struct {
 	Target     target   `json:"target"`
 	Subject    []sample `json:"subject"`
 	Baseline   []sample `json:"baseline,omitempty"` // none if its program is missing
-	Missing    string   `json:"missing,omitempty"`  // why the output was not checked
+	Slower     []rival  `json:"slower,omitempty"`   // the other baselines
+	Missing    string   `json:"missing,omitempty"`  // a program that could not be run
 }
 
-// compare runs the two sides in turn, and checks every output. If a peer is missing, the subject runs without it.
+// A rival is a baseline, and its runs.
+type rival struct {
+	Label   string   `json:"label"`
+	Samples []sample `json:"samples"`
+}
+
+// compare runs the baselines and the subject in turn, and checks every output. The result is against the baseline whose
+// median time is least. If a peer is missing, the subject runs without it.
 func (r *runner) compare(ctx context.Context, w workload, pairs int) (result, error) {
-	res := result{Workload: w.name, Command: w.subject.argv, Against: w.baseline.label, Target: w.target}
+	res := result{Workload: w.name, Command: w.subject.argv, Against: w.baselines[0].label, Target: w.target}
 	if err := r.findAll(ctx, w.subject); err != nil {
 		return res, err
 	}
@@ -36,12 +45,17 @@ func (r *runner) compare(ctx context.Context, w workload, pairs int) (result, er
 		}
 		return err == nil, err
 	}
-	hasBaseline, err := installed(&w.baseline)
-	if err != nil {
-		return res, err
+	var baselines []command
+	wanted := []*command{w.subject.reference}
+	for _, c := range w.baselines {
+		if ok, err := installed(&c); err != nil {
+			return res, err
+		} else if ok {
+			baselines, wanted = append(baselines, c), append(wanted, c.reference)
+		}
 	}
 	references := map[*command]digest{}
-	for _, reference := range []*command{w.subject.reference, w.baseline.reference} {
+	for _, reference := range wanted {
 		if reference == nil {
 			continue
 		}
@@ -53,6 +67,7 @@ func (r *runner) compare(ctx context.Context, w workload, pairs int) (result, er
 			return res, err
 		}
 	}
+	var err error
 	if res.InputBytes, err = r.warm(w); err != nil {
 		return res, err
 	}
@@ -66,23 +81,27 @@ func (r *runner) compare(ctx context.Context, w workload, pairs int) (result, er
 		log.Printf("%s: %s took %.3f s", w.name, c.label, s.Seconds)
 		return s, got, err
 	}
+	rivals, outputs := make([]rival, len(baselines)), make([]digest, len(baselines))
 	for range pairs {
-		var baseline sample
-		var want digest
-		if hasBaseline {
-			if baseline, want, err = runChecked(w.baseline, 0); err != nil {
+		var last sample
+		for i, c := range baselines {
+			if last, outputs[i], err = runChecked(c, 0); err != nil {
 				return res, err
 			}
-			res.Baseline = append(res.Baseline, baseline)
+			rivals[i] = rival{c.label, append(rivals[i].Samples, last)}
 		}
-		subject, got, err := runChecked(w.subject, time.Duration(baseline.Seconds*float64(time.Second)))
-		if err == nil && hasBaseline && w.subject.reference == nil {
-			err = w.disagreement(w.subject, w.baseline, got, want)
+		subject, got, err := runChecked(w.subject, time.Duration(last.Seconds*float64(time.Second)))
+		for i := 0; i < len(baselines) && err == nil && w.subject.reference == nil; i++ {
+			err = w.disagreement(w.subject, baselines[i], got, outputs[i])
 		}
 		if err != nil {
 			return res, err
 		}
 		res.Subject = append(res.Subject, subject)
+	}
+	slices.SortFunc(rivals, func(a, b rival) int { return cmp.Compare(summary(a.Samples).Seconds, summary(b.Samples).Seconds) })
+	if len(rivals) > 0 {
+		res.Against, res.Baseline, res.Slower = rivals[0].Label, rivals[0].Samples, rivals[1:]
 	}
 	return res, nil
 }

@@ -15,6 +15,7 @@ const dataVersion = 1
 type dataset struct {
 	name   string
 	size   int64 // of a file before compression, at scale 1
+	rows   int64 // if not 0, it takes the place of size
 	fixed  bool  // the scale leaves the size alone
 	files  int   // if not 0, the dataset is a folder of this many files at scale 1
 	header string

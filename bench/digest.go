@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
+	"strconv"
 
 	"github.com/zeebo/xxh3"
 )
@@ -28,14 +30,29 @@ const (
 	sorted // the first ascends, whatever the order of the second
 )
 
-// digestOf reads a file, or the parts of a folder one after another. With header, each must start with the same line.
-func digestOf(path string, header bool) (digest, error) {
+// A form is how the lines of an output are to be read.
+type form struct {
+	header    bool // every file starts with the same line
+	lastFloat bool // the last cell of a CSV row is a number that the peers compute in floats
+}
+
+// roundLast rewrites a row's last cell as a whole number of millionths. It rounds at a fraction that no mean of a few
+// such numbers comes near, so that the error of a float never decides.
+func roundLast(dst, row []byte) ([]byte, error) {
+	const farFromAnyTie = 0.381966 // by the golden ratio
+	at := bytes.LastIndexByte(row, ',') + 1
+	number, err := strconv.ParseFloat(string(row[at:]), 64)
+	return strconv.AppendInt(append(dst, row[:at]...), int64(math.Floor(number*1e6+farFromAnyTie)), 10), err
+}
+
+// digestOf reads a file, or the parts of a folder one after another.
+func digestOf(path string, f form) (digest, error) {
 	d := digest{ascending: true}
 	reader := bufio.NewReaderSize(nil, 256<<10)
-	var previous []byte
+	var previous, rounded []byte
 	err := readFiles(path, func(file io.Reader) error {
 		reader.Reset(file)
-		for atHeader := header; ; atHeader = false {
+		for atHeader := f.header; ; atHeader = false {
 			line, err := reader.ReadSlice('\n')
 			switch {
 			case errors.Is(err, io.EOF) && len(line) == 0:
@@ -48,7 +65,12 @@ func digestOf(path string, header bool) (digest, error) {
 				d.header = string(line)
 				continue
 			}
-			line = line[:len(line)-1]
+			if line = line[:len(line)-1]; f.lastFloat {
+				if rounded, err = roundLast(rounded[:0], line); err != nil {
+					return err
+				}
+				line = rounded
+			}
 			hash := xxh3.Hash(line)
 			d.lines++
 			d.sum += hash

@@ -2,8 +2,8 @@
 //
 //	go run ./bench [flags] [WORKLOAD|GROUP...]
 //
-// A workload is a pair of commands on generated data: a subject, and a baseline to hold it against. They run in turn,
-// on a warm cache. A time is the whole process's, until its output is synced to disk, and counts only if that output
+// A workload is commands on generated data: a subject, and baselines, of which it is held against the fastest. They run
+// in turn, on a warm cache. A time is the whole process's, until its output is synced to disk, and counts only if that output
 // is right. Single times are noisy, so the figure to quote is the median of the pairs' ratios.
 package main
 

@@ -17,7 +17,12 @@ const module = "github.com/thresh/thresh"
 var ours = map[string]string{
 	"thresh":    module + "/cmd/thresh",
 	"wordcount": module + "/examples/wordcount",
+	"csvsums":   module + "/bench/jobs/csvsums",
+	"jsonsums":  module + "/bench/jobs/jsonsums",
 }
+
+// polarsPython is the program that runs Polars.
+const polarsPython = "python3"
 
 var errNotInstalled = errors.New("not on PATH")
 
@@ -40,6 +45,9 @@ func (r *runner) find(ctx context.Context, name string) (path string, err error)
 		if version, _ := exec.CommandContext(ctx, path, "--version").Output(); !bytes.Contains(version, []byte("(GNU ")) {
 			return "", fmt.Errorf("GNU %s is %w", name, errNotInstalled)
 		}
+	}
+	if name == polarsPython && exec.CommandContext(ctx, path, "-c", "import polars").Run() != nil {
+		return "", fmt.Errorf("a %s with Polars is %w", name, errNotInstalled)
 	}
 	r.programs[name] = path
 	return path, nil

@@ -45,7 +45,7 @@ type sample struct {
 // run runs c once, and digests its output. expected is how long the other side took.
 func (r *runner) run(ctx context.Context, w workload, c command, expected time.Duration) (s sample, d digest, err error) {
 	if c.output == asInput {
-		d, err = digestOf(r.data.path(c.inputs[0]), w.header)
+		d, err = digestOf(r.data.path(c.inputs[0]), w.form)
 		return s, d, err
 	}
 	dir := filepath.Join(r.dir, "work")
@@ -68,7 +68,7 @@ func (r *runner) run(ctx context.Context, w workload, c command, expected time.D
 	}
 	s.Scratch = scratch
 	if c.output != nowhere {
-		d, err = digestOf(filepath.Join(dir, outputPath), w.header)
+		d, err = digestOf(filepath.Join(dir, outputPath), w.form)
 	}
 	return s, d, err
 }

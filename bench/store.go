@@ -60,9 +60,9 @@ func (s store) create(ctx context.Context, d *dataset) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, os.RemoveAll(staging)) }()
-	path, size := filepath.Join(staging, d.name), d.size
+	path, size := filepath.Join(staging, d.name), extent{d.size, d.rows}
 	if !d.fixed {
-		size = int64(float64(size) * s.scale)
+		size = extent{int64(float64(d.size) * s.scale), int64(float64(d.rows) * s.scale)}
 	}
 	next := d.start(newSource(xxh3.HashString(d.name), s.scale))
 	if d.files == 0 {
@@ -76,7 +76,7 @@ func (s store) create(ctx context.Context, d *dataset) (err error) {
 	return os.Rename(path, s.path(d))
 }
 
-func writeFolder(ctx context.Context, path string, files int, size int64, next generator) error {
+func writeFolder(ctx context.Context, path string, files int, size extent, next generator) error {
 	const filesPerFolder = 1000
 	for i := range files {
 		folder := filepath.Join(path, fmt.Sprintf("%03d", i/filesPerFolder))
@@ -90,8 +90,11 @@ func writeFolder(ctx context.Context, path string, files int, size int64, next g
 	return nil
 }
 
-// writeFile writes whole records until there are at least size bytes.
-func writeFile(ctx context.Context, path, header string, size int64, next generator) (err error) {
+// An extent is the least that a file must have of bytes and of records.
+type extent struct{ bytes, records int64 }
+
+// writeFile writes whole records until the file has the given size.
+func writeFile(ctx context.Context, path, header string, size extent, next generator) (err error) {
 	file, err := os.Create(path)
 	if err != nil {
 		return err
@@ -103,14 +106,16 @@ func writeFile(ctx context.Context, path, header string, size int64, next genera
 		defer func() { err = errors.Join(err, compressor.Close()) }()
 		w = compressor
 	}
-	for chunk := []byte(header); size > 0 && ctx.Err() == nil; chunk = chunk[:0] {
-		for int64(len(chunk)) < min(size, 1<<20) {
+	size.bytes -= int64(len(header))
+	for chunk, more := []byte(header), true; more && ctx.Err() == nil; chunk = chunk[:0] {
+		for ; more && len(chunk) < 1<<20; more = size.bytes > 0 || size.records > 0 {
+			before := len(chunk)
 			chunk = next(chunk)
+			size = extent{size.bytes - int64(len(chunk)-before), size.records - 1}
 		}
 		if _, err := w.Write(chunk); err != nil {
 			return err
 		}
-		size -= int64(len(chunk))
 	}
 	return ctx.Err()
 }

@@ -25,6 +25,9 @@ func (f *figures) table() string {
 
 func (r result) cells() []string {
 	subject, against := summary(r.Subject), r.Against
+	for _, other := range r.Slower {
+		against += fmt.Sprintf(" (%s: %s)", other.Label, seconds(summary(other.Samples).Seconds))
+	}
 	if r.Missing != "" {
 		against += " (not checked: " + r.Missing + ")"
 	}

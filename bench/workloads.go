@@ -3,15 +3,17 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 )
 
-// A workload holds a subject against a baseline.
+// A workload holds a subject against the fastest of its baselines.
 type workload struct {
-	name              string
-	subject, baseline command
-	match             match // how an output must agree with the right one
-	header            bool  // every output file starts with a header line
-	target            target
+	name      string
+	subject   command
+	baselines []command
+	match     match // how an output must agree with the right one
+	form      form
+	target    target
 }
 
 // A target is what the subject should reach. A zero field asks nothing.
@@ -30,91 +32,146 @@ type group struct {
 
 const (
 	sumByUser   = "group --no-header --by 1 --sum 3"
+	budget      = " --memory 256MiB"
+	h2oColumns  = "id1 id2 id3 id4:int id5:int id6:int v1:int v2:int v3:float"
 	fourWorkers = "wordcount --workers 4 --slots 1"
 
 	// overhead is the memory, in MiB, that Thresh may use beyond --memory.
 	overhead = 48
 )
 
+var (
+	headed = form{header: true}
+
+	h2oTable = table{h2o, plainCSV, h2oColumns}
+	h2oQ5    = groupWorkload("h2o-q5", h2oTable, "id6", 2.3, "sum_v1", "sum_v2", "sum_v3")
+	logsSum  = groupWorkload("logs-sum", table{logs, jsonLines, "user bytes:int"}, "user", 1.5, "sum_bytes")
+)
+
 var groups = []group{
+	{"h2o", []workload{
+		groupWorkload("h2o-q1", h2oTable, "id1", 3, "sum_v1"),
+		groupWorkload("h2o-q3", h2oTable, "id3", 2.5, "sum_v1", "mean_v3"),
+		groupWorkload("h2o-q3-quoted", table{quotedH2O, quotedCSV, h2oColumns}, "id3", 1.7, "sum_v1", "mean_v3"),
+		h2oQ5,
+		h2oQ5.asGoJob("csvsums", 1),
+		groupWorkload("h2o-q10", h2oTable, "id1,id2,id3,id4,id5,id6", 1.5, "count", "sum_v3"),
+	}},
+	{"joins", []workload{
+		joinWorkload("join-small", joinSmall, "id1"),
+		joinWorkload("join-medium", joinMedium, "id2"),
+		joinWorkload("join-large", joinLarge, "id3"),
+	}},
+	{"logs", []workload{
+		logsSum,
+		logsSum.asGoJob("jsonsums", 0.5),
+		groupWorkload("logs-varied", table{variedLogs, jsonLines, "user bytes:int"}, "user", 1, "sum_bytes"),
+	}},
 	{"words", []workload{
-		{name: "words-duckdb", subject: thresh("wordcount", words), baseline: duckWords(words), target: target{Speedup: 1.5}},
-		{name: "words-example", subject: example(words), baseline: thresh("wordcount", words).as("built-in"), target: target{Cost: 1.25}},
+		{name: "words-peers", subject: thresh("wordcount"+budget, words), baselines: peerWords(words), target: target{Speedup: 2.5}},
+		{name: "words-example", subject: goJob("wordcount", words), baselines: thresh("wordcount", words).as("built-in").alone(), target: target{Cost: 1.25}},
 	}},
 	{"sort", []workload{
-		{name: "sort-duckdb", subject: thresh("sort --memory 256MiB", records), baseline: duckSort(records), match: inOrder, target: target{Speedup: 1.5, MiB: 256 + overhead}},
-		{name: "sort-gnu", subject: thresh("sort --memory 256MiB", records), baseline: gnuSort("-S 256M", records), match: inOrder, target: target{Speedup: 3, MiB: 256 + overhead}},
+		{name: "sort-peers", subject: thresh("sort"+budget, records), baselines: peerSort(records), match: inOrder, target: target{Speedup: 2, MiB: 256 + overhead}},
+		{name: "sort-gnu", subject: thresh("sort"+budget, records), baselines: gnuSort("-S 256M", records).alone(), match: inOrder, target: target{Speedup: 3, MiB: 256 + overhead}},
 	}},
 	{"sum", []workload{
-		{name: "sum-duckdb", subject: thresh(sumByUser, visits), baseline: duckSum(visits), target: target{Speedup: 2}},
-		{name: "sum-64MiB", subject: thresh(sumByUser+" --memory 64MiB", visits), baseline: duckSum(visits), target: target{MiB: 64 + overhead}},
+		{name: "sum-peers", subject: thresh(sumByUser+budget, visits), baselines: peerSum(visits), target: target{Speedup: 2}},
+		{name: "sum-64MiB", subject: thresh(sumByUser+" --memory 64MiB", visits), baselines: peerSum(visits), target: target{MiB: 64 + overhead}},
 	}},
 	{"start", []workload{
-		{name: "start", subject: threshToStdout("wordcount", kilobyte), baseline: duckWords(kilobyte), target: target{Seconds: 0.030}},
+		{name: "start", subject: threshToStdout("wordcount", kilobyte), baselines: peerWords(kilobyte), target: target{Seconds: 0.030}},
 	}},
 	{"shapes", []workload{
-		{name: "url-sort", subject: thresh("sort", urls), baseline: duckSort(urls), match: inOrder, target: target{Speedup: 1}},
-		{name: "url-count", subject: thresh("group --no-header --by 1 --count", urls), baseline: duckCount(urls), target: target{Speedup: 1}},
-		{name: "sorted-input", subject: thresh("sort", sortedRecords), baseline: duckSort(sortedRecords), match: inOrder, target: target{Speedup: 1}},
-		{name: "hot-key-sum", subject: thresh(sumByUser, hotVisits), baseline: duckSum(hotVisits), target: target{Speedup: 1}},
-		{name: "hot-key-sort", subject: thresh("sort", hotVisits), baseline: duckSort(hotVisits), match: inOrder, target: target{Speedup: 1}},
-		{name: "non-ascii", subject: thresh("wordcount", worldWords), baseline: duckWords(worldWords), target: target{Speedup: 1}},
-		{name: "quoted-csv", subject: thresh("group --by customer --sum amount", orders), baseline: duckOrders(orders), header: true, target: target{Speedup: 1}},
-		{name: "gzip", subject: thresh("wordcount", gzipWords), baseline: duckWords(gzipWords), target: target{Speedup: 1}},
-		{name: "join", subject: thresh("join --on user", clicks, users), baseline: duckJoin(clicks, users), header: true, target: target{Speedup: 1}},
+		{name: "url-sort", subject: thresh("sort", urls), baselines: peerSort(urls), match: inOrder, target: target{Speedup: 1}},
+		{name: "url-count", subject: thresh("group --no-header --by 1 --count"+budget, urls), baselines: peerGroup(table{urls, plainTSV, "url"}, "url", "count"), target: target{Speedup: 1.3}},
+		{name: "sorted-input", subject: thresh("sort", sortedRecords), baselines: peerSort(sortedRecords), match: inOrder, target: target{Speedup: 1}},
+		{name: "hot-key-sum", subject: thresh(sumByUser, hotVisits), baselines: peerSum(hotVisits), target: target{Speedup: 1}},
+		{name: "hot-key-sort", subject: thresh("sort", hotVisits), baselines: peerSort(hotVisits), match: inOrder, target: target{Speedup: 1}},
+		{name: "non-ascii", subject: thresh("wordcount"+budget, worldWords), baselines: peerWords(worldWords), target: target{Speedup: 1.5}},
+		groupWorkload("quoted-csv", table{orders, quotedCSV, "id:int customer note amount:int"}, "customer", 1.3, "sum_amount"),
+		{name: "gzip", subject: thresh("wordcount", gzipWords), baselines: peerWords(gzipWords), target: target{Speedup: 1}},
+		{name: "join", subject: thresh("join --on user", clicks, users), baselines: peerJoin(clicks, users, "user"), form: headed, target: target{Speedup: 1}},
 	}},
 	{"grep", []workload{
 		grepWorkload("grep-literal", needle),
 		grepWorkload("grep-pattern", `[a-m]+ `+needle+` [a-z]{2,6}`),
 	}},
 	{"slots", []workload{
-		{name: "slots-words", subject: thresh("wordcount --slots 2", words), baseline: thresh("wordcount --slots 1", words).as("one slot"), target: target{Speedup: 1.8}},
-		{name: "slots-sort", subject: thresh("sort --slots 2", records), baseline: thresh("sort --slots 1", records).as("one slot"), match: inOrder, target: target{Speedup: 1.8}},
+		{name: "slots-words", subject: thresh("wordcount --slots 2", words), baselines: thresh("wordcount --slots 1", words).as("one slot").alone(), target: target{Speedup: 1.8}},
+		{name: "slots-sort", subject: thresh("sort --slots 2", records), baselines: thresh("sort --slots 1", records).as("one slot").alone(), match: inOrder, target: target{Speedup: 1.8}},
 	}},
 	{"memory", []workload{
-		{name: "memory-sort", subject: thresh("sort --memory 64MiB", records), baseline: duckSort(records), match: inOrder, target: target{MiB: 64 + overhead}},
-		{name: "memory-words", subject: thresh("wordcount --memory 64MiB", words), baseline: duckWords(words), target: target{MiB: 64 + overhead}},
-		{name: "memory-one-key", subject: thresh("sort -k1,1 --memory 64MiB", oneKey), baseline: gnuSort("-S 64M -s -k1,1", oneKey), match: inOrder, target: target{MiB: 64 + overhead}},
+		{name: "memory-sort", subject: thresh("sort --memory 64MiB", records), baselines: peerSort(records), match: inOrder, target: target{MiB: 64 + overhead}},
+		{name: "memory-words", subject: thresh("wordcount --memory 64MiB", words), baselines: peerWords(words), target: target{MiB: 64 + overhead}},
+		{name: "memory-one-key", subject: thresh("sort -k1,1 --memory 64MiB", oneKey), baselines: gnuSort("-S 64M -s -k1,1", oneKey).alone(), match: inOrder, target: target{MiB: 64 + overhead}},
 	}},
 	{"files", []workload{
-		{name: "small-files", subject: thresh("wordcount", smallFiles).checkedBy(awkWords(smallFiles)), baseline: catFiles(smallFiles), target: target{Cost: 2}},
+		{name: "small-files", subject: thresh("wordcount", smallFiles).checkedBy(awkWords(smallFiles)), baselines: catFiles(smallFiles).alone(), target: target{Cost: 2}},
 	}},
 	{"workers", []workload{
-		{name: "workers-words", subject: thresh("wordcount --workers 2 --slots 1", words), baseline: thresh("wordcount --slots 2", words).as("one process"), target: target{Cost: 1.3}},
-		{name: "workers-sort", subject: thresh("sort --workers 2 --slots 1", records), baseline: thresh("sort --slots 2", records).as("one process"), match: inOrder, target: target{Cost: 1.3}},
+		{name: "workers-words", subject: thresh("wordcount --workers 2 --slots 1", words), baselines: thresh("wordcount --slots 2", words).as("one process").alone(), target: target{Cost: 1.3}},
+		{name: "workers-sort", subject: thresh("sort --workers 2 --slots 1", records), baselines: thresh("sort --slots 2", records).as("one process").alone(), match: inOrder, target: target{Cost: 1.3}},
 	}},
 	{"faults", []workload{
-		{name: "killed-worker", subject: thresh(fourWorkers, words).during(killWorker), baseline: thresh(fourWorkers, words).as("clean run"), target: target{Cost: 1.25}},
-		{name: "slow-worker", subject: thresh(fourWorkers, words).during(slowWorker), baseline: thresh(fourWorkers+" --no-backups", words).during(slowWorker).as("no backups"), target: target{Speedup: 2}},
+		{name: "killed-worker", subject: thresh(fourWorkers, words).during(killWorker), baselines: thresh(fourWorkers, words).as("clean run").alone(), target: target{Cost: 1.25}},
+		{name: "slow-worker", subject: thresh(fourWorkers, words).during(slowWorker), baselines: thresh(fourWorkers+" --no-backups", words).during(slowWorker).as("no backups").alone(), target: target{Speedup: 2}},
 	}},
 	{"stream", []workload{
-		{name: "stream-awk", subject: thresh("stream", fewerWords).with("--map", awkMapper, "--reduce", awkReducer), baseline: awkPipeline(fewerWords), target: target{Speedup: 2}},
+		{name: "stream-awk", subject: thresh("stream", fewerWords).with("--map", awkMapper, "--reduce", awkReducer), baselines: awkPipeline(fewerWords).alone(), target: target{Speedup: 2}},
 	}},
 	{"ui", []workload{
-		{name: "page-open", subject: thresh("wordcount --ui 127.0.0.1:0", words).during(followPage), baseline: thresh("wordcount -q", words).as("-q"), target: target{Cost: 1.03}},
+		{name: "page-open", subject: thresh("wordcount --ui 127.0.0.1:0", words).during(followPage), baselines: thresh("wordcount -q", words).as("-q").alone(), target: target{Cost: 1.03}},
 	}},
 	{"scale", []workload{
 		scaleWorkload("scale-sort", "sort", tenfoldRecords, records, linesOf, sorted),
-		scaleWorkload("scale-words", "wordcount", tenfoldWords, words, duckWords, anyOrder),
+		scaleWorkload("scale-words", "wordcount", tenfoldWords, words, func(d *dataset) command { return peerWords(d)[0] }, anyOrder),
 	}},
 }
 
-func grepWorkload(name, pattern string) workload {
-	return workload{name: name, subject: thresh("grep", words).withFirst(pattern), baseline: gnuGrep(pattern, words), match: inOrder, target: target{Speedup: 1}}
-}
-
-func scaleWorkload(name, job string, whole, tenth *dataset, reference func(*dataset) command, m match) workload {
-	job += " --memory 256MiB"
+// groupWorkload takes its aggregates as peerGroup does.
+func groupWorkload(name string, t table, by string, speedup float64, aggregates ...string) workload {
+	job := "group --by " + by + " --" + strings.ReplaceAll(strings.Join(aggregates, " --"), "_", " ") + budget
 	return workload{
-		name:     name,
-		subject:  thresh(job, whole).checkedBy(reference(whole)),
-		baseline: thresh(job, tenth).checkedBy(reference(tenth)).as("a tenth"),
-		match:    m,
-		target:   target{Cost: 12, MiB: 256 + overhead, Scratch: 1.2},
+		name:      name,
+		subject:   thresh(job, t.dataset),
+		baselines: peerGroup(t, by, aggregates...),
+		form:      form{header: t.header != "", lastFloat: strings.HasSuffix(job, "v3"+budget)},
+		target:    target{Speedup: speedup},
 	}
 }
 
-func (w workload) inputs() []*dataset { return slices.Concat(w.subject.inputs, w.baseline.inputs) }
+// asGoJob is w with a program in place of the command.
+func (w workload) asGoJob(program string, speedup float64) workload {
+	w.name, w.subject, w.target = w.name+"-go", goJob(program+budget, w.subject.inputs[0]), target{Speedup: speedup}
+	return w
+}
+
+func joinWorkload(name string, right *dataset, key string) workload {
+	subject := thresh("join --on "+key+budget, joinLeft, right)
+	return workload{name: name, subject: subject, baselines: peerJoin(joinLeft, right, key+":int"), form: headed, target: target{Speedup: 1.3}}
+}
+
+func peerSum(d *dataset) []command {
+	return peerGroup(table{d, plainTSV, "user url bytes:int"}, "user", "sum_bytes")
+}
+
+func grepWorkload(name, pattern string) workload {
+	return workload{name: name, subject: thresh("grep", words).withFirst(pattern), baselines: gnuGrep(pattern, words).alone(), match: inOrder, target: target{Speedup: 1}}
+}
+
+func scaleWorkload(name, job string, whole, tenth *dataset, reference func(*dataset) command, m match) workload {
+	job += budget
+	return workload{
+		name:      name,
+		subject:   thresh(job, whole).checkedBy(reference(whole)),
+		baselines: thresh(job, tenth).checkedBy(reference(tenth)).as("a tenth").alone(),
+		match:     m,
+		target:    target{Cost: 12, MiB: 256 + overhead, Scratch: 1.2},
+	}
+}
+
+func (w workload) inputs() []*dataset { return slices.Concat(w.subject.inputs, w.baselines[0].inputs) }
 
 // choose returns the workloads that names ask for, in the order of the table.
 func choose(names []string) ([]workload, error) {
