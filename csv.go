@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/flow"
@@ -76,10 +75,8 @@ func ReadCSV[T any](job *Job, options CSV, inputs ...string) Data[T] {
 		b.Fail(err)
 	}
 
-	source := &format.CSVSource[T]{Dialect: dialect, Columns: columns, Fields: fields, Exact: all, Reuse: options.ReuseRecord}
-	for _, text := range options.Null {
-		source.Nulls = append(source.Nulls, strings.TrimSpace(text))
-	}
+	table := format.CSVTable{Dialect: dialect, Columns: columns, Exact: all, Nulls: slices.Clone(options.Null)}
+	source := &format.CSVSource[T]{CSVTable: table, Fields: fields, Reuse: options.ReuseRecord, Flat: codec.IsFlat[T]()}
 	return wrapData(flow.Read[T](b, source, inputs))
 }
 

@@ -37,6 +37,7 @@ func unwrapOptions(options []Option) (given []flow.Option) {
 var (
 	_ = CoGroup[string, string, string, string]
 	_ = Combine[string, int]
+	_ = Aggregate[string, int, int]
 	_ = Reduce[string, string, string]
 	_ = Map[string, string, int]
 	_ = MapSplit[string, string]

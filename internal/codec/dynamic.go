@@ -53,6 +53,7 @@ func (vc valueCompiler) anyValue(at place) (coder, error) {
 				return 1, nil
 			}
 			held := reflect.New(anyTypes[src[0]-1])
+			pool.Allocated += int(anyTypes[src[0]-1].Size())
 			n, err := coders[src[0]-1].decode(src[1:], held.UnsafePointer(), pool, depth)
 			*(*any)(p) = held.Elem().Interface()
 			return 1 + n, err
@@ -110,6 +111,7 @@ func marshalerValue(t reflect.Type, at place) coder {
 			}()
 			reflect.NewAt(t, p).Elem().SetZero()
 			_, unmarshal := methods(p)
+			pool.Allocated += 4 * len(content) // a guess
 			if err := unmarshal(pool.Bytes(content)); err != nil {
 				return 0, fmt.Errorf("decode %s: %w", t, err)
 			}

@@ -11,6 +11,9 @@ const (
 // gets one to itself) and are never reused, so what a Pool returns is safe to keep, though it keeps its block alive.
 // The zero Pool is ready for use by one goroutine.
 type Pool struct {
+	// Allocated rises by about as much of the heap as is taken by each value that is decoded with the Pool.
+	Allocated int
+
 	block []byte          // handed out up to its length
 	zones map[string]zone // time zones met so far, by their encoding
 }
@@ -34,5 +37,6 @@ func (p *Pool) copy(b []byte) []byte {
 		p.block = make([]byte, 0, max(len(b), firstBlock, min(2*cap(p.block), maxBlock)))
 	}
 	p.block = append(p.block, b...)
+	p.Allocated += len(b)
 	return p.block[len(p.block)-len(b):]
 }

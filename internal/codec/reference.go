@@ -86,6 +86,7 @@ func pointerValue(t reflect.Type, elem *coder, at place) coder {
 				return 0, errDamaged
 			}
 			target := reflect.New(t.Elem()).UnsafePointer()
+			pool.Allocated += int(t.Elem().Size())
 			*(*unsafe.Pointer)(p) = target
 			n, err := elem.decode(src[used:], target, pool, depth+1)
 			return used + n, err
@@ -120,6 +121,7 @@ func sliceValue(t reflect.Type, elem *coder, at place) coder {
 			}
 			slice.Grow(count) // one allocation, where MakeSlice takes two
 			slice.SetLen(count)
+			pool.Allocated += count * size
 			data := slice.UnsafePointer()
 			for i := range count {
 				end := len(src) - (count-1-i)*least
@@ -166,6 +168,7 @@ func mapValue(t reflect.Type, key, elem *coder, at place) coder {
 			if count > 0 && depth >= maxDepth || count > 1 && least == 0 {
 				return 0, errDamaged
 			}
+			pool.Allocated += mapSize(t, count)
 			if m.Set(reflect.MakeMapWithSize(t, count)); count == 0 {
 				return used, nil
 			}
@@ -189,6 +192,12 @@ func mapValue(t reflect.Type, key, elem *coder, at place) coder {
 			return used, nil
 		},
 	}
+}
+
+// mapSize estimates the memory of a map: a header, and at least eight slots, of which half may be empty.
+func mapSize(t reflect.Type, count int) int {
+	const header, fewestSlots = 48, 8
+	return header + max(2*count, fewestSlots)*int(t.Key().Size()+t.Elem().Size()+1)
 }
 
 // sortEntries sorts, in place, the entries of data that end at ends.

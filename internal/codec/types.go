@@ -61,6 +61,9 @@ func isTime(t reflect.Type) bool {
 
 func isScalar(t reflect.Type) bool { return reflect.Bool <= t.Kind() && t.Kind() <= reflect.Complex128 }
 
+// IsFlat reports whether a T holds no pointers at all.
+func IsFlat[T any]() bool { return isFlat(reflect.TypeFor[T]()) }
+
 func isFlat(t reflect.Type) bool {
 	switch {
 	case t.Size() == 0:

@@ -99,8 +99,9 @@ type Shuffle struct {
 	// Chosen says that the user's code picks partitions, so key ranges might part keys that have to stay together.
 	Chosen bool
 
-	edges   []*shuffleEdge // a key's values arrive in this order
-	samples *Side          // added by Compile
+	edges    []*shuffleEdge // a key's values arrive in this order
+	reversed bool           // or in the opposite one
+	samples  *Side          // added by Compile
 }
 
 // Side is a shuffle that every task of some stages reads whole.

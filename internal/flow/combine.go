@@ -9,28 +9,61 @@ import (
 	"github.com/thresh/thresh/internal/task"
 )
 
-// Combine adds a shuffle that folds each key's values twice: in each map task, so that fewer records cross the shuffle,
-// and then in the reduce task, which finishes the job.
+// folding is how values of type V are folded into an accumulator of type A, and accumulators into one another.
+type folding[V, A any] struct {
+	start func(V) A
+	add   func(A, V) A
+	merge func(A, A) A
+	// builds says that start and add make accumulators of their own, which may be far larger than the values.
+	builds bool
+
+	values codec.Codec[V]
+	totals codec.Codec[A]
+}
+
+// merging is the folding whose values are accumulators already.
+func merging[A any](totals codec.Codec[A], merge func(A, A) A) *folding[A, A] {
+	return &folding[A, A]{start: func(first A) A { return first }, add: merge, merge: merge, values: totals, totals: totals}
+}
+
+// Combine adds a shuffle that folds each key's values into one of the same type.
 func Combine[K, V any, P Pair[K, V]](in Data[P], combine func(V, V) V, given []Option) Data[P] {
 	s := NewShuffle[K](in.Builder, "Combine", given, in.Modifiers())
 	values := ValueCodec[V](in.Builder)
-	combine = audited(in.Builder, values, combine)
+	return fold[K, V, V, P, P](s, in, merging(values, audited(in.Builder, "the function given to Combine", values, combine)))
+}
 
-	writeShuffle(s, in, true, func(t *Task, writer *task.ShuffleWriter, router *router) func(K, V) {
-		return openCombiner(t, writer, router, s.keys, values, combine)
+// Aggregate adds a shuffle that folds each key's values into an accumulator.
+func Aggregate[K, V, A any, P Pair[K, V], R Pair[K, A]](in Data[P], zero func() A, add func(A, V) A, merge func(A, A) A, given []Option) Data[R] {
+	b := in.Builder
+	s := NewShuffle[K](b, "Aggregate", given, in.Modifiers())
+	f := &folding[V, A]{builds: true, values: ValueCodec[V](b), totals: ValueCodec[A](b)}
+	f.start = func(first V) A { return add(zero(), first) }
+	f.merge = audited(b, "the merge given to Aggregate", f.totals, merge)
+	f.add = auditedAdd(b, f, add)
+	return fold[K, V, A, P, R](s, in, f)
+}
+
+// fold folds each key's values three times. A table in each map task lets fewer records cross the shuffle, and one in
+// the reduce task lets fewer be sorted. Tables may be too small, so the walk over the sorted groups finishes the job.
+func fold[K, V, A any, P Pair[K, V], R Pair[K, A]](s *KeyedShuffle[K], in Data[P], f *folding[V, A]) Data[R] {
+	writeShuffle(s, in, true, func(t *Task, writer *task.ShuffleWriter, route router) Receiver[P] {
+		return pairFunc[K, V, P](openCombiner(t, writer, route, s.keys, f))
 	})
-
-	combined := ReadShuffle(s, func(t *Task, groups *Groups[K], send func(P)) {
-		var value V
+	aggregate := func(a *task.Attempt, space memory.Block, put func(key, value []byte)) shuffle.Aggregator {
+		return newAggregator(a, space, put, s.keys, merging(f.totals, f.merge))
+	}
+	combined := ReadAggregated(s, aggregate, func(t *Task, groups *Groups[K], send func(R)) {
+		var value A
 		for groups.NextKey() {
-			t.Attempt.Fail(values.Decode(groups.Record.Value, &value, &t.pool))
+			t.Attempt.Fail(f.totals.Decode(groups.Record.Value, &value, &t.pool))
 			total := value
 			for groups.NextValue() {
-				t.Attempt.Fail(values.Decode(groups.Record.Value, &value, &t.pool))
-				total = combine(total, value)
+				t.Attempt.Fail(f.totals.Decode(groups.Record.Value, &value, &t.pool))
+				total = f.merge(total, value)
 			}
 			if groups.Complete() {
-				send(P{groups.Key, total})
+				send(R{groups.Key, total})
 			}
 		}
 	})
@@ -38,63 +71,68 @@ func Combine[K, V any, P Pair[K, V]](in Data[P], combine func(V, V) V, given []O
 	return combined
 }
 
-// openCombiner puts a combiner in front of writer, and returns the function that adds a pair to it.
-func openCombiner[K, V any](
-	t *Task, writer *task.ShuffleWriter, router *router, keys codec.Codec[K], values codec.Codec[V], combine func(V, V) V,
-) func(K, V) {
+// config sets up a combiner that encodes what leaves it, and gives that to put.
+func (f *folding[V, A]) config(put func(key, value []byte)) shuffle.CombinerConfig[V, A] {
 	var encoded []byte
-	config := shuffle.CombinerConfig[V]{Combine: combine, Flat: values.Flat, Dense: values.Dense}
-	config.Hash = func(value *V) uint64 {
-		encoded = values.Append(encoded[:0], value)
-		return xxh3.Hash(encoded)
+	var started A // a pointer to a variable would escape
+	config := shuffle.CombinerConfig[V, A]{Start: f.start, Fold: f.add, Dense: f.values.Dense, Flat: f.totals.Flat}
+	config.Release = func(key []byte, total *A) {
+		encoded = f.totals.Append(encoded[:0], total)
+		put(key, encoded)
 	}
-	config.Release = func(key []byte, value *V) {
-		route := key
-		if encoded = values.Append(encoded[:0], value); router != nil {
-			route = router.ofEncoded(key)
-		}
-		writer.AddUnder(route, key, encoded)
+	config.Pass = func(key []byte, value *V) {
+		started = f.start(*value)
+		encoded = f.totals.Append(encoded[:0], &started)
+		put(key, encoded)
 	}
-	config.Pass = func(key string, value *V) {
-		route := memory.AsBytes(key)
-		if encoded = values.Append(encoded[:0], value); router != nil && keys.Raw && keys.Immutable {
-			route = router.ofString(key)
-		} else if router != nil {
-			route = router.ofEncoded(route)
-		}
-		writer.AddUnder(route, memory.AsBytes(key), encoded)
-	}
-	table := task.NewCombiner(writer, config)
-
-	if keys.Raw && values.Flat { // the usual case: nothing stands between a user's emit and the table
-		return shuffle.Adder[K](table)
-	}
-	add, key := shuffle.Adder[[]byte](table), &codec.Encoder[K]{Codec: keys}
-	if values.Flat {
-		return func(k K, v V) { add(key.Encode(k), v) }
-	}
-	return addCopies(t, table, key, values)
+	return config
 }
 
-const (
-	// Values with pointers lie on the Go heap, where only their encoded size is known. The table is emptied each time
-	// that values of this size in all have entered it.
-	heldValueBytes = 256 << 10
-	valueOverhead  = 8
-)
+// openCombiner puts a combiner in front of writer, and returns the function that adds a pair to it.
+func openCombiner[K, V, A any](t *Task, writer *task.ShuffleWriter, route router, keys codec.Codec[K], f *folding[V, A]) func(K, V) {
+	put := writer.Add
+	if route != nil {
+		put = func(key, value []byte) { writer.AddUnder(route(key), key, value) }
+	}
+	config, value := f.config(put), &codec.Encoder[V]{Codec: f.values}
+	config.Hash = func(v *V) uint64 { return xxh3.Hash(value.Encode(*v)) }
+	config.ExpectedKeys = writer.ExpectedKeys()
+	table := newCountedCombiner(t.Attempt, f, config, writer.Space)
+	writer.SetCombiner(table)
 
-// addCopies adds values with pointers to a table: they are copied, and their memory is bounded.
-func addCopies[K, V any](t *Task, table *shuffle.Combiner[V], key *codec.Encoder[K], values codec.Codec[V]) func(K, V) {
-	add, value := shuffle.Adder[[]byte](table), &codec.Encoder[V]{Codec: values}
-	var copied V
-	held := 0
-	return func(k K, v V) {
-		encoded := value.Encode(v)
-		t.Attempt.FailRecord(values.Decode(encoded, &copied, &t.pool))
-		add(key.Encode(k), copied)
-		if held += len(encoded) + valueOverhead; held > heldValueBytes {
-			table.Flush()
-			held = 0
+	key := &codec.Encoder[K]{Codec: keys}
+	switch flat := f.values.Flat && f.totals.Flat; {
+	case flat && keys.Raw: // the usual case: nothing stands between a user's emit and the table
+		return shuffle.Adder[K](table.Combiner)
+	case flat:
+		add := shuffle.Adder[[]byte](table.Combiner)
+		return func(k K, v V) { add(key.Encode(k), v) }
+	}
+	// The caller may change its value once emit returns, so the table gets a copy.
+	return func(k K, v V) { t.Attempt.FailRecord(table.addEncoded(key.Encode(k), value.Encode(v))) }
+}
+
+// aggregator is the table of a reduce task.
+type aggregator[A any] struct {
+	*countedCombiner[A, A]
+}
+
+func newAggregator[K, A any](a *task.Attempt, space memory.Block, put func(key, value []byte), keys codec.Codec[K], f *folding[A, A]) shuffle.Aggregator {
+	table := newCountedCombiner(a, f, f.config(put), space)
+	a.DescribeKey(func() (string, bool) {
+		var key K
+		encoded, ok := table.Folding()
+		ok = ok && keys.Decode(encoded, &key, new(codec.Pool)) == nil
+		return textOf(key)(), ok
+	})
+	return aggregator[A]{table}
+}
+
+// Fold implements shuffle.Aggregator.
+func (g aggregator[A]) Fold(keys, values []string) {
+	for i, key := range keys {
+		if err := g.addEncoded(memory.AsBytes(key), memory.AsBytes(values[i])); err != nil {
+			g.attempt.Fail(err)
 		}
 	}
 }

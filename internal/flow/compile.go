@@ -176,6 +176,9 @@ func (c *compiler) compile() *task.Program {
 		for _, edge := range s.edges {
 			shuffle.Writers = append(shuffle.Writers, c.toShuffles[edge])
 		}
+		if s.reversed {
+			slices.Reverse(shuffle.Writers)
+		}
 		graph.Shuffles = append(graph.Shuffles, shuffle)
 	}
 	for _, s := range c.sinks {

@@ -8,13 +8,18 @@ import (
 
 // ReadShuffle starts the reduce stage that reads s. reduce runs once an attempt.
 func ReadShuffle[K, R any](s *KeyedShuffle[K], reduce func(t *Task, groups *Groups[K], send func(R))) Data[R] {
+	return ReadAggregated(s, nil, reduce)
+}
+
+// ReadAggregated is ReadShuffle with an aggregator in front of the sort.
+func ReadAggregated[K, R any](s *KeyedShuffle[K], aggregate task.Aggregate, reduce func(t *Task, groups *Groups[K], send func(R))) Data[R] {
 	first := &node[R]{stage: s.shuffle.Reader(), borrowed: true}
 	first.stage.Note(callSite().String())
 	for _, side := range s.sides {
 		first.stage.ReadSide(side)
 	}
 	first.stage.Run = func(a *task.Attempt) error {
-		return task.Reduce(a, func(sorted *task.Groups, out *task.Outputs) error {
+		return task.Reduce(a, aggregate, func(sorted *task.Groups, out *task.Outputs) error {
 			return first.run(out, func(t *Task, send func(R)) error {
 				reduce(t, s.groups(t, sorted), send)
 				return nil
@@ -36,7 +41,7 @@ type Groups[K any] struct {
 
 func (s *KeyedShuffle[K]) groups(t *Task, sorted *task.Groups) *Groups[K] {
 	g := &Groups[K]{Groups: sorted, task: t, shuffle: s}
-	sorted.Describe(func() string { return textOf(g.Key)() })
+	t.Attempt.DescribeKey(func() (string, bool) { return textOf(g.Key)(), true })
 	if s.sortsValues {
 		sorted.GroupByPrefix(codec.CutDelimited)
 	}

@@ -5,6 +5,7 @@ package flow
 // code that runs for each record, here and in the root package, sees to that; the linker drops these copies.
 var (
 	_ = Combine[string, int, pair[string, int]]
+	_ = Aggregate[string, int, int, pair[string, int], pair[string, int]]
 	_ = WritePairs[string, string, pair[string, string]]
 	_ = Values[string].Next
 	_ = Write[string]

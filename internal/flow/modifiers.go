@@ -10,15 +10,11 @@ import (
 // is set, and is called once an attempt.
 type partitioner struct {
 	chooser func(*Task) func(encoded []byte, partitions int) int
-	router  func(*Task) *router
+	router  func(*Task) router
 }
 
 // router finds the part of a key that decides where it goes. What it returns is valid until its next call.
-type router struct {
-	ofEncoded func(key []byte) []byte
-	// ofString is for a key whose type is a string, and that may be kept. It spares the copy that decoding makes.
-	ofString func(key string) []byte
-}
+type router func(encoded []byte) []byte
 
 // Partition has the next shuffle send each key to the partition that choose returns.
 func Partition[K, T any](in Data[T], choose func(key K, partitions int) int) Data[T] {
@@ -36,15 +32,12 @@ func Partition[K, T any](in Data[T], choose func(key K, partitions int) int) Dat
 // PartitionBy has the next shuffle route each key as if it were what part returns.
 func PartitionBy[K, R, T any](in Data[T], part func(key K) R) Data[T] {
 	keys, routes := KeyCodec[K](in.Builder), KeyCodec[R](in.Builder)
-	in.partition = &partitioner{router: func(t *Task) *router {
+	in.partition = &partitioner{router: func(t *Task) router {
 		var key K
 		route := &codec.Encoder[R]{Codec: routes}
-		return &router{
-			ofEncoded: func(encoded []byte) []byte {
-				t.Attempt.Fail(keys.Decode(encoded, &key, &t.pool))
-				return route.Encode(part(key))
-			},
-			ofString: func(key string) []byte { return route.Encode(part(codec.FromString[K](key))) },
+		return func(encoded []byte) []byte {
+			t.Attempt.Fail(keys.Decode(encoded, &key, &t.pool))
+			return route.Encode(part(key))
 		}
 	}}
 	return in

@@ -65,15 +65,15 @@ func ValueCodec[V any](b *Builder) codec.Codec[V] {
 	return values
 }
 
-// writeShuffle ends each stage that has records of in with an edge to s. open sets up, for one attempt, the function that
-// writes a pair there. Its router is nil unless PartitionBy was given.
-func writeShuffle[K, V any, P Pair[K, V]](s *KeyedShuffle[K], in Data[P], combined bool, open func(*Task, *task.ShuffleWriter, *router) func(K, V)) {
+// writeShuffle ends each stage that has records of in with an edge to s. open sets up, for one attempt, what
+// writes a record there. Its router is nil unless PartitionBy was given.
+func writeShuffle[K, T any](s *KeyedShuffle[K], in Data[T], combined bool, open func(*Task, *task.ShuffleWriter, router) Receiver[T]) {
 	for _, from := range in.nodes {
 		edge := from.stage.WriteShuffle(s.shuffle)
 		edge.Combined = combined
-		from.addConsumer(func(t *Task) Receiver[P] {
+		from.addConsumer(func(t *Task) Receiver[T] {
 			var choose func([]byte, int) int
-			var route *router
+			var route router
 			if s.shuffle.Chosen {
 				choose = s.partition.chooser(t)
 			} else if s.partition != nil {
@@ -83,19 +83,19 @@ func writeShuffle[K, V any, P Pair[K, V]](s *KeyedShuffle[K], in Data[P], combin
 			if writer == nil {
 				return nil
 			}
-			return pairFunc[K, V, P](open(t, writer, route))
+			return open(t, writer, route)
 		})
 	}
 }
 
 // WritePairs writes every pair of in to s, with tag before each value.
 func WritePairs[K, V any, P Pair[K, V]](s *KeyedShuffle[K], in Data[P], values codec.Codec[V], tag []byte) {
-	writeShuffle(s, in, false, func(_ *Task, writer *task.ShuffleWriter, router *router) func(K, V) {
+	writeShuffle(s, in, false, func(_ *Task, writer *task.ShuffleWriter, router router) Receiver[P] {
 		key, value := &codec.Encoder[K]{Codec: s.keys}, &codec.Encoder[V]{Codec: values}
 		if plain := !s.sortsValues && tag == nil && router == nil; plain && key.Raw {
-			return func(k K, v V) { writer.Add(codec.RawBytes(&k), value.Encode(v)) }
+			return pairFunc[K, V, P](func(k K, v V) { writer.Add(codec.RawBytes(&k), value.Encode(v)) })
 		} else if plain {
-			return func(k K, v V) { writer.Add(key.Encode(k), value.Encode(v)) }
+			return pairFunc[K, V, P](func(k K, v V) { writer.Add(key.Encode(k), value.Encode(v)) })
 		}
 
 		appendOrder := func(dst []byte, _ *P) []byte { return dst }
@@ -104,7 +104,7 @@ func WritePairs[K, V any, P Pair[K, V]](s *KeyedShuffle[K], in Data[P], values c
 		}
 		var record P
 		var sortKey, tagged []byte
-		return func(k K, v V) {
+		return pairFunc[K, V, P](func(k K, v V) {
 			route := key.Encode(k)
 			stored := route
 			if s.sortsValues {
@@ -113,7 +113,7 @@ func WritePairs[K, V any, P Pair[K, V]](s *KeyedShuffle[K], in Data[P], values c
 				stored = sortKey
 			}
 			if router != nil {
-				route = router.ofEncoded(route)
+				route = router(route)
 			}
 			if encoded := value.Encode(v); len(stored)+len(encoded) > memory.LongRecord {
 				writer.AddLong(route, stored, tag, encoded)
@@ -122,6 +122,17 @@ func WritePairs[K, V any, P Pair[K, V]](s *KeyedShuffle[K], in Data[P], values c
 				tagged = append(append(tagged[:0], tag...), encoded...)
 				writer.AddUnder(route, stored, tagged)
 			}
-		}
+		})
 	})
 }
+
+// WriteEncoded is for an operator that encodes its own records. open sets up, for one attempt, the function that writes
+// those of a T. If combined, it is to give the writer a combiner.
+func WriteEncoded[K, T any](s *KeyedShuffle[K], in Data[T], combined bool, open func(*task.Attempt, *task.ShuffleWriter) func(T)) {
+	writeShuffle(s, in, combined, func(t *Task, writer *task.ShuffleWriter, _ router) Receiver[T] {
+		return recordFunc[T](open(t.Attempt, writer))
+	})
+}
+
+// LastInputFirst has a key's values arrive from the shuffle's inputs in reverse order.
+func (s *KeyedShuffle[K]) LastInputFirst() { s.shuffle.reversed = true }

@@ -7,13 +7,9 @@ import (
 	"github.com/thresh/thresh/internal/memory"
 )
 
-var onlyQuotes = newByteSet('"', '"', '"')
-
 // rowParser cuts rows into cells. It takes a cell at a time what the grammar's state machine takes a byte at a time.
 type rowParser struct {
 	*grammar
-	ends      marks  // where cells may end, in the last text
-	closers   marks  // its quotes, once it has shown one
 	unread    []bool // by column: the cell is not worth unescaping
 	maxCells  int
 	spaced    bool   // spaces after a delimiter are not part of the cell
@@ -23,10 +19,6 @@ type rowParser struct {
 // parse reads the row that starts at from, and reports false if text ends first. A whole text is exactly one row,
 // with every quote closed.
 func (p *rowParser) parse(row *Row, text string, from int, whole bool) bool {
-	if !p.ends.areOf(text) {
-		p.ends.mark(text, &p.cellEnds)
-		p.closers.text = "" // it may be a long row, and the next quote far off
-	}
 	cells := row.Cells[:0]
 	row.Misquoted, row.quoted = 0, false
 	for start, width := from, 1; ; width++ {
@@ -34,12 +26,12 @@ func (p *rowParser) parse(row *Row, text string, from int, whole bool) bool {
 		var end int
 		if start < len(text) && text[start] == '"' && p.quotes {
 			row.quoted = true
-			closed, doubled := p.closeQuote(text, start)
+			closed, doubled := closeQuote(text, start)
 			if cell = text[start+1 : max(closed-1, start+1)]; doubled && (width > len(p.unread) || !p.unread[width-1]) {
 				cell = p.unescape(cell)
 			}
 			if end = closed; end < len(text) && text[end] != p.delimiter {
-				end = p.ends.next(end)
+				end = p.cellEnds.index(text, end)
 			}
 			if end != closed {
 				if cell = text[start:end]; row.Misquoted == 0 {
@@ -47,7 +39,7 @@ func (p *rowParser) parse(row *Row, text string, from int, whole bool) bool {
 				}
 			}
 		} else {
-			end = p.ends.next(start)
+			end = p.cellEnds.index(text, start)
 			if cell = text[start:end]; p.spaced && width > 1 {
 				cell = p.unspace(row, cell, width)
 			}
@@ -75,14 +67,13 @@ func (p *rowParser) unspace(row *Row, cell string, width int) string {
 
 // closeQuote returns the position after the quote that closes the one at start: len(text) if there is none. If there
 // is one, doubled says whether the cell holds quotes.
-func (p *rowParser) closeQuote(text string, start int) (end int, doubled bool) {
-	if !p.closers.areOf(text) {
-		p.closers.mark(text, &onlyQuotes)
-	}
+func closeQuote(text string, start int) (end int, doubled bool) {
 	for end = start; ; doubled = true {
-		if end = p.closers.next(end+1) + 1; end > len(text) {
+		next := strings.IndexByte(text[end+1:], '"')
+		if next < 0 {
 			return len(text), false
 		}
+		end += next + 2
 		if end == len(text) || text[end] != '"' {
 			return end, doubled
 		}

@@ -2,7 +2,6 @@ package format
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/memory"
@@ -21,10 +20,7 @@ func (s *CSVSink[T]) Header() string { return s.Top }
 
 // NewEncoder implements Sink.
 func (s *CSVSink[T]) NewEncoder(out *Output) (Encoder[T], error) {
-	rows := &rowEncoder{out: out, dialect: s.Dialect, width: s.Width}
-	for _, c := range []byte{s.Dialect.Delimiter, '"', '\n', '\r', utf8Mark[0]} {
-		rows.awkward[c] = 1
-	}
+	rows := &rowEncoder{CellWriter: NewCellWriter(s.Dialect), out: out, width: s.Width}
 	if direct, isCells := Encoder[[]string](rows).(Encoder[T]); isCells {
 		return direct, nil
 	}
@@ -33,10 +29,9 @@ func (s *CSVSink[T]) NewEncoder(out *Output) (Encoder[T], error) {
 
 type rowEncoder struct {
 	noFooter
-	out     *Output
-	dialect Dialect
-	width   int
-	awkward [256]uint8 // one for the bytes that may call for quotes
+	*CellWriter
+	out   *Output
+	width int
 }
 
 func (e *rowEncoder) Encode(cells []string) (err error) {
@@ -78,33 +73,9 @@ func (e *rowEncoder) appendPlain(cells []string) bool {
 
 // encodeLong writes what AppendRow would, without holding the row a second time.
 func (e *rowEncoder) encodeLong(cells []string) error {
-	out := e.out
-	for i, cell := range cells {
-		if i > 0 {
-			out.Buffer = append(out.Buffer, e.dialect.Delimiter)
-		}
-		quoted, err := e.dialect.needsQuotes(cells, i)
-		if err != nil {
-			return err
-		}
-		if quoted {
-			out.Buffer = append(out.Buffer, '"')
-		}
-		for ; cell != ""; cell = cell[min(len(cell), longData):] {
-			text := cell[:min(len(cell), longData)]
-			if quoted {
-				text = strings.ReplaceAll(text, `"`, `""`)
-			}
-			if _, err := out.Write(memory.AsBytes(text)); err != nil {
-				return err
-			}
-		}
-		if quoted {
-			out.Buffer = append(out.Buffer, '"')
-		}
-	}
-	out.Buffer = append(out.Buffer, '\n')
-	return nil
+	err := e.WriteStart(e.out, cells, len(cells))
+	e.out.Buffer = append(e.out.Buffer, '\n')
+	return err
 }
 
 type structEncoder[T any] struct {

@@ -66,6 +66,7 @@ type grammar struct {
 	next      [stateCount][256]state
 	cellEnds  byteSet
 	delimiter byte
+	lf, cr    byte // end a row; they are the same if the options name a separator
 	quotes    bool
 }
 
@@ -80,7 +81,7 @@ func newGrammar(f plan.File, d Dialect, o Options) (*grammar, error) {
 	if d.Delimiter == lf || lf == '"' {
 		return nil, dataErrorf("%s: %q cannot end a row, since it is the delimiter or the quote", f.Name, lf)
 	}
-	g := &grammar{cellEnds: newByteSet(d.Delimiter, lf, cr), delimiter: d.Delimiter, quotes: !d.NoQuotes}
+	g := &grammar{cellEnds: newByteSet(d.Delimiter, lf, cr), delimiter: d.Delimiter, lf: lf, cr: cr, quotes: !d.NoQuotes}
 	bare := everyByteTo(inBareCell)
 	bare[d.Delimiter], bare[lf], bare[cr] = atCellStart, atRowStart, atRowStart
 	for s := range g.next {

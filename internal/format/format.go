@@ -4,7 +4,8 @@
 // Lines are here, and binary.go adapts users' own. Beneath them an [Opener] decompresses and decodes files, and its
 // readers settle which records belong to a task when a file is cut at arbitrary bytes: those that start in its range.
 //
-// Records are cut from blocks that are never written again, so every string handed out is safe to keep.
+// Records are cut from blocks that are never written again, so every string handed out is safe to keep. The exception
+// is a [Batch], in which the table commands get many rows at a time (batch.go).
 package format
 
 import (

@@ -54,27 +54,24 @@ func syntaxError(line, checked string) error {
 }
 
 // CheckObject reports why line, which is not blank, is not a JSON object in UTF-8. It allows the bare NaN, Infinity
-// and -Infinity that Python writes, and reports whether there are any.
-func CheckObject(line string) (nonFinite bool, err error) {
+// and -Infinity that Python writes. It is slow, but unlike a JSONScanner it can say what is wrong.
+func CheckObject(line string) error {
 	if !utf8.ValidString(line) {
-		return false, ErrNotUTF8
+		return ErrNotUTF8
 	}
-	if nonFinite = !IsJSON(line); nonFinite {
+	if !IsJSON(line) {
 		if masked := maskNonFinite(line); !IsJSON(masked) {
-			return false, syntaxError(line, masked)
+			return syntaxError(line, masked)
 		}
 	}
 	switch line[0] {
 	case '{':
-		return nonFinite, nil
+		return nil
 	case '[':
-		return false, fmt.Errorf("%.60q is a JSON array, not an object; a table in JSON Lines has one object on each line", line)
+		return fmt.Errorf("%.60q is a JSON array, not an object; a table in JSON Lines has one object on each line", line)
 	}
-	return false, fmt.Errorf("%.60q is not a JSON object; a table in JSON Lines has one on each line", line)
+	return fmt.Errorf("%.60q is not a JSON object; a table in JSON Lines has one on each line", line)
 }
-
-// HasNonFinite reports whether a value has a bare NaN or Infinity, at any depth.
-func HasNonFinite(value string) bool { return maskNonFinite(value) != value }
 
 // nonFiniteMasks pairs each word with an empty array of its length. An array is valid exactly where a number is and,
 // unlike a number, cannot run together with what is beside it.

@@ -3,6 +3,7 @@ package format
 import (
 	"encoding/json"
 	"fmt"
+	"math/rand/v2"
 	"regexp"
 	"strings"
 	"testing"
@@ -11,9 +12,9 @@ import (
 
 func TestCheckObject(t *testing.T) {
 	for line, want := range map[string]string{
-		`{"a":"NaN","NaN":"\\"}`:                   "false <nil>",
-		`{"a":NaN,"b":[Infinity,{"c":-Infinity}]}`: "true <nil>",
-		`{"a":"\"","b": NaN }`:                     "true <nil>",
+		`{"a":"NaN","NaN":"\\"}`:                   "<nil>",
+		`{"a":NaN,"b":[Infinity,{"c":-Infinity}]}`: "<nil>",
+		`{"a":"\"","b": NaN }`:                     "<nil>",
 		`{"a":1NaN}`:                               "invalid character",
 		`{"a":-NaN}`:                               "invalid character",
 		`{"a":nan}`:                                "invalid character",
@@ -34,22 +35,88 @@ func TestCheckObject(t *testing.T) {
 
 var stringOrNonFinite = regexp.MustCompile(`(?s)"(\\.|[^"\\])*"|NaN|-?Infinity`)
 
-func FuzzCheckObject(f *testing.F) {
-	f.Add(`{"a\"NaN":[NaN,-Infinity],"b":"Infinity"}`)
-	f.Add(`{"a":"\`)
-	f.Fuzz(func(t *testing.T, line string) {
-		if line = TrimJSONLine(line); line == "" {
-			return
-		}
-		strict := stringOrNonFinite.ReplaceAllStringFunc(line, func(token string) string {
+// checkScanner holds the scanner against encoding/json, on a line in the middle of a text.
+func checkScanner(t *testing.T, line string) {
+	if line = TrimJSONLine(line); line == "" {
+		return
+	}
+	strictly := func(text string) string {
+		return stringOrNonFinite.ReplaceAllStringFunc(text, func(token string) string {
 			if token[0] == '"' {
 				return token
 			}
 			return " null "
 		})
-		want := utf8.ValidString(line) && line[0] == '{' && json.Valid([]byte(strict))
-		if nonFinite, err := CheckObject(line); (err == nil) != want || want && nonFinite != (strict != line) {
-			t.Fatalf("%q gave %v, %v", line, nonFinite, err)
+	}
+	valid := utf8.ValidString(line) && line[0] == '{' && json.Valid([]byte(strictly(line)))
+
+	var s JSONScanner
+	var got []Member
+	s.setText("{\"\n" + line + `"}`)
+	s.setLine(3, 3+len(line))
+	if err := s.Members(func(m Member) { got = append(got, m) }); (err == nil) != valid || (CheckObject(line) == nil) != valid {
+		t.Fatalf("%q gave %v, and CheckObject %v", line, err, CheckObject(line))
+	}
+	if !valid {
+		return
+	}
+	decoder := json.NewDecoder(strings.NewReader(strictly(line)))
+	_, _ = decoder.Token() // the brace
+	for _, m := range got {
+		var name string
+		var value json.RawMessage
+		wantName, _ := decoder.Token()
+		if json.Unmarshal([]byte(m.Name), &name) != nil || name != wantName || decoder.Decode(&value) != nil ||
+			string(value) != strings.TrimSpace(strictly(m.Value)) ||
+			m.NonFinite != (strictly(m.Value) != m.Value) || m.Escaped != strings.Contains(m.Name+m.Value, `\`) {
+			t.Fatalf("in %q, %+v is not %q with %s", line, m, wantName, value)
 		}
-	})
+	}
+	if decoder.More() {
+		t.Fatalf("%q has more members than %+v", line, got)
+	}
+}
+
+func randomJSON(rng *rand.Rand, depth int) string {
+	pick := func(choices ...string) string { return choices[rng.IntN(len(choices))] }
+	text := func() string {
+		return `"` + pick("", "a", "é", `\"`, `\\`, `\u00e9`, `\ud83d`, "NaN", strings.Repeat("x", 70)) + pick("", "", `\n`, `\/`, "}") + `"`
+	}
+	if depth > 0 && rng.IntN(depth+1) > 0 {
+		return pick(text(), text(), "0", "-0.5", "12e+3", "1E9", "true", "false", "null", "NaN", "-Infinity", "Infinity")
+	}
+	brackets, parts := "{}", make([]string, rng.IntN(4))
+	if depth > 0 {
+		brackets = pick("{}", "[]")
+	}
+	for i := range parts {
+		if parts[i] = pick("", " ") + randomJSON(rng, depth+1) + pick("", "", "\t\r"); brackets == "{}" {
+			parts[i] = pick("", " ") + text() + pick(":", ":", " :") + parts[i]
+		}
+	}
+	return brackets[:1] + strings.Join(parts, ",") + brackets[1:]
+}
+
+// damage changes, adds or drops a byte.
+func damage(rng *rand.Rand, text string) string {
+	at := rng.IntN(len(text))
+	return text[:at] + randomText(rng, "{}[]\",:\\u0-+.eEN \x00\x1f\xff", rng.IntN(2)) + text[at+rng.IntN(2):]
+}
+
+func TestScannerAgreesWithEncodingJSON(t *testing.T) {
+	rng := rand.New(rand.NewPCG(7, 8))
+	for range 10_000 {
+		line := randomJSON(rng, 0)
+		checkScanner(t, line)
+		checkScanner(t, damage(rng, line))
+	}
+	for _, depth := range []int{maxJSONDepth - 1, maxJSONDepth} {
+		checkScanner(t, `{"a":`+strings.Repeat("[", depth)+strings.Repeat("]", depth)+"}")
+	}
+}
+
+func FuzzJSONScanner(f *testing.F) {
+	f.Add(`{"a\"NaN":[NaN,-Infinity],"b":"Infinity", "c":{"\u00e9":-1.5e+3,"d":[true,false,null]}}`)
+	f.Add(`{"a":"\`)
+	f.Fuzz(checkScanner)
 }

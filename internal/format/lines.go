@@ -63,6 +63,20 @@ func (l *Lines) Next() (string, bool) {
 	return l.nextSlowly(offset)
 }
 
+// wholeLines is the text of the lines that Next can return without leaving the current block, or else the next block. It
+// may overwrite an earlier result of its own.
+func (l *Lines) wholeLines() string {
+	for l.quick && l.offset() < l.end {
+		rest := l.text[l.at:]
+		if last := strings.LastIndexByte(rest, '\n'); last >= 0 {
+			return rest[:last+1]
+		} else if !l.refill(true) {
+			break
+		}
+	}
+	return ""
+}
+
 func (l *Lines) nextSlowly(offset int64) (string, bool) {
 	line, err := l.take(l.find)
 	if errors.Is(err, errTooLong) {

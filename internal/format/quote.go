@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 	"strings"
+
+	"github.com/thresh/thresh/internal/memory"
 )
 
 // AppendHeader is AppendRow for the top of a file. A byte-order mark before the first name is meant as the file's own,
@@ -71,4 +73,66 @@ func appendQuoted(dst []byte, cell string) []byte {
 		}
 	}
 	return dst
+}
+
+// CellWriter writes the rows of a table a few cells at a time, with the same quotes as AppendRow.
+type CellWriter struct {
+	dialect Dialect
+	awkward [256]uint8 // one for the bytes that may call for quotes
+}
+
+// NewCellWriter returns a CellWriter for a dialect that has a delimiter.
+func NewCellWriter(d Dialect) *CellWriter {
+	w := &CellWriter{dialect: d}
+	for _, c := range []byte{d.Delimiter, '"', '\n', '\r', utf8Mark[0]} {
+		w.awkward[c] = 1
+	}
+	return w
+}
+
+// IsAwkward reports whether a cell that holds c may need quotes. So may one that is blank, if it is alone in its row.
+func (w *CellWriter) IsAwkward(c byte) bool { return w.awkward[c] != 0 }
+
+// AppendNext appends a delimiter, and a cell that is not the first of its row.
+func (w *CellWriter) AppendNext(dst []byte, cell string) ([]byte, error) {
+	dst = append(dst, w.dialect.Delimiter)
+	awkward := uint8(0)
+	for i := range len(cell) {
+		awkward |= w.awkward[cell[i]]
+	}
+	if awkward != 0 {
+		if quoted, err := w.dialect.needsQuotes([]string{"", cell}, 1); quoted || err != nil {
+			return appendQuoted(dst, cell), err
+		}
+	}
+	return append(dst, cell...), nil
+}
+
+// WriteStart writes the first few cells of a row. It holds no copy of a long one.
+func (w *CellWriter) WriteStart(out *Output, row []string, cells int) error {
+	for i, cell := range row[:cells] {
+		if i > 0 {
+			out.Buffer = append(out.Buffer, w.dialect.Delimiter)
+		}
+		quoted, err := w.dialect.needsQuotes(row, i)
+		if err != nil {
+			return err
+		}
+		if quoted {
+			out.Buffer = append(out.Buffer, '"')
+		}
+		for ; cell != ""; cell = cell[min(len(cell), longData):] {
+			text := cell[:min(len(cell), longData)]
+			if quoted {
+				text = strings.ReplaceAll(text, `"`, `""`)
+			}
+			if _, err := out.Write(memory.AsBytes(text)); err != nil {
+				return err
+			}
+		}
+		if quoted {
+			out.Buffer = append(out.Buffer, '"')
+		}
+	}
+	return nil
 }

@@ -5,12 +5,6 @@ import (
 	"strings"
 )
 
-// isDoubtful is a quick test that passes most rows, about which none of the methods below has anything to say.
-func (r *Rows) isDoubtful() bool {
-	return r.Width != r.first.Width || r.quoted || r.Misquoted != 0 || r.trailing || r.afterCR ||
-		r.offset() > r.validTo || r.Raw == r.first.Raw
-}
-
 // Check reports what is wrong with the last row, if anything. It concerns that row alone.
 func (r *Rows) Check() error {
 	fits := r.Width == r.first.Width
@@ -95,8 +89,10 @@ func (r *Rows) RepeatsHeader() bool {
 // another each have all the cells of a row. Those who write commas or semicolons do quote their cells, and such a row
 // is then more likely an address.
 func (r *Rows) SwallowsRows() bool {
-	return r.quoted && r.parser.delimiter != ',' && r.parser.delimiter != ';' && r.hasWholeLines()
+	return r.quoted && r.mayBeSwallowed() && r.hasWholeLines()
 }
+
+func (r *Rows) mayBeSwallowed() bool { return r.parser.delimiter != ',' && r.parser.delimiter != ';' }
 
 func (r *Rows) hasWholeLines() bool {
 	if lineEnds.index(r.Raw, 0) == len(r.Raw) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
@@ -25,8 +24,6 @@ type Rows struct {
 	dialect Dialect
 	first   Row // the header, or without one the first row, whatever the range
 	top
-	checkedTo int64 // the end of the last block that IsUTF8 has looked at
-	validTo   int64 // and of the last that was UTF-8
 }
 
 // Row is one row of a table. Its strings are safe to keep, but the slice is used again.
@@ -125,7 +122,6 @@ func (r *Rows) Next() bool {
 			sc.at += len(r.Raw) + 1
 		case r.takeRow():
 			if r.parser.parse(&r.Row, r.Raw, 0, true); len(r.Raw) > memory.LongRecord {
-				r.parser.ends, r.parser.closers = marks{}, marks{}
 				memory.MakeRoom()
 			}
 		default:
@@ -137,18 +133,6 @@ func (r *Rows) Next() bool {
 		r.Blank++
 	}
 	return false
-}
-
-// IsUTF8 reports whether the last row is. It is quicker to look at a whole block than at each of its rows.
-func (r *Rows) IsUTF8() bool { return r.offset() <= r.validTo || r.checkUTF8() }
-
-func (r *Rows) checkUTF8() bool {
-	if end := r.base + int64(len(r.text)); end != r.checkedTo {
-		if r.checkedTo = end; utf8.ValidString(r.text) {
-			r.validTo = end
-		}
-	}
-	return utf8.ValidString(r.Raw)
 }
 
 // ReadOnly says that no cells but these are needed. The others may keep their doubled quotes.

@@ -327,25 +327,6 @@ func FuzzWrittenRowsComeBack(f *testing.F) {
 	})
 }
 
-func TestRowsKnowWhetherTheyAreUTF8(t *testing.T) {
-	// Stray bytes lie on either side of a block's edge, in a row that spans blocks, and among letters that are cut by one.
-	plain := strings.Repeat("abc\n", maxBlock/4-1)
-	fs := newFS("in", plain+"\xffbcdef\n"+plain+plain+"\xff"+strings.Repeat("x", 2*maxBlock)+"\n"+strings.Repeat("東京\n", maxBlock)+"\xe6\n")
-	rows, err := fs.opener(t.Context(), Options{}).Rows(fs.ranges(1 << 30)[0], commas, nil)
-	if err != nil {
-		t.Fatal(err)
-	}
-	stray := 0
-	for rows.Next() {
-		if !rows.IsUTF8() {
-			stray++
-		}
-	}
-	if stray != 3 {
-		t.Errorf("%d rows are not UTF-8, want 3", stray)
-	}
-}
-
 func TestALongRowIsNotKeptOnceItHasBeenRead(t *testing.T) {
 	fs := newFS("in", "first\n\""+strings.Repeat("x", 2*maxBlock)+"\"\"\"\nlast\n")
 	rows, err := fs.opener(t.Context(), Options{}).Rows(fs.ranges(1 << 30)[0], commas, nil)

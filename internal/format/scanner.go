@@ -21,10 +21,11 @@ const (
 // scanner slides over the decoded text of a range, a block at a time. Offsets are those of the stored file where it
 // is read as it is, and count decoded bytes otherwise.
 type scanner struct {
-	text string // the current block
-	at   int    // text[at:] is not consumed yet
-	base int64  // the offset of text[0]
-	lead byte   // the byte before text[0], if this scanner has read it
+	text   string // the current block
+	at     int    // text[at:] is not consumed yet
+	base   int64  // the offset of text[0]
+	lead   byte   // the byte before text[0], if this scanner has read it
+	reused []byte // see refill
 
 	first int64 // the offset of the file's first record, which follows any byte-order mark
 	end   int64 // records that start here or later are another range's
@@ -132,7 +133,22 @@ func (sc *scanner) previous() byte {
 func (sc *scanner) isAsStored() bool { return sc.source == io.Reader(sc.stored) }
 
 // fill moves on to a fresh block, which starts with the few bytes not consumed. It reports false if there can be none.
-func (sc *scanner) fill() bool {
+func (sc *scanner) fill() bool { return sc.fillInto(nil) }
+
+// refill is fill for a reader that wants whole records in one block, and it gives up on a long one. With reuse, it
+// overwrites the block of the last refill, which then is still in the cache; nothing may have been kept of that.
+func (sc *scanner) refill(reuse bool) bool {
+	if sc.readErr != nil || len(sc.text)-sc.at > maxBlock/2 {
+		return false
+	}
+	if reuse && sc.reused == nil && sc.expected >= maxBlock {
+		sc.reused = make([]byte, maxBlock)
+	}
+	return sc.fillInto(sc.reused)
+}
+
+// fillInto is fill into the given block, or a new one if that is nil.
+func (sc *scanner) fillInto(block []byte) bool {
 	if sc.readErr != nil {
 		if !sc.final() {
 			sc.fail(sc.readErr)
@@ -144,11 +160,14 @@ func (sc *scanner) fill() bool {
 	}
 	sc.leaveBlock()
 	tail := sc.text[sc.at:]
-	block := make([]byte, len(tail)+int(min(sc.expected, int64(max(maxBlock-len(tail), overrun)))))
-	copy(block, tail)
-	n, err := readFull(sc.source, block[len(tail):])
 	sc.base, sc.lead = sc.offset(), sc.previous()
-	sc.text, sc.at = memory.AsString(block[:len(tail)+n]), 0 // nothing writes to block from here on
+	size := len(tail) + int(min(sc.expected, int64(max(maxBlock-len(tail), overrun))))
+	if block == nil {
+		block = make([]byte, size)
+	}
+	copy(block, tail)
+	n, err := readFull(sc.source, block[len(tail):size])
+	sc.text, sc.at = memory.AsString(block[:len(tail)+n]), 0
 	sc.expected -= int64(n)
 	sc.readErr = err
 	return true

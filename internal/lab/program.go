@@ -81,7 +81,7 @@ func reduceCode(reducef func(string, []string) string) task.Code {
 	edge := &task.SinkEdge{}
 	reducer := func(groups *task.Groups, out *task.Outputs) error {
 		part := out.Sink(edge).Part()
-		groups.Describe(func() string { return string(groups.Key) })
+		out.Attempt.DescribeKey(func() (string, bool) { return string(groups.Key), true })
 		for groups.NextKey() {
 			key, values := string(groups.Key), readValues(groups)
 			if groups.Complete() {
@@ -92,7 +92,7 @@ func reduceCode(reducef func(string, []string) string) task.Code {
 		}
 		return out.Attempt.Err()
 	}
-	return task.Code{Sinks: []*task.SinkEdge{edge}, Run: func(a *task.Attempt) error { return task.Reduce(a, reducer) }}
+	return task.Code{Sinks: []*task.SinkEdge{edge}, Run: func(a *task.Attempt) error { return task.Reduce(a, nil, reducer) }}
 }
 
 // readValues returns the values of the current key, which are the caller's to keep.

@@ -159,7 +159,7 @@ func (j *Job) reduceTask(toSink *task.SinkEdge) func(*task.Attempt) error {
 		if needed, err := j.replay.needs(r, reducer); !needed {
 			return err
 		}
-		return task.Reduce(a, func(groups *task.Groups, out *task.Outputs) error {
+		return task.Reduce(a, nil, func(groups *task.Groups, out *task.Outputs) error {
 			return r.run(out, func() error { return r.reducePartition(groups, toPart(j.Reduce, out.Sink(toSink).Part())) })
 		})
 	}

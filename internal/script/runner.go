@@ -148,12 +148,12 @@ func (r *runner) records(groups *task.Groups) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
 		script, record := r.job.Reduce, groups.Record
 		var start []byte // of the group's first line. What a record is sorted by need not be text, but its line is.
-		groups.Describe(func() string {
+		r.attempt.DescribeKey(func() (string, bool) {
 			if script.Join == nil {
-				return memory.AsString(groups.Key)
+				return memory.AsString(groups.Key), true
 			}
 			key, _, _ := bytes.Cut(start, []byte{'\t'})
-			return string(key)
+			return string(key), true
 		})
 		for groups.NextKey() {
 			if script.Join != nil {

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"hash/crc32"
 	"io"
+	"math/bits"
 )
 
 // A stream is a segment (one partition of one map output) or a run. It is a series of blocks, the last of them empty:
@@ -25,6 +26,10 @@ const (
 	MaxRecord = 1 << 30
 
 	recordOverhead = 2 * binary.MaxVarintLen32
+
+	// A key or a value of up to wideCopy bytes is copied as if it had that many.
+	wideCopy        = 32
+	shortRecordRoom = 2 * (1 + wideCopy)
 )
 
 // ErrDamaged marks a stream that is not what was written.
@@ -79,6 +84,12 @@ func putRecord(dst, key, value []byte) int {
 		n += copy(dst[n:], value)
 	}
 	return n
+}
+
+// recordSize is what putRecord returns.
+func recordSize(key, value []byte) int {
+	lengthSize := func(length int) int { return (bits.Len(uint(length|1)) + 6) / 7 }
+	return lengthSize(len(key)) + len(key) + lengthSize(len(value)) + len(value)
 }
 
 func putLength(dst []byte, length int) int {

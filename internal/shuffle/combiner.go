@@ -1,122 +1,79 @@
 package shuffle
 
 import (
-	"encoding/binary"
-	"math"
-	"math/bits"
+	"bytes"
 	"unsafe"
-
-	"github.com/zeebo/xxh3"
 
 	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/memory"
 )
 
-const (
-	probeBatch = 128 // keys whose slots are pulled into the cache together
-	maxProbes  = 6
-	minSlots   = 64
-	maxSlots   = 1 << 20
-	maxTable   = 1 << 30 // bytes
-	// A table of values with pointers cannot lie in lent memory, and so is kept small.
-	heapSlots = 1 << 13
-	heapTable = 1 << 20 // bytes
-	// A larger slot costs more to copy than to wait for, so it is not batched.
-	maxBatchedSlot = 1 << 10
+// maxBatchBytes bounds the values that wait in a batch, and so the accumulators that one batch can start.
+const maxBatchBytes = 64 << 10
 
-	maxTabledKey = 1 << 10
-	longKey      = 0xff << 56
-
-	period        = 32 << 10 // records between two looks at the hit rate
-	bypassPeriods = 16
-)
-
-// slot is a key and its combined value. A key of up to maxPackedKey bytes is packed into low and high. For a longer
-// one, low is its hash, and high is longKey with its length and offset. In an empty slot, high is zero.
-type slot[V any] struct {
-	low, high uint64
-	value     V
-}
-
-// hash depends on the key alone, and not on where a long one is kept.
-func (s *slot[V]) hash() uint64 { return Mix(s.low, min(s.high, longKey)) }
-
-func longKeyAt(keys []byte, high uint64) []byte {
-	return keys[uint32(high):][:uint16(high>>32)]
-}
-
-// CombinerConfig is what a Combiner needs to know of its values.
-type CombinerConfig[V any] struct {
-	Combine func(V, V) V
-	// Release takes the records that leave the table. The key is valid only during the call.
-	Release func(key []byte, value *V)
-	// Pass takes those that never enter it, each with the very key that was added.
-	Pass func(key string, value *V)
-	// Hash digests a value.
+// CombinerConfig is what a Combiner needs to know of its values, of type V, and of their accumulators, of type A.
+type CombinerConfig[V, A any] struct {
+	// Start makes the accumulator of a key's first value, and Fold adds each of the others.
+	Start func(V) A
+	Fold  func(A, V) A
+	// Release takes the accumulators that leave the table, and Pass the values that never enter it. The key is valid only
+	// during the call.
+	Release func(key []byte, total *A)
+	Pass    func(key []byte, value *V)
+	// Hash digests a value. It is nil if no Digest is wanted.
 	Hash func(value *V) uint64
-	// Flat says that V holds no pointers, and Dense that it has no padding either.
-	Flat, Dense bool
-	// Expected is roughly how many keys to make room for.
-	Expected int
+	// Dense says that V holds neither pointers nor padding, and Flat that A holds no pointers.
+	Dense, Flat bool
+	// Batch, if it is not zero, is the most values that may wait to be folded.
+	Batch int
+	// ExpectedKeys is as for NewTable.
+	ExpectedKeys int
 }
 
-// Combiner folds the values of repeated keys before they are shuffled. It is a cache, not a complete table: a key
-// that finds no room passes straight through, and the reducer combines the rest.
-type Combiner[V any] struct {
-	config   CombinerConfig[V]
-	slots    []slot[V] // a power of two, and then maxProbes more, so that probes need not wrap; or none
-	shift    uint      // turns a hash into a slot
-	occupied int
-	keys     []byte // the long keys in slots
+// Combiner folds the values of repeated keys, in a Table.
+type Combiner[V, A any] struct {
+	config CombinerConfig[V, A]
+	table  *Table
+	heap   []A // by row, if accumulators hold pointers, and so cannot lie in the table
 
-	// Finding a slot is a cache miss. So while one batch fills, the slots of the other are on their way to the cache.
-	// Both are nil if values are too large to batch.
-	filling, waiting *keyBatch[V]
-
-	seen, hits int // in this period
-	bypass     int // records left for which the table is not tried
-	digest     uint64
-	unpacked   [16]byte
+	keys     Keys
+	values   []V    // parallel to keys; the batch is folded when it has filled them
+	longKeys []byte // the batch's
+	folding  uint32 // the row that is being folded, or zero
+	digest   uint64
 }
 
-// keyBatch is records that have not met the table yet.
-type keyBatch[V any] struct {
-	count   int
-	records [probeBatch]slot[V]
-	homes   [probeBatch]extent // where in the table each one's probes start
-	keys    []byte             // the long ones
-}
-
-// NewCombiner returns a Combiner that uses space and a little of the heap. If not even a few values fit there, it has
-// no table, and passes every record on.
-func NewCombiner[V any](config CombinerConfig[V], space memory.Block) *Combiner[V] {
-	c, slotSize := &Combiner[V]{config: config}, int(unsafe.Sizeof(slot[V]{}))
-	if slotSize <= maxBatchedSlot {
-		c.filling, c.waiting = new(keyBatch[V]), new(keyBatch[V])
+// NewCombiner returns a Combiner that uses space, and a little of the heap unless accumulators hold pointers.
+func NewCombiner[V, A any](config CombinerConfig[V, A], space memory.Block) *Combiner[V, A] {
+	var value V
+	var total A
+	batch := min(maxBatchBytes/max(int(unsafe.Sizeof(value)), int(unsafe.Sizeof(total)), 1), BatchSize)
+	if config.Batch > 0 {
+		batch = min(batch, config.Batch)
 	}
-	room := min(len(space)*2/3, maxTable) / slotSize
-	if !config.Flat {
-		room = min(room, heapSlots, heapTable/slotSize)
+	c, width := &Combiner[V, A]{config: config, values: make([]V, max(batch, 1))}, 0
+	if config.Flat {
+		width = int(unsafe.Sizeof(total))
 	}
-	room = max(room, min(minSlots, heapTable/slotSize)) // so small a table may lie on the heap
-	if room < minSlots {
-		room -= maxProbes
-	}
-	if room < 2 {
-		c.Close()
-		return c
-	}
-
-	width := bits.Len(uint(min(max(2*config.Expected, minSlots), room, maxSlots))) - 1
-	count := 1<<width + maxProbes
-	if size := count*slotSize + memory.CacheLine; config.Flat && size <= len(space) {
-		c.slots = memory.ViewAs[slot[V]](space.Take(size))[:count]
-		clear(c.slots)
-	} else {
-		c.slots = make([]slot[V], count)
-	}
-	c.shift, c.keys = uint(64-width), space.Take(min(count*maxTabledKey, 1<<30))[:0]
+	c.table = NewTable(space, max(width, 1), config.ExpectedKeys, func(key []byte, row uint32) {
+		first, stride := c.totals()
+		total := (*A)(unsafe.Add(first, uintptr(row)*stride))
+		if config.Release(key, total); !config.Flat {
+			clear(unsafe.Slice(total, 1))
+		}
+	})
 	return c
+}
+
+// totals is where the accumulator of row 0 is, and how far apart two are.
+func (c *Combiner[V, A]) totals() (first unsafe.Pointer, stride uintptr) {
+	if c.config.Flat {
+		return c.table.Rows()
+	}
+	if missing := c.table.Len() + 1 - len(c.heap); missing > 0 {
+		c.heap = append(c.heap, make([]A, missing)...)
+	}
+	return unsafe.Pointer(&c.heap[0]), unsafe.Sizeof(c.heap[0])
 }
 
 // Adder returns the function that folds a value into its key's. The value is kept as it is, but the key is copied.
@@ -125,239 +82,124 @@ func NewCombiner[V any](config CombinerConfig[V], space memory.Block) *Combiner[
 // As a method value, it would cost two more calls a record; and were Adder inlined, nothing would be inlined in it.
 //
 //go:noinline
-func Adder[K, V any](c *Combiner[V]) func(key K, value V) {
-	if c.filling == nil {
-		return unbatchedAdder[K](c)
-	}
+func Adder[K, V, A any](c *Combiner[V, A]) func(key K, value V) {
 	return func(rawKey K, value V) {
-		key, b := codec.RawString(&rawKey), c.filling
-		p := &b.records[uint(b.count)%probeBatch]
-		p.value = value
-		if packsInPlace(key) {
-			p.low, p.high = packInPlace(key)
-		} else {
-			c.holdKey(p, key, &b.keys)
-		}
-		if c.bypass > 0 || len(key) > maxTabledKey {
-			c.pass(p, key)
+		key, i := codec.RawString(&rawKey), c.keys.Len
+		c.values[i] = value
+		if packsQuickly(key) {
+			c.keys.packed[uint(i)%BatchSize].packQuickly(key)
+		} else if !c.holdKey(i, key) {
 			return
 		}
-		if b.count++; b.count == probeBatch {
-			c.swapBatches()
+		if c.keys.Len = i + 1; i+1 == len(c.values) {
+			c.foldBatch()
 		}
 	}
 }
 
-// unbatchedAdder is Adder for large values. It takes each record straight to the table.
-func unbatchedAdder[K, V any](c *Combiner[V]) func(key K, value V) {
-	p := new(slot[V])
-	var longKeys []byte
-	return func(rawKey K, value V) {
-		key := codec.RawString(&rawKey)
-		p.value, longKeys = value, longKeys[:0]
-		if c.holdKey(p, key, &longKeys); c.bypass > 0 || len(key) > maxTabledKey {
-			c.pass(p, key)
-			return
-		}
-		hash := p.hash()
-		c.digest += c.digestOf(hash, &p.value)
-		c.foldNear((*[maxProbes]slot[V])(c.slots[hash>>c.shift:]), p, longKeys)
+// holdKey copies any key into the batch. If it is too long for that, it passes the record on and reports false.
+func (c *Combiner[V, A]) holdKey(i int, key string) bool {
+	if len(key) > MaxTabledKey {
+		var packed packedKey
+		packed.pack(key)
+		c.addToDigest([]uint64{packed.hash()}, c.values[i:])
+		c.config.Pass(memory.AsBytes(key), &c.values[i])
+		return false
 	}
-}
-
-// holdKey gives p any key. It copies a long one to longKeys, if that is going to meet the table.
-func (c *Combiner[V]) holdKey(p *slot[V], key string, longKeys *[]byte) {
-	if len(key) <= maxPackedKey {
-		p.low, p.high = packCopy(key)
-		return
+	if len(key) > maxPackedKey { // should longKeys move as it grows, the earlier keys stay behind, unchanged
+		c.longKeys = append(c.longKeys, key...)
+		key = memory.AsString(c.longKeys[len(c.longKeys)-len(key):])
 	}
-	p.low, p.high = xxh3.HashString(key), longKey
-	if c.bypass == 0 && len(key) <= maxTabledKey {
-		p.high |= uint64(len(key))<<32 | uint64(len(*longKeys))
-		*longKeys = append(*longKeys, key...)
-	}
-}
-
-func (c *Combiner[V]) pass(p *slot[V], key string) {
-	c.digest += c.digestOf(p.hash(), &p.value)
-	c.bypass = max(c.bypass-1, 0)
-	c.config.Pass(key, &p.value)
-}
-
-// digestOf sums up a record, given the hash of its key.
-func (c *Combiner[V]) digestOf(hash uint64, value *V) uint64 {
-	if unsafe.Alignof(*value) != 8 || !c.config.Dense {
-		return Mix(hash, c.config.Hash(value))
-	}
-	words := unsafe.Slice((*uint64)(unsafe.Pointer(value)), unsafe.Sizeof(*value)/8)
-	for ; len(words) >= 2; words = words[2:] {
-		hash = Mix(hash+words[0], words[1])
-	}
-	if len(words) == 1 {
-		hash = Mix(hash, words[0])
-	}
-	return hash
-}
-
-// swapBatches prefetches the table slots for the full batch, then inserts the previous batch.
-func (c *Combiner[V]) swapBatches() {
-	c.filling, c.waiting = c.waiting, c.filling
-	c.findHomes(c.waiting)
-
-	b := c.filling
-	c.probe(b)
-	if c.seen += b.count; c.seen >= period {
-		c.endPeriod()
-	}
-	b.count, b.keys = 0, b.keys[:0]
-}
-
-// findHomes hashes a batch, adds it to the digest, and prefetches its slots.
-func (c *Combiner[V]) findHomes(b *keyBatch[V]) {
-	size, shift, digest := uint32(unsafe.Sizeof(b.records[0])), c.shift&63, c.digest
-	records, homes := b.records[:b.count], b.homes[:b.count]
-	if unsafe.Sizeof(b.records[0].value) == 8 && unsafe.Alignof(b.records[0].value) == 8 && c.config.Dense {
-		for i := range records { // most counts: a loop without a call keeps all in registers
-			hash := records[i].hash()
-			homes[i] = extent{uint32(hash>>shift) * size, 2*size - 1}
-			digest += Mix(hash, *(*uint64)(unsafe.Pointer(&records[i].value)))
-		}
-	} else {
-		for i := range records {
-			hash := records[i].hash()
-			homes[i] = extent{uint32(hash>>shift) * size, 2*size - 1}
-			digest += c.digestOf(hash, &records[i].value)
-		}
-	}
-	c.digest = digest
-	prefetch(unsafe.Pointer(&c.slots[0]), homes)
-}
-
-// probe first sorts a batch, without branching, into records whose key is in its home slot and the rest: which of the
-// two a record is cannot be predicted.
-func (c *Combiner[V]) probe(b *keyBatch[V]) {
-	table := unsafe.Pointer(&c.slots[0])
-	var atHome, elsewhere [probeBatch]uint8
-	var found uint
-	for i := range uint(len(b.records[:b.count])) {
-		p, s := &b.records[i], (*slot[V])(unsafe.Add(table, b.homes[i].offset))
-		atHome[found%probeBatch], elsewhere[(i-found)%probeBatch] = uint8(i), uint8(i)
-		// Equal words are an equal key unless that is long.
-		_, same := bits.Sub64((s.low^p.low)|(s.high^p.high)|p.high>>63, 1, 0)
-		found += uint(same)
-	}
-
-	if len(b.keys) > 0 {
-		c.prefetchLongKeys(b)
-	}
-	combine := c.config.Combine
-	for _, i := range atHome[:found] {
-		s := (*slot[V])(unsafe.Add(table, b.homes[i%probeBatch].offset))
-		s.value = combine(s.value, b.records[i%probeBatch].value)
-	}
-	c.hits += int(found)
-	for _, i := range elsewhere[:uint(b.count)-found] {
-		near := (*[maxProbes]slot[V])(unsafe.Add(table, b.homes[i%probeBatch].offset))
-		c.foldNear(near, &b.records[i%probeBatch], b.keys)
-	}
-}
-
-// prefetchLongKeys prefetches the table's copies of the long keys that seem to be at home.
-func (c *Combiner[V]) prefetchLongKeys(b *keyBatch[V]) {
-	var keys [probeBatch]extent
-	var count uint
-	for i := range b.records[:b.count] {
-		s := (*slot[V])(unsafe.Add(unsafe.Pointer(&c.slots[0]), b.homes[i].offset))
-		keys[count%probeBatch] = extent{uint32(s.high), uint32(uint16(s.high>>32)) - 1}
-		_, same := bits.Sub64(s.low^b.records[i].low, 1, 0)
-		count += uint(same & (s.high >> 63))
-	}
-	prefetch(unsafe.Pointer(unsafe.SliceData(c.keys)), keys[:count])
-}
-
-// foldNear folds p into the slot that has its key. If there is none, it stores or releases p.
-func (c *Combiner[V]) foldNear(near *[maxProbes]slot[V], p *slot[V], longKeys []byte) {
-	for i := range near {
-		s := &near[i]
-		if s.low == p.low && c.sameKey(s, p, longKeys) {
-			s.value = c.config.Combine(s.value, p.value)
-			c.hits++
-			return
-		}
-		if s.high == 0 {
-			if c.place(p, s, longKeys) {
-				return
-			}
-			break
-		}
-	}
-	c.release(p, longKeys)
-}
-
-func (c *Combiner[V]) sameKey(s, p *slot[V], longKeys []byte) bool {
-	if p.high < longKey {
-		return s.high == p.high
-	}
-	return s.high >= longKey && string(longKeyAt(c.keys, s.high)) == string(longKeyAt(longKeys, p.high))
-}
-
-func (c *Combiner[V]) place(p, empty *slot[V], longKeys []byte) bool {
-	high := p.high
-	if high >= longKey {
-		key := longKeyAt(longKeys, high)
-		if len(key) > cap(c.keys)-len(c.keys) {
-			return false
-		}
-		high = high>>32<<32 | uint64(len(c.keys))
-		c.keys = append(c.keys, key...)
-	}
-	*empty = slot[V]{p.low, high, p.value}
-	c.occupied++
+	c.keys.setSlowly(i, key)
 	return true
 }
 
-func (c *Combiner[V]) release(s *slot[V], longKeys []byte) {
-	if s.high >= longKey {
-		c.config.Release(longKeyAt(longKeys, s.high), &s.value)
-		return
+func (c *Combiner[V, A]) foldBatch() {
+	b, values := &c.keys, c.values[:c.keys.Len]
+	found := c.table.Find(b)
+	for i := 0; i < len(values) && !found; i++ {
+		b.hashes[i] = b.packed[i].hash()
 	}
-	binary.LittleEndian.PutUint64(c.unpacked[:], s.low)
-	binary.LittleEndian.PutUint64(c.unpacked[8:], s.high)
-	c.config.Release(c.unpacked[:s.high>>56-1], &s.value)
-}
-
-// endPeriod steps aside for a while if the table finds too few repeats to pay for itself. One that is still filling
-// is asked for fewer: keys that will all fit repeat about as often as the table is full.
-func (c *Combiner[V]) endPeriod() {
-	if wanted := min(c.seen/5, c.seen*c.occupied/(2*len(c.slots))); c.hits < wanted {
-		c.releaseAll()
-		c.bypass = bypassPeriods * period
-	}
-	c.seen, c.hits = 0, 0
-}
-
-func (c *Combiner[V]) releaseAll() {
-	for i := 0; c.occupied > 0; i++ {
-		if s := &c.slots[i]; s.high != 0 {
-			c.release(s, c.keys)
-			*s = slot[V]{}
-			c.occupied--
+	c.addToDigest(b.hashes[:len(values)], values)
+	b.Len, b.longBytes, c.longKeys = 0, 0, c.longKeys[:0] // first, since the user's function may panic and recover
+	if found {
+		c.fold(b.Rows[:len(values)], values)
+	} else {
+		for i := range values {
+			c.config.Pass(b.key(i), &values[i])
 		}
 	}
-	c.keys = c.keys[:0]
+	if !c.config.Dense {
+		clear(values)
+	}
+}
+
+func (c *Combiner[V, A]) fold(rows []uint32, values []V) {
+	first, stride := c.totals()
+	fold, nextNew := c.config.Fold, c.keys.FirstNew
+	for i, row := range rows[:len(values)] {
+		total := (*A)(unsafe.Add(first, uintptr(row)*stride))
+		if c.folding = row; row == nextNew {
+			*total = c.config.Start(values[i])
+			nextNew++
+		} else {
+			*total = fold(*total, values[i])
+		}
+	}
+	c.folding = 0
+}
+
+// addToDigest sums up records, given the hashes of their keys.
+func (c *Combiner[V, A]) addToDigest(hashes []uint64, values []V) {
+	digest, values := c.digest, values[:len(hashes)]
+	switch {
+	case c.config.Hash == nil:
+	case unsafe.Alignof(values[0]) != 8 || !c.config.Dense:
+		for i, hash := range hashes {
+			digest += Mix(hash, c.config.Hash(&values[i]))
+		}
+	default:
+		for i, hash := range hashes {
+			for _, word := range unsafe.Slice((*uint64)(unsafe.Pointer(&values[i])), unsafe.Sizeof(values[i])/8) {
+				hash = Mix(hash, word)
+			}
+			digest += hash
+		}
+	}
+	c.digest = digest
+}
+
+// Totals folds the batch, and returns the accumulators of a Combiner whose A is not flat. The caller may replace them.
+func (c *Combiner[V, A]) Totals() []A {
+	if c.keys.Len > 0 {
+		c.foldBatch()
+	}
+	return c.heap[min(1, len(c.heap)):min(1+c.table.Len(), len(c.heap))]
+}
+
+// Len is the number of records that the Combiner holds.
+func (c *Combiner[V, A]) Len() int { return c.table.Len() + c.keys.Len }
+
+// Folding returns the key whose values were being folded when the user's function panicked, if it did.
+func (c *Combiner[V, A]) Folding() (key []byte, ok bool) {
+	if c.folding == 0 {
+		return nil, false
+	}
+	return bytes.Clone(c.table.Key(c.folding)), true
 }
 
 // Flush releases every record.
-func (c *Combiner[V]) Flush() {
-	if c.filling != nil {
-		c.swapBatches()
-		c.swapBatches()
-	}
-	c.releaseAll()
+func (c *Combiner[V, A]) Flush() {
+	c.Totals()
+	c.table.Flush()
+	c.heap = nil
 }
 
 // Close lets go of the table, whose memory is about to be another task's. A record that is added later is passed on.
-func (c *Combiner[V]) Close() { c.slots, c.keys, c.bypass = nil, nil, math.MaxInt }
+func (c *Combiner[V, A]) Close() {
+	c.table.Close()
+	c.heap, c.values, c.keys.Len, c.folding = nil, c.values[:1], 0, 0
+}
 
 // Digest sums up the records that were added before the last Flush, whatever their order and the table's size.
-func (c *Combiner[V]) Digest() uint64 { return c.digest }
+func (c *Combiner[V, A]) Digest() uint64 { return c.digest }

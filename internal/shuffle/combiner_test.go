@@ -1,7 +1,9 @@
 package shuffle
 
 import (
+	"encoding/binary"
 	"maps"
+	"math/rand/v2"
 	"runtime"
 	"slices"
 	"strconv"
@@ -24,14 +26,15 @@ type combined struct {
 
 func combineAll(keys []string, value func(i int) int, expected, size int, flat bool) combined {
 	result := combined{sums: map[string]int{}}
-	table := NewCombiner(CombinerConfig[int]{
-		Combine:  func(a, b int) int { return a + b },
-		Release:  func(key []byte, value *int) { result.sums[string(key)] += *value; result.released++ },
-		Pass:     func(key string, value *int) { result.sums[key] += *value; result.released++ },
-		Hash:     func(value *int) uint64 { return uint64(*value) },
-		Flat:     flat,
-		Dense:    flat,
-		Expected: expected,
+	table := NewCombiner(CombinerConfig[int, int]{
+		Start:        func(first int) int { return first },
+		Fold:         func(a, b int) int { return a + b },
+		Release:      func(key []byte, value *int) { result.sums[string(key)] += *value; result.released++ },
+		Pass:         func(key []byte, value *int) { result.sums[string(key)] += *value; result.released++ },
+		Hash:         func(value *int) uint64 { return uint64(*value) },
+		Flat:         flat,
+		Dense:        flat,
+		ExpectedKeys: expected,
 	}, make(memory.Block, size))
 	add := Adder[string](table)
 	for i, key := range keys {
@@ -46,7 +49,7 @@ func one(int) int { return 1 }
 
 func TestCombinerLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		keys, want := []string{strings.Repeat("k", maxTabledKey), strings.Repeat("k", maxTabledKey+1)}, map[string]int{}
+		keys, want := []string{strings.Repeat("k", MaxTabledKey), strings.Repeat("k", MaxTabledKey+1)}, map[string]int{}
 		for _, r := range drawRecords(t) {
 			keys = append(keys, r.key)
 		}
@@ -54,7 +57,7 @@ func TestCombinerLosesNothing(t *testing.T) {
 			want[key] += i
 		}
 		got := combineAll(keys, func(i int) int { return i }, rapid.IntRange(0, 200).Draw(t, "expected"),
-			rapid.SampledFrom([]int{0, 3 << 10, 1 << 20}).Draw(t, "memory"), rapid.Bool().Draw(t, "flat"))
+			rapid.SampledFrom([]int{0, 3 << 10, 30 << 10, 1 << 20}).Draw(t, "memory"), rapid.Bool().Draw(t, "flat"))
 		if !maps.Equal(got.sums, want) {
 			t.Fatalf("got %v, want %v", got.sums, want)
 		}
@@ -128,18 +131,20 @@ func TestLargeValuesAreCombinedInWhatRoomThereIs(t *testing.T) {
 		size, unique int // unique: keys that are sure to leave as one record
 	}{{true, 0, 0}, {true, 64 << 20, 3}, {false, 64 << 20, 3}} {
 		sums, released := map[string]int{}, map[string]int{}
-		take := func(key string, value *histogram) { sums[key] += value[7]; released[key]++ }
+		take := func(key []byte, value *histogram) { sums[string(key)] += value[7]; released[string(key)]++ }
 		var before, after runtime.MemStats
 		space := make(memory.Block, c.size)
 		runtime.ReadMemStats(&before)
-		table := NewCombiner(CombinerConfig[histogram]{
-			Combine: func(a, b histogram) histogram { a[7] += b[7]; return a },
-			Release: func(key []byte, value *histogram) { take(string(key), value) },
+		table := NewCombiner(CombinerConfig[histogram, histogram]{
+			Start:   func(first histogram) histogram { return first },
+			Hash:    func(*histogram) uint64 { return 0 },
+			Fold:    func(a, b histogram) histogram { a[7] += b[7]; return a },
+			Release: take,
 			Pass:    take,
-			Flat:    c.flat, Dense: true, Expected: 1 << 20,
+			Flat:    c.flat, Dense: true, ExpectedKeys: 1 << 20,
 		}, space)
 		add := Adder[string](table)
-		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 2*heapTable {
+		if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 1<<20 {
 			t.Errorf("%+v: the table took %d bytes of the heap", c, after.TotalAlloc-before.TotalAlloc)
 		}
 
@@ -160,5 +165,31 @@ func TestLargeValuesAreCombinedInWhatRoomThereIs(t *testing.T) {
 	}
 	if len(slices.Compact(digests)) != 1 {
 		t.Error("the digest depends on the table")
+	}
+}
+
+// These keys all have one hash, since their first word cancels Mix's constant.
+func TestKeysWhoseHashesCollideCostNoMoreAndLoseNothing(t *testing.T) {
+	start := string(binary.LittleEndian.AppendUint64(nil, 0xa0761d6478bd642f))
+	var keys []string
+	for i := range 200_000 {
+		keys = append(keys, start+strconv.Itoa(i/2))
+	}
+	got := combineAll(keys, one, 0, 16<<20, true)
+	if len(got.sums) != len(keys)/2 || got.sums[keys[0]] != 2 || got.sums[keys[len(keys)-1]] != 2 {
+		t.Errorf("%d keys came out", len(got.sums))
+	}
+}
+
+func TestATableWithRoomReleasesEachKeyOnce(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	keys, want := make([]string, 400_000), map[string]int{}
+	for i := range keys {
+		n := random.IntN(100_000)
+		keys[i] = strings.Repeat("k", n%30) + strconv.Itoa(n)
+		want[keys[i]]++
+	}
+	if got := combineAll(keys, one, 0, 16<<20, true); !maps.Equal(got.sums, want) || got.released != len(want) {
+		t.Errorf("%d keys left as %d records", len(want), got.released)
 	}
 }

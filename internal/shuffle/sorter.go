@@ -26,7 +26,12 @@ type Sorter struct {
 	sorted  *Sorted
 	extra   memory.Block // for records that are larger than memory
 
+	// Aggregator, while it is set, is given the records that are added, except for long ones.
+	Aggregator Aggregator
+	block      *blockBuffer // for the records on their way to it
+
 	Records, Bytes int64 // added so far
+	Kept           int64 // the records that are to be sorted: those less what the aggregator holds or has folded
 }
 
 // NewSorter returns a Sorter. The caller must Close it.
@@ -64,23 +69,33 @@ func (s *Sorter) Add(source io.Reader, partition int) error {
 }
 
 func (s *Sorter) addBlock(blocks *blockReader, length, records int) error {
-	if !s.batch.fits(length, records) {
-		if err := s.spill(&s.batch); err != nil {
-			return err
-		}
+	if s.Aggregator != nil && length <= maxBlockSize {
+		return s.foldBlock(blocks, length)
 	}
-	if s.batch.fits(length, records) {
-		return s.batch.load(blocks, length, records)
-	}
-	space, err := s.memoryFor(batchSize(length, records))
+	b, err := s.batchFor(length, records)
 	if err != nil {
 		return err
 	}
-	oversize := batch{space: space}
-	if err := oversize.load(blocks, length, records); err != nil {
+	if err := blocks.fill(b.space[b.used:][:length]); err != nil {
+		return &SourceError{err}
+	}
+	if err := b.index(length, records); err != nil || b == &s.batch {
 		return err
 	}
-	return s.spill(&oversize)
+	return s.spill(b)
+}
+
+// batchFor returns a batch with room for so many records. If it is not the Sorter's own, the caller must spill it.
+func (s *Sorter) batchFor(length, records int) (*batch, error) {
+	s.Kept += int64(records)
+	if s.batch.fits(length, records) {
+		return &s.batch, nil
+	}
+	if err := s.spill(&s.batch); err != nil || s.batch.fits(length, records) {
+		return &s.batch, err
+	}
+	space, err := s.memoryFor(batchSize(length, records))
+	return &batch{space: space}, err
 }
 
 // memoryFor returns the Sorter's memory, or if that is less than size, extra memory that lasts until the next call.
@@ -200,12 +215,10 @@ func (b *batch) fits(length, records int) bool {
 	return batchSize(b.used+length, b.records+records) <= len(b.space)
 }
 
-func (b *batch) load(blocks *blockReader, length, records int) error {
+// index takes in the records that have been put after those in use.
+func (b *batch) index(length, records int) error {
 	at, end := b.used, b.used+length
 	data := b.space[:end]
-	if err := blocks.fill(data[at:]); err != nil {
-		return &SourceError{err}
-	}
 	entries := memory.ViewAs[entry](b.space)
 	entries = entries[len(entries)-b.records-records:][:records]
 	shared := b.shared

@@ -2,6 +2,7 @@ package table
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"math/big"
 	"math/rand/v2"
@@ -14,34 +15,45 @@ import (
 
 var numberPattern = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
 
+var plainPattern = regexp.MustCompile(`^-?\d{1,18}(\.\d{1,18})?$`)
+
 // aggregate takes numbers the way of a job: it combines those that fit a tally, in a random grouping.
 func aggregate(random *rand.Rand, f Function, numbers []string) string {
 	var small []tally
 	var large []string
 	for _, text := range numbers {
 		if n := new(numeral); n.scan(text, '.') == nil && n.fitsTally() {
-			small = append(small, oneCell(operations[f]).holding(n))
+			small = append(small, n.tally())
 		} else {
 			large = append(large, text)
 		}
 	}
 	for ; len(small) > 1; small = small[1:] {
 		random.Shuffle(len(small), func(i, j int) { small[i], small[j] = small[j], small[i] })
-		small[1] = combine(small[0], small[1])
+		var crossed tally // the shuffle
+		if rest := crossed.decode(small[0].encode(nil, 2), 2); len(rest) != 0 || crossed != small[0] {
+			panic(fmt.Sprintf("%+v came back as %+v", small[0], crossed))
+		}
+		if operations[f] == adding {
+			small[1].add(&crossed)
+		} else {
+			small[1].keep(operations[f], &crossed)
+		}
 	}
 	var t total
 	for _, counted := range small {
-		_ = t.add(counted, "", '.')
+		t.small = counted
 	}
 	for _, text := range slices.Sorted(slices.Values(large)) {
-		_ = t.add(oneCell(operations[f]), text, '.') // only dates can clash
+		_ = t.addCell(operations[f], text, 1, '.') // only dates can clash
 	}
 	return string(t.appendResult(nil, f, '.'))
 }
 
 func checkPlain(t *testing.T, text string) {
-	got, plain := oneCell(keepingLeast).holdingPlain(text, '.')
-	if n := new(numeral); plain && (n.scan(text, '.') != nil || got != oneCell(keepingLeast).holding(n)) {
+	got := make([]tally, 1)
+	plain := tallyColumn(got, []string{(text + "123.456")[:len(text)]}, adding, '.') && text != ""
+	if n := new(numeral); plain != plainPattern.MatchString(text) || plain && (n.scan(text, '.') != nil || got[0] != n.tally()) {
 		t.Fatalf("%q is read as %+v", text, got)
 	}
 }

@@ -19,13 +19,14 @@ const maxSearchedBytes = 1 << 30
 type fieldSearch struct {
 	missing  []string // as cells
 	first    string   // the fields of the first object with any, for a message; empty until then
-	searched int64    // the bytes that read has read
+	searched int64    // bytes
 }
 
 func newFieldSearch(names []string) *fieldSearch { return &fieldSearch{missing: slices.Clone(names)} }
 
 // note takes in an object, and reports whether every field has now been found.
 func (s *fieldSearch) note(object string) bool {
+	s.searched += int64(len(object))
 	if s.first == "" && strings.Contains(object, `"`) {
 		s.first = listFields(object)
 	}
@@ -52,12 +53,11 @@ func (s *fieldSearch) read(lines *format.Lines, pulse func() error) error {
 		if !ok {
 			break
 		}
-		s.searched += int64(len(line))
-		if line = format.TrimJSONLine(line); line == "" || s.first != "" && !s.mayAdvance(line) {
-			continue
-		}
-		if _, err := format.CheckObject(line); err == nil { // else the task that reads the line says what is wrong
-			s.note(line)
+		// If a line is not an object, the task that reads it says what is wrong.
+		if object := format.TrimJSONLine(line); object != "" && (s.first == "" || s.mayAdvance(object)) && format.CheckObject(object) == nil {
+			s.note(object)
+		} else {
+			s.searched += int64(len(line))
 		}
 	}
 	return cmp.Or(err, lines.Err(), lines.Close())

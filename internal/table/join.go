@@ -1,13 +1,13 @@
 package table
 
 import (
-	"encoding/binary"
-	"iter"
 	"slices"
+	"strings"
 
 	"github.com/thresh/thresh"
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
-	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/task"
 )
 
 // rightSuffix renames a column of the right table whose name the left has too.
@@ -20,23 +20,25 @@ type Side struct {
 	Unmatched bool // keep the rows that match none of the other side
 }
 
-// side is a Side that is being read. Its rows cross the shuffle as their key, and their other cells packed in a string.
+// side is a Side that is being read.
 type side struct {
 	Side
 	*input
+	flags      byte
 	counters   rowCounters
-	pairs      thresh.Data[thresh.Pair[string, string]]
+	rows       rows
 	key, rest  []int    // where those cells are in a row that is read
 	restHeader []string // empty for JSON Lines, where all the other members are one cell
+	blank      string   // the run that stands for no row
 }
 
 // Join writes a row for each left row and right row with the same key. As in SQL, an empty key cell matches nothing.
 func Join(job *thresh.Job, options Options, left, right Side) error {
-	l, err := readSide(job, options, left, leftRows)
+	l, err := readSide(job, options, left)
 	if err != nil {
 		return err
 	}
-	r, err := readSide(job, options, right, rightRows)
+	r, err := readSide(job, options, right)
 	if err != nil {
 		return err
 	}
@@ -46,119 +48,56 @@ func Join(job *thresh.Job, options Options, left, right Side) error {
 		return mixedFormats(left.Input, right.Input)
 	}
 
-	// Values are streamed, and the right ones are read again for each on the left, so a key may be huge on both sides.
-	matches := thresh.CoGroup(l.pairs, r.pairs, func(t *thresh.Task, key string, lefts, rights *thresh.Values[string], emit func(match)) error {
-		matched := lefts.Len() > 0 && rights.Len() > 0 && !hasEmptyCell(key)
-		leftRows.count(t, lefts.Len(), matched)
-		rightRows.count(t, rights.Len(), matched)
-		if matched {
-			for leftRest := range lefts.All() {
-				for rightRest := range rights.All() {
-					emit(match{key, leftRest, rightRest})
-				}
-			}
-			return nil
-		}
-		if left.Unmatched {
-			for rest := range lefts.All() {
-				emit(match{key: key, left: rest})
-			}
-		}
-		if right.Unmatched {
-			for rest := range rights.All() {
-				emit(match{key: key, right: rest})
-			}
-		}
-		return nil
-	})
-	rows := thresh.MapSplit(matches, func(t *thresh.Task, matches iter.Seq[match], emit func([]string)) error {
-		leftRows.show(t)
-		rightRows.show(t)
-		leftAt, rightAt := len(l.key), len(l.key)+len(l.rest)
-		row := make([]string, rightAt+len(r.rest))
-		for m := range matches {
-			splitKey(row[:leftAt], m.key)
-			unpack(row[leftAt:rightAt], m.left)
-			unpack(row[rightAt:], m.right)
-			if emit(row); len(m.key)+len(m.left)+len(m.right) > memory.LongRecord {
-				clear(row)
-			}
-		}
-		return nil
+	l.counters, r.counters, r.flags = leftRows, rightRows, fromRight
+	spelling, s := l.spelling(), flow.NewShuffle[string](l.rows.Builder, "join", nil)
+	for _, side := range []*side{l, r} {
+		side.blank = strings.Repeat(string(rune(spelling.dialect.Delimiter)), len(side.restHeader))
+		flow.WriteEncoded(s, side.rows, false, func(a *task.Attempt, writer *task.ShuffleWriter) func(*format.Batch) {
+			return (&rowPacker{side: side, spelling: spelling, attempt: a, writer: writer}).add
+		})
+	}
+	s.LastInputFirst()
+	results := flow.ReadShuffle(s, func(t *flow.Task, groups *flow.Groups[string], send func(result)) {
+		(&pairer{left: l, right: r, attempt: t.Attempt, records: groups.Groups, rights: t.Attempt.NewSpool(), send: send}).run()
 	})
 	header := slices.Concat(left.On, l.restHeader, r.restHeader)
-	l.write(rows, distinctNames(header, len(header)-len(r.restHeader), rightSuffix))
-	return nil
+	header = distinctNames(header, len(header)-len(r.restHeader), rightSuffix)
+	return (&resultSink{spelling: spelling, header: header, keyWidth: len(left.On), rename: true}).write(results, job.Output())
 }
 
-type match struct{ key, left, right string }
-
-func readSide(job *thresh.Job, options Options, given Side, counters rowCounters) (*side, error) {
+func readSide(job *thresh.Job, options Options, given Side) (*side, error) {
 	in, err := open(job, options, []string{given.Input})
 	if err != nil {
 		return nil, err
 	}
-	s := &side{Side: given, input: in, counters: counters}
+	s := &side{Side: given, input: in}
 	for i := range given.On {
 		s.key = append(s.key, i)
 	}
-	var rows thresh.Data[[]string]
 	if in.json {
 		s.rest = []int{len(given.On)}
-		rows, err = in.readObjects(given.On, true)
-	} else {
-		rows, err = s.readCSV()
+		s.rows, err = in.readObjects(given.On, true)
+		return s, err
 	}
-	if err == nil {
-		s.pairs = thresh.Map(withScratch(rows), s.pack)
-	}
-	return s, err
+	return s, s.readAllColumns()
 }
 
-// readCSV reads every column, in the order of the first file.
-func (s *side) readCSV() (rows thresh.Data[[]string], err error) {
+// readAllColumns reads those of CSV, in the order of the first file.
+func (s *side) readAllColumns() error {
 	header, err := thresh.ReadCSVHeader(s.job, s.options, s.names...)
 	if err != nil {
-		return rows, err
+		return err
 	}
 	key, missing := format.MatchColumns(header, s.On)
 	if missing != nil { // the file is empty, or else reading it will say best what is wrong with its header
-		return s.read(s.On)
+		s.rows = s.readCSV(s.On, false)
+		return nil
 	}
-	s.key = key
+	s.key, s.rows = key, s.readCSV(header, true)
 	for i, name := range header {
 		if !slices.Contains(key, i) {
 			s.rest, s.restHeader = append(s.rest, i), append(s.restHeader, name)
 		}
 	}
-	return thresh.ReadCSV[[]string](s.job, s.options, s.names...), nil
-}
-
-func (s *side) pack(t *thresh.Task, row equipped[[]string], emit func(string, string)) error {
-	scratch, cells := row.scratch, row.record
-	scratch.cells = scratch.cells[:0]
-	for _, i := range s.key {
-		if cells[i] == "" && !s.Unmatched {
-			s.counters.count(t, 1, false)
-			return nil
-		}
-		scratch.cells = append(scratch.cells, cells[i])
-	}
-	key := scratch.key(scratch.cells)
-	packed := scratch.buffer()
-	for _, i := range s.rest {
-		packed = append(binary.AppendUvarint(packed, uint64(len(cells[i]))), cells[i]...)
-	}
-	if emit(key, scratch.keepCells(packed)); len(key)+len(packed) > memory.LongRecord {
-		clear(scratch.cells) // or the row would live on while the next is read
-	}
 	return nil
-}
-
-// unpack fills cells from packed, or empties them if it is empty.
-func unpack(cells []string, packed string) {
-	for i := range cells {
-		size, n := binary.Uvarint([]byte(packed[:min(len(packed), binary.MaxVarintLen64)]))
-		cells[i], packed = packed[n:n+int(size)], packed[n+int(size):]
-	}
 }

@@ -2,7 +2,12 @@ package table
 
 import (
 	"encoding/binary"
+	"slices"
 	"strings"
+
+	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/vector"
 )
 
 // A row's key is its key cells with cellEnd between them, so keys sort as their cells do. A cell's bytes up to escape
@@ -30,26 +35,66 @@ func trimNumber(cell string) string {
 	return cell
 }
 
-// key returns the key of the given cells.
-func (s *scratch) key(cells []string) string {
-	if len(cells) == 1 && !mayBePadded(cells[0]) && isPlain(cells[0]) {
-		return cells[0]
+// keyMaker makes the keys of one batch after another.
+type keyMaker struct {
+	keys []string
+	text []byte // of those that are not just a cell. Should it move as it grows, the earlier keys stay behind, unchanged
+}
+
+// of returns the key of each row of b, given its key's columns. They are valid until the next call.
+func (k *keyMaker) of(b *format.Batch, columns [][]string) []string {
+	k.keys, k.text = append(k.keys[:0], columns[0]...), k.text[:0]
+	asWritten := true
+	for _, column := range columns {
+		asWritten = asWritten && !slices.ContainsFunc(column, mayBePadded) &&
+			(b.NoControls || !slices.ContainsFunc(column, func(cell string) bool { return !isPlain(cell) }))
 	}
-	key := s.buffer()
-	for _, cell := range cells {
-		if cell = keyCell(cell); isPlain(cell) {
-			key = append(key, cell...)
+	if asWritten && len(columns) == 1 {
+		return k.keys
+	}
+	for i := range k.keys {
+		start := len(k.text)
+		if asWritten {
+			k.text = appendCells(k.text, columns, i, cellEnd)
 		} else {
-			key = appendEscaped(key, cell)
+			k.appendWithCare(columns, i)
 		}
-		key = append(key, cellEnd)
+		k.keys[i] = memory.AsString(k.text[start+1:])
 	}
-	return s.keepCells(key[:len(key)-1])
+	return k.keys
+}
+
+func (k *keyMaker) appendWithCare(columns [][]string, row int) {
+	for _, column := range columns {
+		k.text = append(k.text, cellEnd)
+		if cell := keyCell(column[row]); isPlain(cell) {
+			k.text = append(k.text, cell...)
+		} else {
+			k.text = appendEscaped(k.text, cell)
+		}
+	}
+}
+
+// appendCells appends the cells of one row, each after a separator. It copies a short one as two words, without a call.
+func appendCells(dst []byte, columns [][]string, row int, separator byte) []byte {
+	const short = 16
+	for _, column := range columns {
+		cell, at := column[row], len(dst)
+		if len(cell) > short || at+1+short > cap(dst) || !vector.CanLoad(cell) {
+			dst = append(append(dst, separator), cell...)
+			continue
+		}
+		room := (*[1 + short]byte)(dst[at : at+1+short])
+		room[0] = separator
+		binary.LittleEndian.PutUint64(room[1:], vector.Load(cell, 0))
+		binary.LittleEndian.PutUint64(room[9:], vector.Load(cell, 8))
+		dst = dst[:at+1+len(cell)]
+	}
+	return dst
 }
 
 // isPlain reports whether no byte of cell needs an escape. It looks at eight at a time.
 func isPlain(cell string) bool {
-	const ones, highBits = 0x0101010101010101, 0x8080808080808080
 	if len(cell) < 8 {
 		least := byte(0xff)
 		for i := range len(cell) {
@@ -60,7 +105,7 @@ func isPlain(cell string) bool {
 	// A byte's high bit is set only if it, or an earlier one, is small.
 	smallIn := func(bytes string) uint64 {
 		word := binary.LittleEndian.Uint64([]byte(bytes[:8]))
-		return (word - (escape+1)*ones) &^ word
+		return (word - (escape+1)*vector.Ones) &^ word
 	}
 	small := smallIn(cell[len(cell)-8:])
 	for ; len(cell) > 16; cell = cell[16:] {
@@ -69,7 +114,7 @@ func isPlain(cell string) bool {
 	if len(cell) > 8 {
 		small |= smallIn(cell)
 	}
-	return small&highBits == 0
+	return small&vector.HighBits == 0
 }
 
 func appendEscaped(dst []byte, cell string) []byte {
@@ -98,6 +143,7 @@ func splitKey(cells []string, key string) {
 	}
 }
 
-func hasEmptyCell(key string) bool {
-	return key == "" || key[0] == cellEnd || key[len(key)-1] == cellEnd || strings.Contains(key, "\x01\x01")
+// hasEmptyCell is for a key of so many cells.
+func hasEmptyCell(key string, width int) bool {
+	return key == "" || width > 1 && (key[0] == cellEnd || key[len(key)-1] == cellEnd || strings.Contains(key, "\x01\x01"))
 }

@@ -1,6 +1,6 @@
 package table
 
-import "github.com/thresh/thresh"
+import "github.com/thresh/thresh/internal/task"
 
 // rowCounters names the counters of one side of a join.
 type rowCounters struct{ matched, unmatched string }
@@ -10,20 +10,21 @@ var (
 	rightRows = rowCounters{"right rows matched", "right rows unmatched"}
 )
 
-// count counts the rows of one key.
-func (c rowCounters) count(t *thresh.Task, rows int, matched bool) {
-	switch {
-	case matched:
-		t.Count(c.matched, int64(rows))
-	case rows > 0:
-		t.Count(c.unmatched, int64(rows))
+// matchCounts is what a task has counted of one side.
+type matchCounts struct{ matched, unmatched int64 }
+
+func (c *matchCounts) add(rows int64, matched bool) {
+	if matched {
+		c.matched += rows
+	} else {
+		c.unmatched += rows
 	}
 }
 
-// show has the summary list both counters even if they stay at zero, which is when they say most.
-func (c rowCounters) show(t *thresh.Task) {
-	t.Count(c.matched, 0)
-	t.Count(c.unmatched, 0)
+// count has the summary list both counters even if they stay at zero, which is when they say most.
+func (c rowCounters) count(a *task.Attempt, counts matchCounts) {
+	a.Count(c.matched, counts.matched)
+	a.Count(c.unmatched, counts.unmatched)
 }
 
 // ReviewJoin is given a join's counters, and returns a warning if there were rows and none of them matched.

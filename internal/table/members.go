@@ -80,21 +80,20 @@ func cellOf(value string) string {
 		return memory.AsString(compact.Bytes())
 	case '"':
 		if strings.IndexByte(value, '\\') >= 0 {
-			return respell(value[:len(value)-1])
+			return memory.AsString(appendRespelt(make([]byte, 0, len(value)), value[:len(value)-1]))
 		}
 		return value[:len(value)-1]
 	}
 	return value
 }
 
-// respell gives a cell with escapes those that stringCell would.
-func respell(cell string) string {
+// appendRespelt appends a cell with escapes, with those that stringCell would give it.
+func appendRespelt(dst []byte, cell string) []byte {
 	const width = len(`\u0000`)
-	out := make([]byte, 0, len(cell))
-	for rest := cell; ; {
+	for out, rest := dst, cell; ; {
 		at := strings.IndexByte(rest, '\\')
 		if at < 0 {
-			return memory.AsString(append(out, rest...))
+			return append(out, rest...)
 		}
 		out, rest = append(out, rest[:at]...), rest[at:]
 		if i := strings.IndexByte(`"\/bfnrt`, rest[1]); i >= 0 {
@@ -104,7 +103,7 @@ func respell(cell string) string {
 		char := escapedRune(rest)
 		if rest = rest[width:]; utf16.IsSurrogate(char) {
 			if char = utf16.DecodeRune(char, escapedRune(rest)); char == utf8.RuneError {
-				return cell // half a surrogate pair has no other spelling
+				return append(dst, cell...) // half a surrogate pair has no other spelling
 			}
 			rest = rest[width:]
 		}

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 )
 
@@ -21,81 +21,116 @@ type objectReader struct {
 }
 
 // readObjects returns a cell for each of the fields and, withRest, a last one that holds all the other members.
-func (in *input) readObjects(fields []string, withRest bool) (thresh.Data[[]string], error) {
+func (in *input) readObjects(fields []string, withRest bool) (rows, error) {
 	reader := &objectReader{names: stringCells(fields), withRest: withRest}
 	for _, text := range in.options.Null {
 		reader.nulls = append(reader.nulls, stringCell(strings.TrimSpace(text))[1:])
 	}
-	rows := flow.Read[[]string](opaque.Unwrap(in.job), reader, in.names)
-	return opaque.Wrap[thresh.Data[[]string]](rows), checkFields(env(in.job), in.files, reader.names)
+	return flow.Read[*format.Batch](opaque.Unwrap(in.job), reader, in.names), checkFields(env(in.job), in.files, reader.names)
 }
 
 // Access implements format.Source.
 func (*objectReader) Access() format.Access { return format.Access{Cutting: plan.CutAnywhere} }
 
-// Read implements format.Source. It emits the same slice for every row.
-func (o *objectReader) Read(in *format.Input, emit func([]string)) error {
-	var s scratch
+// Read implements format.Source.
+func (o *objectReader) Read(in *format.Input, emit func(*format.Batch)) error {
 	// The range that starts a file answers for all of it, so that the warning does not depend on how files are cut.
-	search := newFieldSearch(o.names)
-	searching := in.Range.Start == 0 && in.Limit == 0
-	err := format.EachJSONLine(in, func(line string) {
-		nonFinite, err := format.CheckObject(line)
-		if err == nil && searching && in.Cursor.Offset < maxSearchedBytes {
-			searching = !search.note(line)
-		}
-		if err == nil {
-			err = o.fill(&s, line, nonFinite)
-		}
-		if err != nil {
-			in.Task.Reject(err)
-		} else {
-			emit(s.cells)
-			clear(s.cells) // or a long line would live on while the next is read
-		}
-	})
-	if err != nil || !searching || in.Task.Pulse() != nil {
+	f := &cellFiller{objectReader: o, search: newFieldSearch(o.names), searching: in.Range.Start == 0 && in.Limit == 0}
+	f.visit = f.take
+	columns := len(o.names)
+	if o.withRest {
+		columns++
+	}
+	if err := format.ReadObjects(in, columns, f.fill, emit); err != nil || !f.searching || in.Task.Pulse() != nil {
 		return err
 	}
-	return search.finishAndWarn(in)
+	return f.search.finishAndWarn(in)
 }
 
-// fill sets s.cells from an object, which may have a bare NaN or Infinity if nonFinite says so.
-func (o *objectReader) fill(s *scratch, object string, nonFinite bool) error {
-	s.cells = slices.Grow(s.cells[:0], len(o.names)+1)[:len(o.names)]
-	clear(s.cells)
-	rest := s.buffer()
-	for m := range members(object) {
-		wanted := slices.Contains(o.names, m.name)
-		if !wanted && !o.withRest {
-			continue
-		}
-		if nonFinite && format.HasNonFinite(m.value) && (!wanted || !o.isNull(m.value)) {
-			return nonFiniteError(m, wanted)
-		}
-		if wanted {
-			o.set(s.cells, m)
-		} else {
-			rest = m.appendTo(rest)
-		}
-	}
-	if o.withRest {
-		s.cells = append(s.cells, s.keepCells(rest))
-	}
-	return nil
+// cellFiller is the state of one Read.
+type cellFiller struct {
+	*objectReader
+	search    *fieldSearch
+	searching bool
+	visit     func(format.Member)
+
+	columns [][]string
+	row     int
+	fault   error // the first that a member of the row has
+	// These hold the batch's cells that are not as written. Should one move as it grows, earlier cells stay behind.
+	respelt, rests []byte
 }
 
-// set gives m's value to each cell of its name.
-func (o *objectReader) set(cells []string, m member) {
-	cell := cellOf(m.value)
-	if o.isNull(cell) {
-		cell = ""
+// fill sets one row of b from an object.
+func (f *cellFiller) fill(b *format.Batch, row int, object *format.JSONScanner) error {
+	if row == 0 {
+		f.respelt, f.rests = reuse(f.respelt), reuse(f.rests)
 	}
-	for i, name := range o.names {
-		if name == m.name {
-			cells[i] = cell
+	f.columns, f.row, f.fault = b.Columns, row, nil
+	for _, column := range b.Columns {
+		column[row] = ""
+	}
+	restFrom := len(f.rests)
+	if err := object.Members(f.visit); err != nil {
+		return err
+	}
+	if f.withRest {
+		b.Columns[len(f.names)][row] = memory.AsString(f.rests[restFrom:])
+	}
+	if f.searching && f.search.goesOn() {
+		f.searching = !f.search.note(object.Line())
+	}
+	return f.fault
+}
+
+// reuse empties a buffer, and lets go of one that has held a long record.
+func reuse(buffer []byte) []byte {
+	if cap(buffer) > memory.LongRecord {
+		return nil
+	}
+	return buffer[:0]
+}
+
+func (f *cellFiller) take(m format.Member) {
+	name, wanted := m.Name[:len(m.Name)-1], false
+	if m.Escaped {
+		name = f.cellOf(m.Name)
+	}
+	for i, field := range f.names {
+		if len(field) == len(name) && field[len(field)-1] == name[len(name)-1] && field == name { // the first two spare most a call
+			f.columns[i][f.row], wanted = f.cell(m), true
 		}
 	}
+	if m.NonFinite && f.fault == nil && (wanted && !f.isNull(m.Value) || !wanted && f.withRest) {
+		f.fault = nonFiniteError(member{name, m.Value}, wanted)
+	}
+	if !wanted && f.withRest {
+		f.rests = member{name, m.Value}.appendTo(f.rests)
+	}
+}
+
+// cell is that of a member's value.
+func (f *cellFiller) cell(m format.Member) string {
+	cell := m.Value
+	if cell[0] == '"' && !m.Escaped {
+		cell = cell[:len(cell)-1]
+	} else if cell[0]-'0' > 9 {
+		cell = f.cellOf(cell)
+	}
+	if f.isNull(cell) {
+		return ""
+	}
+	return cell
+}
+
+// cellOf spares a string with escapes an allocation.
+func (f *cellFiller) cellOf(value string) string {
+	if value[0] != '"' || strings.IndexByte(value, '\\') < 0 {
+		return cellOf(value)
+	}
+	start := len(f.respelt)
+	f.respelt = appendRespelt(f.respelt, value[:len(value)-1])
+	return memory.AsString(f.respelt[start:])
 }
 
 // isNull goes by a cell's text, so it makes no difference whether that is in a string, or has spaces around it.

@@ -1,5 +1,11 @@
-// Package table is the group and join commands. They see a row of any format as a []string, in which an empty cell
-// has no value, and they handle records through the public API. Only the reader of JSON Lines goes beneath it.
+// Package table is the group and join commands.
+//
+// They read a table of any format as batches of columns (format.Batch), in which an empty cell has no value, and each
+// step of their work is a loop over a batch. They encode their own records, and so go beneath the public API; but the
+// readers, the hash tables and the shuffle are those that a user's job gets.
+//
+//	group   rows ─► keys, tallies ─► groupTable ─► shuffle ─► groupTable ─► sort ─► totals ─► result
+//	join    rows ─► keys, other cells as they will be written ─► shuffle ─► sort ─► pairs ─► result
 package table
 
 import (
@@ -40,7 +46,6 @@ func open(job *thresh.Job, options Options, names []string) (*input, error) {
 		return nil, err
 	}
 	in := &input{job: job, names: names, files: files, json: options.Format == "jsonl", options: options.CSV}
-	in.options.ReuseRecord = true
 	if options.Format == "tsv" {
 		in.options.Delimiter = cmp.Or(in.options.Delimiter, '\t')
 	}
@@ -68,26 +73,37 @@ func mixedFormats(a, b string) error {
 	return plan.Usagef("of %s and %s, only one is named as JSON Lines; all must be JSON Lines or none, and --format says which", a, b)
 }
 
+// rows is a table that is being read.
+type rows = flow.Data[*format.Batch]
+
+func (in *input) dialect() format.Dialect {
+	o := in.options
+	return format.Dialect{Delimiter: o.Delimiter, NoQuotes: o.NoQuotes, NoHeader: o.NoHeader, SkipRows: o.SkipRows}
+}
+
 // read returns the given columns of each row.
-func (in *input) read(columns []string) (thresh.Data[[]string], error) {
+func (in *input) read(columns []string) (rows, error) {
 	if in.json {
 		return in.readObjects(columns, false)
 	}
-	options := in.options
-	options.Columns = columns
-	return thresh.ReadCSV[[]string](in.job, options, in.names...), nil
+	return in.readCSV(columns, false), nil
 }
 
-// write writes rows in the input's format.
-func (in *input) write(rows thresh.Data[[]string], header []string) {
+// readCSV is read for CSV. If exact, a file may have no other columns.
+func (in *input) readCSV(columns []string, exact bool) rows {
+	source := &format.CSVTable{Dialect: in.dialect(), Columns: columns, Exact: exact, Nulls: in.options.Null}
+	return flow.Read[*format.Batch](opaque.Unwrap(in.job), source, in.names)
+}
+
+// spelling is how a result is written: in the input's format, with the first file's delimiter.
+func (in *input) spelling() *spelling {
 	if in.json {
-		thresh.Write(rows, in.job.Output(), newObjectWriter(header).append)
-		return
+		return &spelling{json: true}
 	}
-	options := in.options
-	options.Columns = header
+	dialect := in.dialect()
 	if in.files.Len() > 0 {
-		options.Delimiter = format.Dialect{Delimiter: options.Delimiter}.DelimiterOf(in.files.At(0))
+		dialect.Delimiter = dialect.DelimiterOf(in.files.At(0))
 	}
-	thresh.WriteCSV(rows, options, in.job.Output())
+	dialect.Delimiter = cmp.Or(dialect.Delimiter, ',')
+	return &spelling{dialect: dialect, cells: format.NewCellWriter(dialect)}
 }

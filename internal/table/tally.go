@@ -2,8 +2,11 @@ package table
 
 import (
 	"cmp"
+	"encoding/binary"
 	"math/big"
 	"strconv"
+
+	"github.com/thresh/thresh/internal/codec"
 )
 
 // An operation is what is done with the cells of a column.
@@ -17,47 +20,41 @@ const (
 )
 
 const (
-	limbDigits = 18
+	limbDigits = codec.PlainDigits
 	limb       = 1e18
 )
 
-var powersOfTen = func() (powers [limbDigits + 1]int64) {
-	powers[0] = 1
-	for i := 1; i < len(powers); i++ {
-		powers[i] = 10 * powers[i-1]
-	}
-	return powers
-}()
+var powersOfTen = &codec.PowersOfTen
 
-// A tally is what crosses the shuffle: a number of cells, with their sum, least or greatest, which is exactly
-// carry×10^18 + Whole + Frac×10^-18. Each cell brings at most 18 digits on either side of the point, so the carry
-// is no more than Cells. Four integers are as much as Go keeps in registers, hence the packing of Rest.
+// A tally is a number of cells, with their sum, least or greatest, which is exactly carry×10^18 + Whole + Frac×10^-18.
+// Frac is never negative. Each cell brings at most 18 digits on either side of the point, so the carry is no more than
+// Cells. Zeros are the tally of no cells.
 type tally struct {
 	Cells       int64
 	Whole, Frac int64
-	Rest        int64 // from the low bits up: the scale, the operation and the carry
+	Rest        int64 // the carry, and below it the scale
 }
 
 const (
-	scaleMask      = 1<<operationShift - 1
-	operationShift = 5
-	carryShift     = 7
+	carryShift = 5
+	scaleMask  = 1<<carryShift - 1
 )
 
-func oneCell(o operation) tally { return tally{Cells: 1, Rest: int64(o) << operationShift} }
+// oneCell is the tally of whole + frac/10^scale, where the two have the same sign.
+func oneCell(whole, frac int64, scale int) tally {
+	frac *= powersOfTen[limbDigits-scale]
+	negative := frac >> 63
+	return tally{1, whole + negative, frac + limb&negative, int64(scale)}
+}
 
 // scale is the number of digits to print after the point.
-func (t tally) scale() int64 { return t.Rest & scaleMask }
-func (t tally) operation() operation {
-	return operation(uint8(t.Rest) % (1 << carryShift) >> operationShift)
-}
-func (t tally) carry() int64 { return t.Rest >> carryShift }
+func (t *tally) scale() int64 { return t.Rest & scaleMask }
+func (t *tally) carry() int64 { return t.Rest >> carryShift }
 
-// fitsTally reports whether n has few enough digits for [tally.holding].
+// fitsTally reports whether n has few enough digits for [numeral.tally].
 func (n *numeral) fitsTally() bool { return n.places() <= limbDigits && n.scale() <= limbDigits }
 
-// holding returns t, which has no number yet, with n.
-func (t tally) holding(n *numeral) tally {
+func (n *numeral) tally() tally {
 	whole, frac, scale := n.whole, n.frac, n.scale()
 	if n.exponent != 0 {
 		all := n.whole.text + n.frac.text
@@ -66,46 +63,33 @@ func (t tally) holding(n *numeral) tally {
 		frac, _ = cutDigits(all[point:])
 		whole.value, scale = whole.value*powersOfTen[max(0, -scale)], max(0, scale)
 	}
-	t.Whole, t.Frac, t.Rest = whole.value, frac.value*powersOfTen[limbDigits-scale], t.Rest|int64(scale)
 	if n.negative {
-		t.Whole, t.Frac = -t.Whole, -t.Frac
+		return oneCell(-whole.value, -frac.value, scale)
 	}
-	return t
+	return oneCell(whole.value, frac.value, scale)
 }
 
-// holdingPlain is holding for a cell as nearly all numbers are written: perhaps a minus, digits, and perhaps a point and
-// more digits. It keeps all of that in registers, which a numeral is too large for.
-func (t tally) holdingPlain(cell string, point byte) (_ tally, plain bool) {
-	if cell == "" || len(cell) > limbDigits || t.operation() == countingDistinct {
-		return t, false
+// add makes t the sum of both. Whether the fractions carry cannot be predicted, so it does not branch on that.
+func (t *tally) add(other *tally) {
+	frac := t.Frac + other.Frac - limb
+	short := frac >> 63
+	t.Cells += other.Cells
+	t.Whole, t.Frac = t.Whole+other.Whole+1+short, frac+limb&short
+	t.Rest += other.Rest - min(t.Rest&scaleMask, other.Rest&scaleMask)
+	if uint64(t.Whole+limb) >= 2*limb {
+		carry := t.Whole>>63 | 1
+		t.Whole, t.Rest = t.Whole-carry*limb, t.Rest+carry<<carryShift
 	}
-	sign := int64(1)
-	if cell[0] == '-' {
-		sign, cell = -1, cell[1:]
-	}
-	whole, rest := cutDigits(cell)
-	if rest != "" && rest[0] == point {
-		var frac digits
-		frac, rest = cutDigits(rest[1:])
-		t.Frac, t.Rest = sign*frac.value*powersOfTen[limbDigits-len(frac.text)], t.Rest|int64(len(frac.text))
-	}
-	t.Whole = sign * whole.value
-	return t, rest == "" && whole.text != ""
 }
 
-// combine is associative and commutative. Of equal numbers the one with most digits is kept, whichever came first.
-func combine(a, b tally) tally {
-	cells := a.Cells + b.Cells
-	if a.operation() == adding {
-		var carry int64
-		a.Frac, carry = addLimbs(a.Frac, b.Frac)
-		a.Whole, carry = addLimbs(a.Whole, b.Whole+carry)
-		a.Rest = (a.carry()+b.carry()+carry)<<carryShift | max(a.scale(), b.scale()) // adding is operation 0
-	} else if a.operation().prefers(cmp.Or(cmp.Compare(b.Whole, a.Whole), cmp.Compare(b.Frac, a.Frac)), b.scale() > a.scale()) {
-		a = b
+// keep makes t the least or the greatest of both. Of equal numbers it keeps the one with most digits.
+func (t *tally) keep(o operation, other *tally) {
+	cells := t.Cells + other.Cells
+	order := cmp.Or(cmp.Compare(other.Whole, t.Whole), cmp.Compare(other.Frac, t.Frac))
+	if t.Cells == 0 || other.Cells > 0 && o.prefers(order, other.Rest > t.Rest) {
+		*t = *other
 	}
-	a.Cells = cells
-	return a
+	t.Cells = cells
 }
 
 // prefers reports whether a number replaces the one that is kept, given how it compares with it.
@@ -113,41 +97,75 @@ func (o operation) prefers(order int, ifEqual bool) bool {
 	return order == 0 && ifEqual || order < 0 && o == keepingLeast || order > 0 && o == keepingGreatest
 }
 
-func addLimbs(a, b int64) (sum, carry int64) {
-	switch sum = a + b; {
-	case sum >= limb:
-		return sum - limb, 1
-	case sum <= -limb:
-		return sum + limb, -1
+// An encoded tally starts with a byte that is zero if it has no cells, and otherwise one more than the scale.
+const hasCounts = 1 << 7 // in that byte: the cells and the carry follow. Usually they are the record's rows, and zero
+
+// encode appends t to a record of so many rows.
+func (t *tally) encode(dst []byte, rows int64) []byte {
+	switch {
+	case t.Cells == 0:
+		return append(dst, 0)
+	case t.Cells == rows && t.carry() == 0:
+		dst = append(dst, byte(t.scale()+1))
+	default:
+		dst = binary.AppendVarint(binary.AppendVarint(append(dst, byte(t.scale()+1)|hasCounts), t.Cells), t.carry())
 	}
-	return sum, 0
+	if dst = binary.AppendVarint(dst, t.Whole); t.scale() > 0 {
+		dst = binary.LittleEndian.AppendUint64(dst, uint64(t.Frac))
+	}
+	return dst
 }
 
+// decode undoes encode, and returns what follows. That is nil if data is damaged. A record may leave out its last
+// tallies, which then have no cells.
+func (t *tally) decode(data []byte, rows int64) (rest []byte) {
+	if len(data) == 0 || data[0] == 0 {
+		*t = tally{}
+		return data[min(1, len(data)):]
+	}
+	*t = tally{Cells: rows, Rest: int64(data[0]-1) & scaleMask}
+	if rest = data[1:]; data[0]&hasCounts != 0 {
+		var carry int64
+		t.Cells, rest = cutVarint(rest)
+		carry, rest = cutVarint(rest)
+		t.Rest |= carry << carryShift
+	}
+	if t.Whole, rest = cutVarint(rest); t.scale() == 0 {
+		return rest
+	} else if len(rest) < 8 {
+		return nil
+	}
+	t.Frac = int64(binary.LittleEndian.Uint64(rest))
+	return rest[8:]
+}
+
+func cutVarint(data []byte) (value int64, rest []byte) {
+	zigzag, rest := cutUvarint(data)
+	return int64(zigzag>>1) ^ -int64(zigzag&1), rest
+}
+
+func appendInt(dst []byte, n int64) []byte { return strconv.AppendInt(dst, n, 10) }
+
 // appendTo appends t's number.
-func (t tally) appendTo(dst []byte) []byte {
+func (t *tally) appendTo(dst []byte) []byte {
 	whole, frac := t.Whole, t.Frac
 	switch {
 	case t.carry() != 0:
 		return append(dst, t.decimal().String()...)
 	case t.scale() == 0:
-		return strconv.AppendInt(dst, whole, 10)
-	case whole > 0 && frac < 0:
-		whole, frac = whole-1, frac+limb
+		return appendInt(dst, whole)
 	case whole < 0 && frac > 0:
-		whole, frac = whole+1, frac-limb
+		dst, whole, frac = append(dst, '-'), -whole-1, limb-frac
 	}
-	if whole < 0 || frac < 0 {
-		dst, whole, frac = append(dst, '-'), -whole, -frac
-	}
-	dst = strconv.AppendInt(dst, whole, 10)
+	dst = appendInt(dst, whole)
 	point := len(dst)
-	dst = strconv.AppendInt(dst, limb+frac, 10) // the leading 1 keeps the zeros, and gives way to the point
+	dst = appendInt(dst, limb+frac) // the leading 1 keeps the zeros, and gives way to the point
 	dst[point] = '.'
 	return dst[:point+1+int(t.scale())]
 }
 
 // appendMean appends t's number divided by its cells, as [decimal.mean] would.
-func (t tally) appendMean(dst []byte) []byte {
+func (t *tally) appendMean(dst []byte) []byte {
 	// Dividing floats rounds correctly if both are exact.
 	const exact = 1 << 52
 	unit := powersOfTen[t.scale()]
@@ -158,7 +176,7 @@ func (t tally) appendMean(dst []byte) []byte {
 	return strconv.AppendFloat(dst, float64(units)/float64(t.Cells*unit), 'f', -1, 64)
 }
 
-func (t tally) decimal() *decimal {
+func (t *tally) decimal() *decimal {
 	d := &decimal{scale: int(t.scale())}
 	for _, part := range []int64{t.carry(), t.Whole, t.Frac} {
 		d.units.Add(d.units.Mul(&d.units, big.NewInt(limb)), big.NewInt(part))

@@ -4,29 +4,26 @@ import (
 	"bytes"
 	"fmt"
 	"math/big"
-	"strconv"
+	"strings"
 
 	"github.com/thresh/thresh/internal/codec"
 )
 
 // total is all of one measure of one group.
 type total struct {
-	cells    int64
-	distinct int64
-	small    tally    // of the cells that fitted one
-	large    *decimal // of all the cells, once one has not fitted; for a date, its seconds since 1970
-	isDate   bool
-	date     string // as written
+	small tally // of the cells that fitted one
+
+	// These are of the cells that did not.
+	ownCells, distinct int64
+	large              *decimal // of all the cells, once there is such a one; for a date, its seconds since 1970
+	date               string   // as written, if large is one
 }
 
-// add takes the measure's tally, which comes first if there is one, or the count of a cell that did not fit it.
-func (t *total) add(counted tally, cell string, point byte) error {
-	t.cells += counted.Cells
+// addCell takes a cell that no tally could hold, and how often it came. The tallies must have been added before.
+func (t *total) addCell(o operation, cell string, count int64, point byte) error {
+	t.ownCells += count
 	switch {
-	case cell == "":
-		t.small = counted
-		return nil
-	case counted.operation() == countingDistinct:
+	case o == countingDistinct:
 		t.distinct++
 		return nil
 	case t.large == nil && t.small.Cells > 0:
@@ -35,18 +32,20 @@ func (t *total) add(counted tally, cell string, point byte) error {
 
 	value, isDate := parseLarge(cell, point)
 	switch {
-	case counted.operation() == adding:
-		value.units.Mul(&value.units, big.NewInt(counted.Cells))
+	case o == adding:
+		value.units.Mul(&value.units, big.NewInt(count))
 		if t.large != nil {
 			value.add(t.large)
 		}
 	case t.large == nil:
-	case isDate != t.isDate:
+	case isDate != (t.date != ""):
 		return fmt.Errorf("%q cannot be compared with %q: one is a number, and one a date", cell, t.appendResult(nil, Min, point))
-	case !counted.operation().prefers(value.compare(t.large), value.scale > t.large.scale):
+	case !o.prefers(value.compare(t.large), value.scale > t.large.scale):
 		return nil
 	}
-	t.large, t.isDate, t.date = value, isDate, cell
+	if t.large = value; isDate {
+		t.date = strings.Clone(cell)
+	}
 	return nil
 }
 
@@ -58,22 +57,21 @@ func parseLarge(cell string, point byte) (value *decimal, isDate bool) {
 	}
 	const nanosecondScale = 9
 	when, _ := codec.ParseTime(cell)
-	return tally{Whole: when.Unix(), Frac: int64(when.Nanosecond()) * 1e9, Rest: nanosecondScale}.decimal(), true
+	seconds := oneCell(when.Unix(), int64(when.Nanosecond()), nanosecondScale)
+	return seconds.decimal(), true
 }
 
 // appendResult appends nothing if there were no numbers.
 func (t *total) appendResult(dst []byte, f Function, point byte) []byte {
-	switch {
-	case f == Count:
-		return strconv.AppendInt(dst, t.cells, 10)
+	switch cells := t.small.Cells + t.ownCells; {
 	case f == Distinct:
-		return strconv.AppendInt(dst, t.distinct, 10)
-	case t.cells == 0:
+		return appendInt(dst, t.distinct)
+	case cells == 0:
 		return dst
-	case t.isDate:
+	case t.date != "":
 		return append(dst, t.date...)
 	case t.large != nil && f == Mean:
-		dst = append(dst, t.large.mean(t.cells)...)
+		dst = append(dst, t.large.mean(cells)...)
 	case t.large != nil:
 		dst = append(dst, t.large.String()...)
 	case f == Mean:

@@ -45,8 +45,8 @@ type Attempt struct {
 	ended bool
 
 	cursor  format.Cursor
-	input   *format.Input // the range that is being read, if any
-	keyText func() string // names the key that is being reduced, if any
+	input   *format.Input         // the range that is being read, if any
+	keyText func() (string, bool) // see DescribeKey
 	meter
 
 	broadcasts []any    // loaded; parallel to code.Broadcasts

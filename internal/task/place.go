@@ -12,6 +12,9 @@ const maxKeyText = 100
 // Cursor is the record that the attempt is at. It is only to be read.
 func (a *Attempt) Cursor() *format.Cursor { return &a.cursor }
 
+// DescribeKey says how to name in messages the key that is being reduced, if there is one at the time.
+func (a *Attempt) DescribeKey(keyText func() (text string, ok bool)) { a.keyText = keyText }
+
 // leaveInput says that no record is current any more.
 func (a *Attempt) leaveInput() {
 	if a.input != nil {
@@ -20,12 +23,14 @@ func (a *Attempt) leaveInput() {
 	a.input, a.keyText, a.cursor.File, a.cursor.Offset, a.cursor.Text = nil, nil, "", 0, ""
 }
 
-func (a *Attempt) shortKeyText() string {
-	text := a.keyText()
-	if len(text) > maxKeyText {
-		return text[:maxKeyText] + "…"
+func (a *Attempt) shortKeyText() (text string, ok bool) {
+	if a.keyText == nil {
+		return "", false
 	}
-	return strings.Clone(text)
+	if text, ok = a.keyText(); len(text) > maxKeyText {
+		return text[:maxKeyText] + "…", ok
+	}
+	return strings.Clone(text), ok
 }
 
 func (a *Attempt) line() (int64, bool) {
@@ -38,9 +43,9 @@ func (a *Attempt) line() (int64, bool) {
 // place says which the current record is, or is empty if there is none.
 func (a *Attempt) place() string {
 	file, offset := a.cursor.File, a.cursor.Offset
-	switch {
-	case a.keyText != nil:
-		return fmt.Sprintf("key %q", a.shortKeyText())
+	switch key, reducing := a.shortKeyText(); {
+	case reducing:
+		return fmt.Sprintf("key %q", key)
 	case file == "" || offset == format.NoOffset:
 		return file
 	}

@@ -10,9 +10,9 @@ import (
 const presortBuffer = 256 << 10
 
 // Presort runs produce, and returns the records that it added in order of key. It is for a combiner that cannot be
-// called a record at a time, and takes the place of NewCombiner. What does not fit in memory goes to scratch files.
+// called a record at a time, and takes the place of a Combiner. What does not fit in memory goes to scratch files.
 func (w *ShuffleWriter) Presort(produce func(add func(key, value []byte)) error) (*shuffle.Sorted, error) {
-	a, space := w.attempt, w.space
+	a, space := w.attempt, w.Space
 	buffer := space.Take(min(len(space)/4, presortBuffer))
 	// A writer pushes its blocks and a sorter pulls them, so produce runs as a coroutine of the sorter.
 	next, stop := iter.Pull(func(yield func([]byte) bool) {

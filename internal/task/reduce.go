@@ -13,10 +13,13 @@ import (
 // Reducer is the code of a reduce task. It takes its writers from out, and then walks the groups once.
 type Reducer func(groups *Groups, out *Outputs) error
 
+// Aggregate makes the aggregator of a task whose values are combined. It lives in space, and releases records to put.
+type Aggregate func(a *Attempt, space memory.Block, put func(key, value []byte)) shuffle.Aggregator
+
 // Reduce is a reduce task: it fetches its partition from every map output, sorts it by key, and has reducer turn each
-// key and its values into parts, or into map output for a later stage.
-func Reduce(a *Attempt, reducer Reducer) error {
-	sorted, err := a.fetchAndSort()
+// key and its values into parts, or into map output for a later stage. aggregate may be nil.
+func Reduce(a *Attempt, aggregate Aggregate, reducer Reducer) error {
+	sorted, err := a.fetchAndSort(aggregate)
 	if err != nil {
 		return err
 	}
@@ -34,20 +37,23 @@ func Reduce(a *Attempt, reducer Reducer) error {
 
 // fetchAndSort adds the segments in the order of the map tasks, and the sort is stable. That is why a key's values come
 // in input order, wherever and whenever the maps ran.
-func (a *Attempt) fetchAndSort() (*shuffle.Sorted, error) {
+func (a *Attempt) fetchAndSort(aggregate Aggregate) (*shuffle.Sorted, error) {
 	segments, err := a.segments(a.stage.Shuffle, a.env.Plan.InputPartition(a.Task()))
 	if err != nil {
 		return nil, err
 	}
-	sorter := shuffle.NewSorter(&a.scratch, a.memory.Sort)
+	sorter := a.newSorter(aggregate, len(segments))
 	a.Defer(sorter.Close)
 	fetched := 0
 	a.measure = func() (int64, float64) { // fetching and reducing count as half each
 		return sorter.Bytes, (float64(fetched)/float64(max(len(segments), 1)) + float64(a.cursor.Records)/float64(max(sorter.Records, 1))) / 2
 	}
 	err = a.fetch(segments, func(segment io.Reader, partition int) error {
-		defer func() { fetched++ }()
-		return sorter.Add(segment, partition)
+		err := sorter.Add(segment, partition)
+		if fetched++; err == nil && (fetched == len(segments) || seldomRepeats(sorter, fetched, len(segments))) {
+			a.endAggregation(sorter)
+		}
+		return err
 	})
 	if err != nil {
 		return nil, err
@@ -80,9 +86,6 @@ type Groups struct {
 	values    int64                   // read so far of the current group
 	pending   bool                    // Record stands at the first record of the next group
 }
-
-// Describe says how to name the current key in messages. It must be called before NextKey.
-func (g *Groups) Describe(keyText func() string) { g.attempt.keyText = keyText }
 
 // GroupByPrefix has records grouped by the start of their keys, so that the rest orders the values within a group. No
 // such start may be the start of another.
@@ -156,7 +159,8 @@ func (g *Groups) Complete() bool {
 const hotKeys = 3
 
 func (a *Attempt) noteHotKey(values int64) {
-	hot := append(a.result.HotKeys, plan.HotKey{Key: a.shortKeyText(), Records: values}) //nolint:gocritic // assigned below
+	key, _ := a.shortKeyText()
+	hot := append(a.result.HotKeys, plan.HotKey{Key: key, Records: values}) //nolint:gocritic // assigned below
 	slices.SortStableFunc(hot, func(x, y plan.HotKey) int { return int(y.Records - x.Records) })
 	a.result.HotKeys = hot[:min(len(hot), hotKeys)]
 }

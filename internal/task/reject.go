@@ -44,8 +44,8 @@ func (a *Attempt) Reject(reason error, describe func() string) {
 	a.stats.Rejected++
 
 	entry := rejection{File: a.cursor.File, Reason: reason.Error()}
-	if a.keyText != nil {
-		entry.Key = a.shortKeyText()
+	if key, reducing := a.shortKeyText(); reducing {
+		entry.Key = key
 	} else if a.cursor.File != "" && a.cursor.Offset != format.NoOffset {
 		entry.Offset = &a.cursor.Offset
 		entry.Line, _ = a.line()

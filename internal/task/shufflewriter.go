@@ -25,14 +25,17 @@ type ShuffleWriter struct {
 	buffer            *shuffle.Writer
 	first, partitions int // its partitions, among all those in buffer
 
-	space    memory.Block     // for a combiner
-	combiner combiner         // nil unless NewCombiner has made one
+	// Space is for a combiner, if the edge is Combined.
+	Space    memory.Block
+	combiner Combiner         // nil unless one is set
 	sampler  *shuffle.Sampler // in a sample stage, it takes the keys, and the records go nowhere
 }
 
-// combiner is a shuffle.Combiner of any type.
-type combiner interface {
+// Combiner is what holds records back in front of a ShuffleWriter, to fold those of repeated keys.
+type Combiner interface {
+	// Flush adds them to the writer.
 	Flush()
+	// Digest sums up the records that were given to it, however far it folded them.
 	Digest() uint64
 }
 
@@ -40,7 +43,7 @@ func (a *Attempt) newShuffleWriter(index int, buffer *shuffle.Writer) *ShuffleWr
 	layout, edge, to := &a.env.Plan, a.code.Shuffles[index], a.stage.ToShuffles[index]
 	w := &ShuffleWriter{attempt: a, edge: edge, buffer: buffer, first: a.firstPartition(index), partitions: layout.Partitions[to]}
 	if edge.Combined {
-		w.space, a.memory.Combiners = a.memory.Combiners[0], a.memory.Combiners[1:]
+		w.Space, a.memory.Combiners = a.memory.Combiners[0], a.memory.Combiners[1:]
 	}
 	switch {
 	case a.stage.Kind == plan.Sample:
@@ -95,18 +98,14 @@ func (c *chosenPartitioner) Partition(key []byte) int {
 	return 0
 }
 
-// bytesPerKey guesses at how much input there is for each distinct key, to size a combiner's table.
-const bytesPerKey = 128
-
-// NewCombiner returns the combiner of w, whose edge must be Combined. What leaves the combiner is for config's
-// functions to add to w. It is flushed before the map output is closed.
-func NewCombiner[V any](w *ShuffleWriter, config shuffle.CombinerConfig[V]) *shuffle.Combiner[V] {
-	config.Expected = int(w.attempt.expectedBytes() / bytesPerKey)
-	c := shuffle.NewCombiner(config, w.space)
-	w.combiner = c
-	w.attempt.Defer(c.Close)
-	return c
+// ExpectedKeys is for a combiner's shuffle.NewTable.
+func (w *ShuffleWriter) ExpectedKeys() int {
+	const bytesPerKey = 128 // with less input than this for each, keys repeat too seldom
+	return int(w.attempt.expectedBytes()/bytesPerKey) + 1
 }
+
+// SetCombiner has c flushed before the map output is closed.
+func (w *ShuffleWriter) SetCombiner(c Combiner) { w.combiner = c }
 
 // flush adds what is still held in front of the buffer.
 func (w *ShuffleWriter) flush() {

@@ -1,0 +1,90 @@
+package codec
+
+import (
+	"math/bits"
+
+	"github.com/thresh/thresh/internal/vector"
+)
+
+// PlainDigits is the most that a plain number has on either side of its point.
+const PlainDigits = 18
+
+// PowersOfTen is those that fit an int64.
+var PowersOfTen = func() (powers [PlainDigits + 1]int64) {
+	powers[0] = 1
+	for i := 1; i < len(powers); i++ {
+		powers[i] = 10 * powers[i-1]
+	}
+	return powers
+}()
+
+// NotPlain is the scale of a cell that is not a plain number.
+const NotPlain = -1
+
+// ScanPlain reads a number as nearly all are written: perhaps a minus, digits, and perhaps a point and more digits. Its
+// value is whole + frac/10^scale, where both have the number's sign.
+func ScanPlain(cell string, point byte) (whole, frac int64, scale int) {
+	if !vector.CanLoad(cell) {
+		return scanLongPlain(cell, point)
+	}
+	at := 0
+	if cell[0] == '-' {
+		at = 1
+	}
+	sign := int64(1 - 2*at)
+	digits, count := leadingDigits(vector.Load(cell, at), len(cell)-at)
+	whole = sign * valueOfDigits(digits)
+	switch at += count; {
+	case count == 0:
+		return 0, 0, NotPlain
+	case at == len(cell):
+		return whole, 0, 0
+	case cell[at] == point:
+		if digits, scale = leadingDigits(vector.Load(cell, at+1), len(cell)-at-1); scale > 0 && at+1+scale == len(cell) {
+			return whole, sign * valueOfDigits(digits), scale
+		}
+	}
+	return scanLongPlain(cell, point)
+}
+
+// leadingDigits counts the digits that eight bytes start with, up to most, and returns their values in the last lanes.
+func leadingDigits(word uint64, most int) (digits uint64, count int) {
+	word ^= '0' * vector.Ones
+	count = min(bits.TrailingZeros64((word+(0x80-10)*vector.Ones|word)&vector.HighBits)/8, most)
+	return word << ((64 - 8*count) & 63), count
+}
+
+// valueOfDigits joins eight digits in pairs, the pairs in fours, and then the fours.
+func valueOfDigits(digits uint64) int64 {
+	digits = digits * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	digits = digits * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return int64(digits * (10000<<32 + 1) >> 32)
+}
+
+// scanLongPlain is ScanPlain a byte at a time.
+func scanLongPlain(cell string, point byte) (whole, frac int64, scale int) {
+	sign := int64(1)
+	if cell != "" && cell[0] == '-' {
+		sign, cell = -1, cell[1:]
+	}
+	at := 0
+	for ; at < len(cell) && cell[at]-'0' <= 9; at++ {
+		whole = 10*whole + int64(cell[at]-'0')
+	}
+	if at == 0 || at > PlainDigits {
+		return 0, 0, NotPlain
+	}
+	if at == len(cell) {
+		return sign * whole, 0, 0
+	}
+	if scale = len(cell) - at - 1; cell[at] != point || scale == 0 || scale > PlainDigits {
+		return 0, 0, NotPlain
+	}
+	for _, c := range []byte(cell[at+1:]) {
+		if c-'0' > 9 {
+			return 0, 0, NotPlain
+		}
+		frac = 10*frac + int64(c-'0')
+	}
+	return sign * whole, sign * frac, scale
+}

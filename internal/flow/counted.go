@@ -1,0 +1,112 @@
+package flow
+
+import (
+	"unsafe"
+
+	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/shuffle"
+	"github.com/thresh/thresh/internal/task"
+)
+
+const (
+	// valueOverhead is counted for each value, so that even those which allocate nothing lead to a measurement.
+	valueOverhead = 8
+	firstInterval = 1 << 10
+	// builtBatch bounds how many accumulators of unknown size can be started before any is counted.
+	builtBatch = 8
+)
+
+// countedCombiner is a combiner that keeps count of what its values and accumulators take of the Go heap.
+//
+// Nobody can see what a user's function allocates or lets go of. But decoding counts what it allocates, so every value
+// is decoded on its way in, and now and then every accumulator is encoded and decoded again. That measures them, and
+// also frees the blocks of older strings that a few survivors would keep alive. The table is emptied only if they really
+// are large, so the greatest of many times or strings stays one record.
+type countedCombiner[V, A any] struct {
+	*shuffle.Combiner[V, A]
+	*folding[V, A]
+	attempt *task.Attempt
+	adder   func(key []byte, value V)
+
+	pool     codec.Pool // its Allocated is what has come in since the last measurement
+	interval int        // how much may come in before the next
+	live     int        // what the last one found
+	limit    int
+
+	value   V // a pointer to a variable would escape
+	total   A
+	encoded []byte
+}
+
+func newCountedCombiner[V, A any](a *task.Attempt, f *folding[V, A], config shuffle.CombinerConfig[V, A], space memory.Block) *countedCombiner[V, A] {
+	c := &countedCombiner[V, A]{folding: f, attempt: a, interval: firstInterval}
+	if !f.totals.Flat {
+		c.limit = space.TradeForHeap()
+		config.Start = c.startCounted
+		if f.builds {
+			config.Batch = builtBatch
+		}
+	}
+	c.Combiner = shuffle.NewCombiner(config, space)
+	c.adder = shuffle.Adder[[]byte](c.Combiner)
+	a.Defer(c.Close)
+	return c
+}
+
+// placeSize is the room that an accumulator takes in the combiner's slice, which grows by doubling.
+func (c *countedCombiner[V, A]) placeSize() int { return 2 * int(unsafe.Sizeof(c.total)) }
+
+func (c *countedCombiner[V, A]) startCounted(first V) A {
+	c.pool.Allocated += c.placeSize()
+	if c.total = c.start(first); c.builds {
+		c.renew(&c.total)
+	}
+	return c.total
+}
+
+// renew replaces an accumulator with a copy, which the pool counts.
+func (c *countedCombiner[V, A]) renew(total *A) {
+	c.encoded = c.totals.Append(c.encoded[:0], total)
+	c.attempt.Fail(c.totals.Decode(c.encoded, total, &c.pool))
+}
+
+// addEncoded decodes a value, and folds it into its key's accumulator.
+func (c *countedCombiner[V, A]) addEncoded(key, value []byte) error {
+	if err := c.values.Decode(value, &c.value, &c.pool); err != nil {
+		return err
+	}
+	if c.adder(key, c.value); c.values.Flat && c.totals.Flat {
+		return nil
+	}
+	if c.pool.Allocated += valueOverhead; c.pool.Allocated > c.interval {
+		c.measure()
+	}
+	return nil
+}
+
+// measure empties the table if it has more than half of its limit, and decides when to measure again.
+func (c *countedCombiner[V, A]) measure() {
+	const maxWaiting = 256 << 10 // in the batch, if accumulators are flat and it is only values that have pointers
+	totals := c.Totals()
+	incoming := c.pool.Allocated
+	if c.pool.Allocated = 0; c.totals.Flat {
+		c.interval = maxWaiting
+		return
+	}
+	live := len(totals) * c.placeSize()
+	if incoming+live < c.limit*2 { // else there is no need to look, nor room for copies
+		for i := range totals {
+			c.renew(&totals[i])
+		}
+	} else {
+		live += incoming
+	}
+	live += c.pool.Allocated
+	growth := max((live-c.live)/incoming, 0) + 1 // for each byte that came in
+	if live > c.limit/2 {
+		c.Flush()
+		live = 0
+	}
+	c.pool.Allocated, c.live, c.interval = 0, live, min(4*incoming, (c.limit-live)/growth)
+}

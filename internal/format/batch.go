@@ -1,0 +1,70 @@
+package format
+
+// BatchRows is the most rows that a Batch has.
+const BatchRows = 512
+
+// Batch is some rows of a table that follow one another in a file, column by column. It has only the columns that were
+// asked for. Whoever is handed one may change its columns, but may keep nothing of it: even the text is used again.
+type Batch struct {
+	Len     int
+	Columns [][]string // each has Len cells; an empty one has no value
+
+	// NoControls says that no cell has any of the bytes 0, 1 and 2.
+	NoControls bool
+	// BareOf, if it is not zero, is a delimiter that no cell holds. Nor does any then hold a quote or a line end.
+	BareOf byte
+
+	in   *Input
+	text string // that the rows are in
+	base int64  // its offset
+	rows [BatchRows]span
+}
+
+// A span is a part of a text.
+type span struct{ start, end int }
+
+func newBatch(in *Input, columns int) *Batch {
+	return &Batch{in: in, Columns: make([][]string, columns)}
+}
+
+// resize gives every column so many cells. It grows them only as needed, since a wide table has few rows in a block.
+func (b *Batch) resize(rows int) {
+	b.Len = rows
+	for i, column := range b.Columns {
+		if rows > cap(column) {
+			column = append(make([]string, 0, min(2*rows, BatchRows)), column...)
+		}
+		b.Columns[i] = column[:rows]
+	}
+}
+
+// Size is how many bytes the rows were written in.
+func (b *Batch) Size() int { return b.rows[b.Len-1].end - b.rows[0].start }
+
+// row is the offset of a row, and the row as it was written.
+func (b *Batch) row(i int) (offset int64, raw string) {
+	return b.base + int64(b.rows[i].start), b.text[b.rows[i].start:b.rows[i].end]
+}
+
+// Reject sets a bad row aside, or fails the task if the job tolerates no more. Rows must be rejected in order.
+func (b *Batch) Reject(i int, reason error) {
+	b.in.Cursor.Offset, b.in.Cursor.Text = b.row(i)
+	b.in.Task.Reject(reason)
+}
+
+// handTo moves the cursor over the rows, emits the batch, and reports whether to go on.
+func (b *Batch) handTo(emit func(*Batch)) bool {
+	if b.in.Cursor.Records += int64(b.Len - 1); !b.in.Next(b.row(0)) {
+		return false
+	}
+	emit(b)
+	return true
+}
+
+// forget lets go of the rows, so that a long one does not live on while the next is read.
+func (b *Batch) forget() {
+	for _, column := range b.Columns {
+		clear(column)
+	}
+	b.text, b.in.Cursor.Text = "", ""
+}

@@ -1,0 +1,108 @@
+package format
+
+import (
+	"slices"
+
+	"github.com/thresh/thresh/internal/vector"
+)
+
+// cellIndex finds where the cells and rows of a text end, by bitmaps. It agrees with the grammar for as long as the text
+// is well formed, and stops short of anything else, which is left to the rowParser.
+type cellIndex struct {
+	delimiter byte
+	rowEnd    byte
+	// otherEnd is what the grammar takes for a row's end too, or else rowEnd. A CR is let pass before an LF.
+	otherEnd byte
+	quotes   bool
+	// These name two things that are well formed, but that the rowParser must see since it may object.
+	stopAtDataQuote, stopAtQuotedEnd bool
+
+	// What build has found. cellEnds starts with the end of a cell just before the text.
+	cellEnds, rowEnds            []uint32
+	hasQuotes, hasDoubled, hasCR bool
+	stopped                      bool // short of the text's end, at something odd
+
+	delimiters, ends, others, quoteBits vector.Bitmap
+}
+
+// build indexes up to BatchRows rows of the given width. text starts where a row does.
+func (x *cellIndex) build(text string, width int) {
+	x.delimiters.Mark(text, x.delimiter, x.delimiter)
+	x.ends.Mark(text, x.rowEnd, x.rowEnd)
+	x.hasCR = x.others.Mark(text, x.otherEnd, x.otherEnd) && x.otherEnd != x.rowEnd
+	x.hasQuotes = x.quoteBits.Mark(text, '"', '"')
+	if x.hasDoubled, x.stopped = false, false; x.hasCR || x.hasQuotes && x.quotes {
+		x.maskQuoted()
+	}
+	for i, ends := range x.ends {
+		x.delimiters[i] |= ends
+	}
+
+	room := min(BatchRows*width, len(text)) + vector.Slack
+	x.cellEnds = slices.Grow(x.cellEnds[:0], 1+room)[:1+room]
+	x.cellEnds[0] = ^uint32(0)
+	x.cellEnds = x.cellEnds[:1+x.delimiters.Positions(x.cellEnds[1:])]
+	x.rowEnds = slices.Grow(x.rowEnds[:0], BatchRows+vector.Slack)[:BatchRows+vector.Slack]
+	x.rowEnds = x.rowEnds[:x.ends.Positions(x.rowEnds)]
+}
+
+// maskQuoted clears the delimiters and ends that lie within quotes, and all of them from the first fault on.
+func (x *cellIndex) maskQuoted() {
+	if !x.quotes {
+		clear(x.quoteBits)
+	}
+	if !x.hasCR {
+		clear(x.others)
+	}
+	// These carry from one word to the next. wasInside is all ones or all zeros; the others are the lowest bit.
+	var wasInside, wasClosed, wasCR uint64
+	mayOpen, doubled := uint64(1), uint64(0)
+	for i, quotes := range x.quoteBits {
+		ends, others := x.ends[i], x.others[i]
+		separators := x.delimiters[i] | ends | others
+
+		// A quote opens a cell only at its start, or straight after a closing one, which makes a doubled quote. Any other
+		// that seems to open one is data, and without it the later quotes pair up differently.
+		var inside, closing, faults uint64
+		for {
+			inside = prefixXor(quotes) ^ wasInside // from an opening quote up to before the closing one
+			closing = quotes &^ inside
+			data := quotes & inside &^ ((separators&^inside|closing)<<1 | mayOpen)
+			if data == 0 {
+				break
+			}
+			if quotes &^= data & -data; x.stopAtDataQuote {
+				faults |= data & -data
+			}
+		}
+		afterClosing, loneCRs := closing<<1|wasClosed, others&^inside
+		doubled |= afterClosing & quotes
+		faults |= afterClosing&^(separators|quotes) | (loneCRs<<1|wasCR)&^ends
+		if x.otherEnd == '\n' {
+			faults |= loneCRs
+		}
+		if x.stopAtQuotedEnd {
+			faults |= (ends | others) & inside
+		}
+
+		kept := ^inside & (faults&-faults - 1)
+		x.delimiters[i], x.ends[i] = x.delimiters[i]&kept, ends&kept
+		if faults != 0 {
+			x.delimiters, x.ends, x.stopped = x.delimiters[:i+1], x.ends[:i+1], true
+			break
+		}
+		wasInside, wasClosed, wasCR = uint64(int64(inside)>>63), closing>>63, loneCRs>>63
+		mayOpen = (separators&^inside | closing) >> 63
+	}
+	x.hasDoubled = doubled != 0
+}
+
+// prefixXor sets each bit at or below which an odd number of bits are set.
+func prefixXor(word uint64) uint64 {
+	word ^= word << 1
+	word ^= word << 2
+	word ^= word << 4
+	word ^= word << 8
+	word ^= word << 16
+	return word ^ word<<32
+}

@@ -1,0 +1,183 @@
+package format
+
+import (
+	"strings"
+	"unicode/utf8"
+
+	"github.com/thresh/thresh/internal/vector"
+)
+
+// leastWindow is the least text that is indexed at once.
+const leastWindow = 256
+
+// rowBatcher reads the ordinary rows of a table many at a time: those about which Rows would have nothing to say. At any
+// other it stops, for Rows.Next to read that one. So it changes how fast a table is read, and nothing else.
+type rowBatcher struct {
+	*Rows
+	places []int // of the batch's columns in a row
+	// reuse lets it overwrite the text of one batch with that of a later one.
+	reuse bool
+	// strayBytesKnown says that a cell that is not UTF-8 has been left to Rows, and no other need be.
+	strayBytesKnown bool
+
+	index  cellIndex
+	width  int // in cells, with any empty one after a trailing delimiter
+	window int // how much to index; it is small after an odd row, since another may follow
+	blank  [256]bool
+	odd    vector.Bitmap
+}
+
+func newRowBatcher(rows *Rows, places []int, reuse bool) *rowBatcher {
+	g := rows.parser.grammar
+	r := &rowBatcher{Rows: rows, places: places, reuse: reuse, width: rows.first.Width, window: maxBlock}
+	r.index = cellIndex{
+		delimiter: g.delimiter, rowEnd: g.lf, otherEnd: g.cr, quotes: g.quotes,
+		stopAtDataQuote: rows.parser.spaced, stopAtQuotedEnd: rows.mayBeSwallowed(),
+	}
+	if rows.endsInCR {
+		r.index.rowEnd, r.index.otherEnd = g.cr, g.lf
+	}
+	if rows.trailing {
+		r.width++
+	}
+	for _, c := range []byte{' ', '\t', '"', g.delimiter} {
+		r.blank[c] = true
+	}
+	return r
+}
+
+// next fills b with the rows that come next, and reports false if the first is not an ordinary one, or there is none.
+func (r *rowBatcher) next(b *Batch) bool {
+	for sc := r.scanner; r.pending == nil && r.width > 0 && sc.offset() < sc.end; {
+		if sc.previous() == '\r' && sc.at < len(sc.text) {
+			if sc.text[sc.at] == '\n' && r.parser.lf != r.parser.cr {
+				sc.at++
+				continue
+			} else if !r.endsInCR {
+				return false
+			}
+		}
+		rest := sc.text[sc.at:]
+		text := rest[:min(int64(len(rest)), int64(r.window), sc.max)]
+		switch r.index.build(text, r.width); {
+		case len(r.index.rowEnds) > 0:
+			return r.cut(b, text)
+		case r.index.stopped:
+			r.window = leastWindow
+			return false
+		case len(text) == r.window && len(text) < len(rest):
+			r.window *= 2
+		case len(text) < len(rest) || !sc.refill(r.reuse):
+			return false
+		}
+	}
+	return false
+}
+
+// cut makes a batch of the ordinary rows that the index starts with, and consumes them.
+func (r *rowBatcher) cut(b *Batch, text string) bool {
+	x := &r.index
+	text = text[:x.rowEnds[min(len(x.rowEnds), BatchRows)-1]+1]
+	hasOddBytes := r.odd.Mark(text, utf8.RuneSelf, 2)
+	b.text, b.base, b.NoControls, b.BareOf = text, r.offset(), !hasOddBytes, 0
+	if !x.hasQuotes && r.parser.lf != r.parser.cr {
+		b.BareOf = x.delimiter
+	}
+
+	b.resize(r.countOrdinary(b, hasOddBytes))
+	for i, place := range r.places {
+		r.fillColumn(b.Columns[i], text, place)
+	}
+	if hasOddBytes && !r.strayBytesKnown && !utf8.ValidString(text) {
+		r.stopAtStrayBytes(b)
+	}
+	if b.Len == 0 {
+		r.window = leastWindow
+		return false
+	}
+	used := int(x.rowEnds[b.Len-1]) + 1
+	if r.at += used; b.Len < len(x.rowEnds) || x.stopped {
+		r.window = max(used+used/8, leastWindow)
+	} else {
+		r.window = max(r.window, used+used/4)
+	}
+	return true
+}
+
+// countOrdinary notes in b where the rows are, up to the first that is odd or another range's, and returns how many.
+func (r *rowBatcher) countOrdinary(b *Batch, hasOddBytes bool) int {
+	x, text, width := &r.index, b.text, r.width
+	rowEnds := x.rowEnds[:min(len(x.rowEnds), (len(x.cellEnds)-1)/width, BatchRows)]
+	header, limit := r.first.Raw, int(min(r.end-b.base, int64(len(text))))
+	if r.dialect.NoHeader || r.first.Width == 1 {
+		header = ""
+	}
+	start := 0
+	for i, rowEnd := range rowEnds {
+		if x.cellEnds[(i+1)*width] != rowEnd || start >= limit {
+			return i
+		}
+		raw := text[start:rowEnd]
+		if x.hasCR {
+			raw = strings.TrimSuffix(raw, "\r")
+		}
+		filled := 0
+		for filled < len(raw) && r.blank[raw[filled]] {
+			filled++
+		}
+		if filled == len(raw) || raw == header || hasOddBytes && hasMark(raw) || r.trailing && raw[len(raw)-1] != x.delimiter {
+			return i
+		}
+		b.rows[i], start = span{start, start + len(raw)}, int(rowEnd)+1
+	}
+	return len(rowEnds)
+}
+
+func (r *rowBatcher) fillColumn(cells []string, text string, place int) {
+	x, width := &r.index, r.width
+	for i, at := 0, place; i < len(cells); i, at = i+1, at+width {
+		cells[i] = text[x.cellEnds[at]+1 : x.cellEnds[at+1]]
+	}
+	if x.hasCR && place == width-1 {
+		for i, cell := range cells {
+			cells[i] = strings.TrimSuffix(cell, "\r")
+		}
+	}
+	if r.parser.spaced && place > 0 {
+		for i, cell := range cells {
+			cells[i] = strings.TrimLeft(cell, " ")
+		}
+	}
+	if x.hasQuotes && x.quotes {
+		for i, cell := range cells {
+			if cell == "" || cell[0] != '"' {
+				continue
+			}
+			if cells[i] = cell[1 : len(cell)-1]; x.hasDoubled && strings.IndexByte(cells[i], '"') >= 0 {
+				cells[i] = r.parser.unescape(cells[i])
+			}
+		}
+	}
+}
+
+// stopAtStrayBytes ends b before the first row with a cell that is not UTF-8.
+func (r *rowBatcher) stopAtStrayBytes(b *Batch) {
+	for i := range b.Len {
+		for _, column := range b.Columns {
+			if !utf8.ValidString(column[i]) {
+				b.resize(i)
+				r.strayBytesKnown = i == 0
+				return
+			}
+		}
+	}
+}
+
+// setToLastRow makes b the one row that Rows.Next has read.
+func (r *rowBatcher) setToLastRow(b *Batch) {
+	b.resize(1)
+	b.text, b.base, b.rows[0], b.NoControls, b.BareOf = r.Raw, r.Offset, span{0, len(r.Raw)}, false, 0
+	for i, place := range r.places {
+		b.Columns[i][0] = r.Cells[place]
+	}
+}

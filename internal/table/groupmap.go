@@ -1,0 +1,171 @@
+package table
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/thresh/thresh"
+	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/shuffle"
+	"github.com/thresh/thresh/internal/task"
+)
+
+// tallier is the map side of a grouping, for one attempt.
+type tallier struct {
+	*grouping
+	keys  keyMaker
+	table *groupTable
+
+	// The cells that no tally can hold become records of their own. Of a group's dates, only the best does.
+	cells   *shuffle.Combiner[int64, int64]
+	dates   *shuffle.Combiner[date, date]
+	addCell func(key []byte, count int64)
+	addDate func(key []byte, d date)
+	own     []ownCell // of the current row
+	key     []byte
+}
+
+type ownCell struct {
+	measure int
+	text    string
+	date    date // with no cells, unless the text is a date that fits
+}
+
+func (g *grouping) newTallier(a *task.Attempt, writer *task.ShuffleWriter) *tallier {
+	t, space, expected := &tallier{grouping: g}, writer.Space, writer.ExpectedKeys()
+	share := func(operations ...operation) memory.Block {
+		if slices.ContainsFunc(g.measures, func(m measure) bool { return slices.Contains(operations, m.operation) }) {
+			return space.Take(len(space) / 2)
+		}
+		return space.Take(len(space) / 16)
+	}
+	var encoded []byte
+	putCell := func(key []byte, count *int64) {
+		encoded = binary.AppendUvarint(encoded[:0], uint64(*count))
+		writer.AddUnder(memory.AsBytes(groupOf(memory.AsString(key))), key, encoded)
+	}
+	var dateKey []byte
+	putDate := func(key []byte, d *date) {
+		dateKey = append(append(dateKey[:0], key...), d.text[:d.size]...)
+		putCell(dateKey, &d.cells)
+	}
+	t.cells = shuffle.NewCombiner(shuffle.CombinerConfig[int64, int64]{
+		Start: itself[int64], Fold: thresh.Sum[int64], Release: putCell, Pass: putCell, Flat: true, Dense: true, ExpectedKeys: expected,
+	}, share(countingDistinct))
+	t.dates = shuffle.NewCombiner(shuffle.CombinerConfig[date, date]{
+		Start: itself[date], Fold: betterDate, Release: putDate, Pass: putDate, Flat: true, Dense: true, ExpectedKeys: expected,
+	}, share(keepingLeast, keepingGreatest))
+	t.addCell, t.addDate = shuffle.Adder[[]byte](t.cells), shuffle.Adder[[]byte](t.dates)
+	t.table = newGroupTable(g.measures, space, expected, writer.Add, a.Fail)
+	writer.SetCombiner(t)
+	return t
+}
+
+func itself[T any](value T) T { return value }
+
+// Flush implements task.Combiner.
+func (t *tallier) Flush() {
+	t.table.Flush()
+	t.cells.Flush()
+	t.dates.Flush()
+}
+
+// Digest implements task.Combiner. No user's code runs here, so the same input always gives the same records.
+func (t *tallier) Digest() uint64 { return 0 }
+
+// add tallies a batch of rows.
+func (t *tallier) add(rows *format.Batch) {
+	b := &t.table.batch
+	b.resize(t.keys.of(rows, rows.Columns[:t.keyWidth]))
+	for i := range b.rows {
+		b.rows[i] = 1
+	}
+	allPlain := true
+	for m, measure := range t.measures {
+		allPlain = tallyColumn(b.tallies[m], rows.Columns[measure.column], measure.operation, t.notation.Point) && allPlain
+	}
+	if !allPlain {
+		b.filter(func(i int) bool { return t.finishRow(rows, i) })
+	}
+	if t.table.foldBatch(); rows.Size() > memory.LongRecord {
+		t.keys, t.own, t.key, b.keys = keyMaker{}, nil, nil, nil
+	}
+}
+
+// unread marks the tally of a cell that is left for finishRow.
+const unread = -1
+
+// tallyColumn tallies the cells that are empty or plain numbers, and reports whether that is all of them.
+func tallyColumn(tallies []tally, cells []string, o operation, point byte) (all bool) {
+	all, tallies = true, tallies[:len(cells)]
+	for i, cell := range cells {
+		whole, frac, scale := int64(0), int64(0), codec.NotPlain
+		if o != countingDistinct {
+			whole, frac, scale = codec.ScanPlain(cell, point)
+		}
+		switch {
+		case scale != codec.NotPlain:
+			tallies[i] = oneCell(whole, frac, scale)
+		case cell == "":
+			tallies[i] = tally{}
+		default:
+			tallies[i], all = tally{Cells: unread}, false
+		}
+	}
+	return all
+}
+
+// finishRow reads a row's other cells. If one is bad, it rejects the row, and reports false.
+func (t *tallier) finishRow(rows *format.Batch, i int) bool {
+	b := &t.table.batch
+	t.own = t.own[:0]
+	for m, column := range b.tallies {
+		if column[i].Cells != unread {
+			continue
+		}
+		var err error
+		if column[i], err = t.tallyCell(m, rows.Columns[t.measures[m].column][i]); err != nil {
+			rows.Reject(i, err)
+			return false
+		}
+	}
+	for j := range t.own {
+		cell := &t.own[j]
+		if t.key = append(append(t.key[:0], b.keys[i]...), keyEnd, byte(cell.measure)); cell.date.cells > 0 {
+			t.addDate(t.key, cell.date)
+		} else {
+			t.key = append(t.key, cell.text...)
+			t.addCell(t.key, 1)
+		}
+	}
+	return true
+}
+
+// tallyCell returns the tally of any cell. That is empty if the cell is blank, or has been noted as one of t.own.
+func (t *tallier) tallyCell(m int, cell string) (tally, error) {
+	text, o := trimBlanks(t.textOf(cell)), t.measures[m].operation
+	if text == "" {
+		return tally{}, nil
+	}
+	if o == countingDistinct {
+		t.own = append(t.own, ownCell{measure: m, text: keyCell(cell)})
+		return tally{}, nil
+	}
+	var n numeral
+	plain := t.notation.Ungroup(text)
+	err := n.scan(plain, t.notation.Point)
+	if err == nil && n.fitsTally() {
+		return n.tally(), nil
+	} else if err == nil {
+		t.own = append(t.own, ownCell{measure: m, text: plain})
+		return tally{}, nil
+	}
+	if when, notDate := codec.ParseTime(text); notDate == nil && o != adding {
+		t.own = append(t.own, ownCell{m, text, newDate(when, text, o)})
+		return tally{}, nil
+	}
+	return tally{}, fmt.Errorf("column %q: %.60q %w%s", t.columns[t.measures[m].column], text, err, t.advice(text, o))
+}

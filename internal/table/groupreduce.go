@@ -1,0 +1,123 @@
+package table
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/thresh/thresh"
+	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/task"
+)
+
+// totaller is the reduce side of a grouping, for one attempt. It turns the sorted records of each group into its row.
+type totaller struct {
+	*grouping
+	attempt *task.Attempt
+	records *task.Groups
+
+	rows      int64
+	totals    []total // by measure
+	cell, run []byte
+}
+
+func (g *grouping) writeGroups(a *task.Attempt, records *task.Groups, send func(result)) {
+	t := &totaller{grouping: g, attempt: a, records: records, totals: make([]total, len(g.measures))}
+	a.DescribeKey(func() (string, bool) { return groupOf(memory.AsString(records.Key)), true })
+	for records.NextKey() && t.readTallies() {
+		group := memory.AsString(records.Key)
+		if t.cellFollows(group) {
+			if !records.KeyIsFree {
+				group = strings.Clone(group)
+			}
+			if !t.readCells(group) {
+				return
+			}
+		}
+		if err := t.spellTotals(); err != nil {
+			a.FailRecord(err)
+			return
+		}
+		send(result{key: group, left: memory.AsString(t.run)})
+	}
+}
+
+// readTallies starts a group's totals from the records under its own key, and reports whether to go on.
+func (t *totaller) readTallies() bool {
+	t.rows = 0
+	clear(t.totals)
+	for more := true; more; more = t.records.NextValue() {
+		rows, rest := cutUvarint(t.records.Record.Value)
+		t.rows += int64(rows)
+		for m := range t.totals {
+			var next tally
+			rest = next.decode(rest, int64(rows))
+			if o := t.measures[m].operation; o == adding {
+				t.totals[m].small.add(&next)
+			} else {
+				t.totals[m].small.keep(o, &next)
+			}
+		}
+		if rest == nil || len(rest) > 0 {
+			t.attempt.Fail(errDamaged)
+		}
+	}
+	return t.records.Complete()
+}
+
+// cellFollows reports whether the next record is of one of the group's cells. No other can have keyEnd in that place.
+func (t *totaller) cellFollows(group string) bool {
+	next := t.records.Record.Key
+	return t.records.More() && len(next) > len(group) && next[len(group)] == keyEnd
+}
+
+// readCells adds the cells that have records of their own, and reports whether to go on.
+func (t *totaller) readCells(group string) bool {
+	for t.cellFollows(group) {
+		if !t.records.NextKey() {
+			return false
+		}
+		var count uint64
+		for more := true; more; more = t.records.NextValue() {
+			some, _ := cutUvarint(t.records.Record.Value)
+			count += some
+		}
+		if !t.records.Complete() {
+			return false
+		}
+		rest := memory.AsString(t.records.Key[len(group)+1:])
+		m := t.measures[rest[0]]
+		if err := t.totals[rest[0]].addCell(m.operation, rest[1:], int64(count), t.notation.Point); err != nil {
+			t.attempt.Fail(thresh.BadRecord(fmt.Errorf("column %q, where %s: %w", t.columns[m.column], t.describe(group), err)))
+			return false
+		}
+	}
+	return true
+}
+
+// spellTotals makes t.run the group's aggregates.
+func (t *totaller) spellTotals() (err error) {
+	t.run = t.run[:0]
+	for i := 0; i < len(t.aggregates) && err == nil; i++ {
+		if t.cell = t.cell[:0]; t.aggregates[i].Function == Count {
+			t.cell = appendInt(t.cell, t.rows)
+		} else {
+			total := &t.totals[t.measureOf[i]]
+			if total.date != "" && t.json {
+				t.cell = append(t.cell, '"')
+			}
+			t.cell = total.appendResult(t.cell, t.aggregates[i].Function, t.notation.Point)
+		}
+		t.run, err = t.spelling.appendCell(t.run, t.names[i], memory.AsString(t.cell))
+	}
+	return err
+}
+
+// describe says which group has the given key, in the user's terms.
+func (g *grouping) describe(group string) string {
+	cells := make([]string, g.keyWidth)
+	splitKey(cells, group)
+	for i, cell := range cells {
+		cells[i] = fmt.Sprintf("%s is %.60q", g.columns[i], g.textOf(cell))
+	}
+	return strings.Join(cells, " and ")
+}

@@ -1,0 +1,76 @@
+package table
+
+import (
+	"slices"
+
+	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/task"
+)
+
+// A row crosses the shuffle under its key. The value is a byte of these flags, and then the run of its other cells.
+const (
+	fromRight = 1 << iota
+	// unwritable has the reason in place of the run. That matters only if the row is to be written.
+	unwritable
+)
+
+// rowPacker is the map side of one table of a join, for one attempt.
+type rowPacker struct {
+	*side
+	spelling *spelling
+	attempt  *task.Attempt
+	writer   *task.ShuffleWriter
+
+	keys                    keyMaker
+	keyColumns, restColumns [][]string
+	value                   []byte
+}
+
+func (p *rowPacker) add(b *format.Batch) {
+	p.keyColumns, p.restColumns = pick(p.keyColumns, b, p.key), pick(p.restColumns, b, p.rest)
+	keyless := int64(0)
+	for i, key := range p.keys.of(b, p.keyColumns) {
+		if !p.Unmatched && hasEmptyCell(key, len(p.key)) {
+			keyless++
+		} else if b.Size() > memory.LongRecord && p.spelling.json {
+			p.writer.AddLong(memory.AsBytes(key), memory.AsBytes(key), []byte{p.flags}, memory.AsBytes(p.restColumns[0][i]))
+		} else {
+			p.writer.Add(memory.AsBytes(key), p.pack(b, i))
+		}
+	}
+	if keyless > 0 {
+		p.attempt.Count(p.counters.unmatched, keyless)
+	}
+	if b.Size() > memory.LongRecord {
+		p.keys, p.value = keyMaker{}, nil
+	}
+}
+
+func pick(columns [][]string, b *format.Batch, places []int) [][]string {
+	columns = columns[:0]
+	for _, place := range places {
+		columns = append(columns, b.Columns[place])
+	}
+	return columns
+}
+
+// pack returns the value of a row.
+func (p *rowPacker) pack(b *format.Batch, row int) []byte {
+	p.value = append(p.value[:0], p.flags)
+	switch s := p.spelling; {
+	case s.json:
+		p.value = append(p.value, p.restColumns[0][row]...)
+	case b.BareOf == s.dialect.Delimiter:
+		p.value = appendCells(p.value, p.restColumns, row, b.BareOf)
+	default:
+		p.value = slices.Grow(p.value, b.Size()/b.Len+len(p.rest))
+		for _, column := range p.restColumns {
+			var err error
+			if p.value, err = s.cells.AppendNext(p.value, column[row]); err != nil {
+				return append([]byte{p.flags | unwritable}, err.Error()...)
+			}
+		}
+	}
+	return p.value
+}

@@ -1,0 +1,63 @@
+package table
+
+import (
+	"errors"
+
+	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/shuffle"
+	"github.com/thresh/thresh/internal/task"
+)
+
+// pairer is the reduce side of a join, for one attempt. A key's right rows arrive first, and are spooled. Its left rows
+// then stream past them, so a key may be huge on both sides.
+type pairer struct {
+	left, right *side
+	attempt     *task.Attempt
+	records     *task.Groups
+	rights      *shuffle.Spool
+	send        func(result)
+}
+
+func (p *pairer) run() {
+	a, records := p.attempt, p.records
+	a.DescribeKey(func() (string, bool) { return memory.AsString(records.Key), true })
+	var lefts, rights matchCounts
+	for records.NextKey() {
+		key, more := memory.AsString(records.Key), true
+		for p.rights.Reset(); more && records.Record.Value[0]&fromRight != 0; more = records.NextValue() {
+			a.Fail(p.rights.Add(records.Record.Value))
+		}
+		a.Fail(p.rights.Seal())
+		matched := more && p.rights.Len() > 0 && !hasEmptyCell(key, len(p.left.key))
+		for ; more; more = records.NextValue() {
+			if lefts.add(1, matched); matched {
+				p.sendPairs(key, p.runOf(records.Record.Value))
+			} else if p.left.Unmatched {
+				p.send(result{key, p.runOf(records.Record.Value), p.right.blank})
+			}
+		}
+		if rights.add(p.rights.Len(), matched); records.Complete() && !matched && p.right.Unmatched {
+			p.sendPairs(key, p.left.blank)
+		}
+	}
+	leftRows.count(a, lefts)
+	rightRows.count(a, rights)
+}
+
+// sendPairs sends the run of a left row with that of each right row.
+func (p *pairer) sendPairs(key, left string) {
+	rights := p.rights.Cursor()
+	for right, ok := rights.Next(); ok && p.attempt.Pulse() == nil; right, ok = rights.Next() {
+		p.send(result{key, left, p.runOf(right)})
+	}
+	p.attempt.Fail(rights.Err())
+	rights.Close()
+}
+
+// runOf is the run in a record's value, which is about to be written.
+func (p *pairer) runOf(value []byte) string {
+	if value[0]&unwritable != 0 {
+		p.attempt.FailRecord(errors.New(string(value[1:])))
+	}
+	return memory.AsString(value[1:])
+}

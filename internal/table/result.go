@@ -1,0 +1,143 @@
+package table
+
+import (
+	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/memory"
+)
+
+// A result is one row of a command's output: its key, and then two runs of cells that are already spelt as they will be
+// written. In CSV each of those cells follows a delimiter. In JSON Lines each is a member, and a comma follows it.
+type result struct{ key, left, right string }
+
+// spelling is the format of the output.
+type spelling struct {
+	json    bool
+	dialect format.Dialect
+	cells   *format.CellWriter
+}
+
+// appendCell adds a cell to a run. name is that of its column, as a cell of JSON.
+func (s *spelling) appendCell(run []byte, name, cell string) ([]byte, error) {
+	if s.json {
+		return appendMember(run, name, cell), nil
+	}
+	return s.cells.AppendNext(run, cell)
+}
+
+// resultSink writes results.
+type resultSink struct {
+	*spelling
+	header   []string // in JSON Lines, the key's names are enough
+	keyWidth int
+	// rename says that the runs may have members whose names are taken.
+	rename bool
+
+	top string
+}
+
+func (s *resultSink) write(results flow.Data[result], dir string) error {
+	if !s.json && !s.dialect.NoHeader {
+		top, err := s.dialect.AppendHeader(nil, s.header)
+		if err != nil {
+			return err
+		}
+		s.top = string(top)
+	}
+	flow.Write[result](results, s, dir)
+	return nil
+}
+
+// Header implements format.Sink.
+func (s *resultSink) Header() string { return s.top }
+
+// NewEncoder implements format.Sink.
+func (s *resultSink) NewEncoder(out *format.Output) (format.Encoder[result], error) {
+	if s.json {
+		return &objectEncoder{resultSink: s, out: out, names: stringCells(s.header[:s.keyWidth]), key: make([]string, s.keyWidth)}, nil
+	}
+	e := &rowEncoder{resultSink: s, out: out, row: make([]string, len(s.header))}
+	for c := range e.written {
+		if c > escape && !s.cells.IsAwkward(byte(c)) {
+			e.written[c] = byte(c)
+		}
+	}
+	e.written[cellEnd] = s.dialect.Delimiter
+	return e, nil
+}
+
+type rowEncoder struct {
+	*resultSink
+	out     *format.Output
+	row     []string
+	written [256]byte // what each byte of a key is written as, or zero if it takes more thought
+}
+
+func (e *rowEncoder) Close() error { return nil }
+
+func (e *rowEncoder) Encode(r result) error {
+	out := e.out
+	if len(r.key)+len(r.left)+len(r.right) <= memory.LongRecord && len(e.row) > 1 && e.appendPlainKey(r.key) {
+		out.Buffer = append(append(append(out.Buffer, r.left...), r.right...), '\n')
+		return nil
+	}
+	splitKey(e.row[:e.keyWidth], r.key)
+	err := e.cells.WriteStart(out, e.row, e.keyWidth)
+	clear(e.row[:e.keyWidth])
+	for _, run := range []string{r.left, r.right, "\n"} {
+		if err == nil {
+			_, err = out.Write(memory.AsBytes(run))
+		}
+	}
+	return err
+}
+
+// appendPlainKey appends the cells of a key, unless one of them may need quotes.
+func (e *rowEncoder) appendPlainKey(key string) bool {
+	row := append(e.out.Buffer, key...)
+	cells := row[len(row)-len(key):]
+	for i, c := range cells {
+		if cells[i] = e.written[c]; cells[i] == 0 {
+			return false
+		}
+	}
+	e.out.Buffer = row
+	return true
+}
+
+type objectEncoder struct {
+	*resultSink
+	out        *format.Output
+	names, key []string // as cells
+}
+
+func (e *objectEncoder) Close() error { return nil }
+
+func (e *objectEncoder) Encode(r result) error {
+	line := append(e.out.Buffer, '{')
+	splitKey(e.key, r.key)
+	for i, name := range e.names {
+		line = appendMember(line, name, e.key[i])
+	}
+	if clear(e.key); e.rename {
+		line = e.appendRenamed(line, r)
+	} else {
+		line = append(append(line, r.left...), r.right...)
+	}
+	e.out.Buffer = append(line[:len(line)-1], '}', '\n')
+	return nil
+}
+
+func (e *objectEncoder) appendRenamed(line []byte, r result) []byte {
+	var taken nameSet
+	for _, name := range e.names {
+		taken.add(name)
+	}
+	for _, run := range []string{r.left, r.right} {
+		for m := range members(run) {
+			m.name = taken.addDistinct(m.name, rightSuffix)
+			line = m.appendTo(line)
+		}
+	}
+	return line
+}

@@ -1,0 +1,40 @@
+package task
+
+import "github.com/thresh/thresh/internal/shuffle"
+
+// newSorter returns the sorter of a reduce task, with an aggregator in front if that can be of use. One segment has been
+// combined already, and a suspect task has to say which key it is at.
+func (a *Attempt) newSorter(aggregate Aggregate, segments int) *shuffle.Sorter {
+	space := a.memory.Sort
+	if aggregate == nil || segments < 2 || a.trace != nil {
+		return shuffle.NewSorter(&a.scratch, space)
+	}
+	table := space.Take(len(space) / 3)
+	sorter := shuffle.NewSorter(&a.scratch, space)
+	sorter.Aggregator = aggregate(a, table, func(key, value []byte) {
+		if a.err == nil {
+			a.Fail(sorter.Put(key, value))
+		}
+	})
+	return sorter
+}
+
+// seldomRepeats reports whether the segments so far have shared too few keys for the aggregator to pay for itself. The
+// share of repeats grows in step with the segments fetched, so it is asked only to be on course for a half.
+func seldomRepeats(sorter *shuffle.Sorter, fetched, segments int) bool {
+	const enoughToTell = 4 << 10
+	if sorter.Aggregator == nil || sorter.Records < enoughToTell {
+		return false
+	}
+	repeats := sorter.Records - sorter.Kept - int64(sorter.Aggregator.Len())
+	return repeats*int64(segments) < sorter.Records*int64(fetched-1)/2
+}
+
+// endAggregation has the sorter take over what its aggregator holds, and all that is still to come.
+func (a *Attempt) endAggregation(sorter *shuffle.Sorter) {
+	if sorter.Aggregator != nil {
+		sorter.Aggregator.Flush()
+		sorter.Aggregator = nil
+		a.cursor.Records += sorter.Records - sorter.Kept // they have been reduced
+	}
+}

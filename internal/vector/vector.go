@@ -1,0 +1,92 @@
+// Package vector looks at many bytes of text at once.
+//
+// A loop over bytes mispredicts a branch at the end of nearly every cell or word. The readers avoid that in two steps:
+// [Mark] turns text into a bitmap, with bit i%64 of word i/64 for byte i, and [Positions] lists the bits that are set.
+// In between, they combine bitmaps with ordinary arithmetic.
+//
+// Both have a version in AVX2 assembly, and a portable one that gives the same results.
+package vector
+
+import (
+	"encoding/binary"
+	"math/bits"
+	"slices"
+	"strings"
+
+	"github.com/thresh/thresh/internal/memory"
+)
+
+// A Bitmap has a bit for each byte of a text.
+type Bitmap []uint64
+
+// Mark makes b the bitmap of the bytes of text from low to high, and reports whether there are any. If high is less than
+// low, the range wraps around from 255 to 0. There is always a last word with at least one bit beyond the text.
+func (b *Bitmap) Mark(text string, low, high byte) (found bool) {
+	whole := len(text) / 64
+	*b = slices.Grow((*b)[:0], whole+1)[:whole+1]
+	var tail [64]byte
+	rest := copy(tail[:], text[64*whole:])
+	found = markWords((*b)[:whole], text, low, high-low)
+	markWords((*b)[whole:], memory.AsString(tail[:]), low, high-low)
+	(*b)[whole] &= 1<<rest - 1
+	return found || (*b)[whole] != 0
+}
+
+// Next is the position of the first set bit from i on. There must be one.
+func (b Bitmap) Next(i int) int {
+	word := b[i>>6] >> (i & 63)
+	for word == 0 {
+		i = i | 63 + 1
+		word = b[i>>6]
+	}
+	return i + bits.TrailingZeros64(word)
+}
+
+// Slack is the room that Positions needs beyond those that are wanted.
+const Slack = 64 + 16
+
+// Positions fills dst with those of the set bits, in order, and returns how many it has stored. It stops at a word for
+// which less than Slack is left of dst. It may write beyond what it returns.
+func (b Bitmap) Positions(dst []uint32) int { return positions(dst, b) }
+
+// The eight lanes of a word.
+const (
+	Ones     = 0x0101010101010101
+	HighBits = 0x80 * Ones
+)
+
+// markPortably fills words with the bitmap of the bytes that are at most span above low. text has 64 bytes for each.
+func markPortably(words []uint64, text string, low, span byte) (found bool) {
+	if span == 0 && strings.IndexByte(text[:64*len(words)], low) < 0 {
+		clear(words)
+		return false
+	}
+	const gather = 0x0002040810204081 // moves the high bit of each lane into the top byte
+	lows, spans, data := uint64(low)*Ones, uint64(span)*Ones, memory.AsBytes(text)
+	var all uint64
+	for i := range words {
+		var word uint64
+		for lanes := range 8 {
+			bytes := binary.LittleEndian.Uint64(data[64*i+8*lanes:])
+			// Each lane subtracts on its own: its high bit is set to absorb the borrow, and then put right.
+			above := (bytes | HighBits - lows&^HighBits) ^ (bytes^^lows)&HighBits
+			within := spans&^above | ^(spans^above)&(spans|HighBits-above&^HighBits)
+			word = word>>8 | (within&HighBits)*gather&(0xff<<56)
+		}
+		words[i], all = word, all|word
+	}
+	return all != 0
+}
+
+func positionsPortably(dst []uint32, words []uint64) (count int) {
+	for i := 0; i < len(words) && len(dst)-count >= Slack; i++ {
+		for word := words[i]; word != 0; word &= word - 1 {
+			dst[count] = uint32(64*i + bits.TrailingZeros64(word))
+			count++
+		}
+	}
+	return count
+}
+
+// LoadReach is how far from the start of a string Load may read.
+const LoadReach = 24

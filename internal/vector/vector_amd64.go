@@ -1,0 +1,27 @@
+//go:build !purego
+
+package vector
+
+import "golang.org/x/sys/cpu"
+
+var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
+
+func markWords(words []uint64, text string, low, span byte) bool {
+	if hasAVX2 {
+		return markAVX2(words, text, low, span)
+	}
+	return markPortably(words, text, low, span)
+}
+
+func positions(dst []uint32, words []uint64) int {
+	if hasAVX2 {
+		return positionsBMI(dst, words)
+	}
+	return positionsPortably(dst, words)
+}
+
+//go:noescape
+func markAVX2(words []uint64, text string, low, span byte) (found bool)
+
+//go:noescape
+func positionsBMI(dst []uint32, words []uint64) (count int)

@@ -1,0 +1,9 @@
+//go:build !amd64 || purego
+
+package vector
+
+func markWords(words []uint64, text string, low, span byte) bool {
+	return markPortably(words, text, low, span)
+}
+
+func positions(dst []uint32, words []uint64) int { return positionsPortably(dst, words) }

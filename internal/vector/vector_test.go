@@ -1,0 +1,69 @@
+package vector
+
+import (
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"github.com/thresh/thresh/internal/memory"
+)
+
+func TestBothVersionsFindWhatALoopDoes(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	var bitmap Bitmap
+	for range 20_000 {
+		data, low, spread := make([]byte, random.IntN(300)), byte(random.Uint32()), 1+random.IntN(256)
+		high := low + byte(random.IntN(2)*random.IntN(256))
+		var want []uint32
+		for i := range data {
+			data[i] = low - 1 + byte(random.IntN(spread))
+			if c := data[i]; low <= c && c <= high || high < low && (low <= c || c <= high) {
+				want = append(want, uint32(i))
+			}
+		}
+		found := bitmap.Mark(string(data), low, high)
+		portable := make([]uint64, len(data)/64)
+		foundPortably := markPortably(portable, string(data), low, high-low)
+		if found != (want != nil) || foundPortably != (found && int(want[0]) < 64*len(portable)) || !slices.Equal(portable, bitmap[:len(portable)]) {
+			t.Fatalf("%d to %d in %v: %x (%v), and portably %x (%v)", low, high, data, bitmap, found, portable, foundPortably)
+		}
+
+		room := random.IntN(500)
+		got, again := make([]uint32, room+1), make([]uint32, room)
+		count := bitmap.Positions(got[:room])
+		if count < min(len(want), room-Slack+1) || !slices.Equal(got[:count], want[:count]) || got[room] != 0 ||
+			!slices.Equal(got[:count], again[:positionsPortably(again, bitmap)]) {
+			t.Fatalf("%x in room for %d: got %v, want %v", bitmap, room, got[:count], want)
+		}
+		from := 0
+		for _, next := range want {
+			if got := bitmap.Next(from + random.IntN(int(next)-from+1)); got != int(next) {
+				t.Fatalf("%x from %d: got %d", bitmap, from, got)
+			}
+			from = int(next) + 1
+		}
+	}
+}
+
+func TestNothingIsReadPastTheEndOfMemory(t *testing.T) {
+	page := unix.Getpagesize()
+	block, err := memory.Map(2 * page)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer memory.Unmap(block)
+	if err := unix.Mprotect(block[page:], unix.PROT_NONE); err != nil {
+		t.Fatal(err)
+	}
+	copy(block, strings.Repeat("k", page))
+	var bitmap Bitmap
+	for size := range 200 {
+		text := memory.AsString(block[page-size : page])
+		if bitmap.Mark(text, 'k', 'k') != (size > 0) || CanLoad(text) && (byte(Load(text, 0)) != 'k' || size >= LoadReach && Load(text, LoadReach-8) != 'k'*Ones) {
+			t.Fatalf("the last %d bytes were misread", size)
+		}
+	}
+}
