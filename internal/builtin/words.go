@@ -1,7 +1,6 @@
 package builtin
 
 import (
-	"encoding/binary"
 	"math/bits"
 	"strings"
 	"sync/atomic"
@@ -11,7 +10,7 @@ import (
 	"golang.org/x/text/unicode/norm"
 
 	"github.com/thresh/thresh"
-	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/vector"
 )
 
 // wordSplitter finds words: runs of Unicode letters and marks, in normal form C.
@@ -35,36 +34,13 @@ func checkEncoding(t *thresh.Task, text string) {
 	}
 }
 
-const (
-	ones     = 0x0101010101010101
-	highBits = 0x80 * ones
-)
-
-// letterBits has bit i set if byte i of eight ASCII bytes is a letter.
-func letterBits(bytes uint64) uint64 {
-	lower := bytes | 0x20*ones
-	letters := (lower + (0x80-'a')*ones) &^ (lower + (0x7f-'z')*ones) & highBits
-	return letters * 0x0002040810204081 >> 56
-}
-
 // emitASCIIWords emits words for as long as the text is ASCII, and returns the rest. It finds the edges of words 64
 // bytes at a time, because a loop over bytes mispredicts a branch at every edge.
 func emitASCIIWords(text string, emit func(string, int)) (rest string) {
 	for text != "" {
-		window := memory.AsBytes(text[:min(len(text), 64)])
-		var letters, seen uint64
-		at := 0
-		for ; at+8 <= len(window); at += 8 {
-			bytes := binary.LittleEndian.Uint64(window[at:])
-			seen |= bytes
-			letters |= letterBits(bytes) << (at & 63)
-		}
-		if at < len(window) {
-			bytes := lastBytes(window, len(window)-at)
-			seen |= bytes
-			letters |= letterBits(bytes) << (at & 63)
-		}
-		if seen&highBits != 0 {
+		window := text[:min(len(text), 64)]
+		letters, ascii := vector.Letters(window)
+		if !ascii {
 			return text
 		}
 
@@ -83,16 +59,6 @@ func emitASCIIWords(text string, emit func(string, int)) (rest string) {
 		text = text[done:]
 	}
 	return ""
-}
-
-// lastBytes is the last n bytes of text, fewer than eight, as a word.
-func lastBytes(text []byte, n int) uint64 {
-	if len(text) >= 8 {
-		return binary.LittleEndian.Uint64(text[len(text)-8:]) >> ((64 - 8*n) & 63)
-	}
-	var padded [8]byte
-	copy(padded[:], text)
-	return binary.LittleEndian.Uint64(padded[:])
 }
 
 // A character's class is a set of these.

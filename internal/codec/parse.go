@@ -34,7 +34,9 @@ func cellParser(t reflect.Type, n Notation) parser {
 	case t.Kind() == reflect.Float32:
 		return trimmed(ungrouped(floatParser[float32](n.Point), n))
 	case t.Kind() == reflect.Float64:
-		return trimmed(ungrouped(floatParser[float64](n.Point), n))
+		return plainFloatOr(trimmed(ungrouped(floatParser[float64](n.Point), n)), n.Point)
+	case isInt64(t):
+		return plainIntegerOr(trimmed(ungrouped(scalarParsers[t.Kind()], n)))
 	case scalarParsers[t.Kind()] != nil:
 		return trimmed(ungrouped(scalarParsers[t.Kind()], n))
 	case t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer:
@@ -54,6 +56,29 @@ func pointerParser(t reflect.Type, elem parser) parser {
 		target := reflect.New(t).UnsafePointer()
 		*(*unsafe.Pointer)(p) = target
 		return elem(cell, target)
+	}
+}
+
+// plainIntegerOr reads the usual cell quickly into an int64, and leaves any other to parse.
+func plainIntegerOr(parse parser) parser {
+	return func(cell string, p unsafe.Pointer) error {
+		whole, _, scale := ScanPlain(cell, '.')
+		if *(*int64)(p) = whole; scale != 0 {
+			return parse(cell, p)
+		}
+		return nil
+	}
+}
+
+// plainFloatOr is the same for a float64. Up to 15 digits are exact in one, and then a division rounds correctly.
+func plainFloatOr(parse parser, point byte) parser {
+	return func(cell string, p unsafe.Pointer) error {
+		whole, frac, scale := ScanPlain(cell, point)
+		if scale == NotPlain || len(cell) > 15 || cell[0] == '-' && whole|frac == 0 {
+			return parse(cell, p)
+		}
+		*(*float64)(p) = float64(whole*PowersOfTen[scale]+frac) / float64(PowersOfTen[scale])
+		return nil
 	}
 }
 

@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"bytes"
+	"math/bits"
 	"unsafe"
 
 	"github.com/thresh/thresh/internal/codec"
@@ -117,8 +118,8 @@ func (c *Combiner[V, A]) holdKey(i int, key string) bool {
 func (c *Combiner[V, A]) foldBatch() {
 	b, values := &c.keys, c.values[:c.keys.Len]
 	found := c.table.Find(b)
-	for i := 0; i < len(values) && !found; i++ {
-		b.hashes[i] = b.packed[i].hash()
+	if !found && c.config.Hash != nil {
+		b.hash(0)
 	}
 	c.addToDigest(b.hashes[:len(values)], values)
 	b.Len, b.longBytes, c.longKeys = 0, 0, c.longKeys[:0] // first, since the user's function may panic and recover
@@ -157,6 +158,11 @@ func (c *Combiner[V, A]) addToDigest(hashes []uint64, values []V) {
 	case unsafe.Alignof(values[0]) != 8 || !c.config.Dense:
 		for i, hash := range hashes {
 			digest += Mix(hash, c.config.Hash(&values[i]))
+		}
+	case unsafe.Sizeof(values[0]) == 8: // most counts
+		for i, hash := range hashes {
+			high, low := bits.Mul64(hash, hash^*(*uint64)(unsafe.Pointer(&values[i])))
+			digest += high ^ low
 		}
 	default:
 		for i, hash := range hashes {

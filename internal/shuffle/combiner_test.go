@@ -56,17 +56,18 @@ func TestCombinerLosesNothing(t *testing.T) {
 		for i, key := range keys {
 			want[key] += i
 		}
+		flat := rapid.Bool().Draw(t, "flat")
 		got := combineAll(keys, func(i int) int { return i }, rapid.IntRange(0, 200).Draw(t, "expected"),
-			rapid.SampledFrom([]int{0, 3 << 10, 30 << 10, 1 << 20}).Draw(t, "memory"), rapid.Bool().Draw(t, "flat"))
+			rapid.SampledFrom([]int{0, 3 << 10, 30 << 10, 1 << 20}).Draw(t, "memory"), flat)
 		if !maps.Equal(got.sums, want) {
 			t.Fatalf("got %v, want %v", got.sums, want)
 		}
 
 		slices.Reverse(keys)
-		if again := combineAll(keys, func(i int) int { return len(keys) - 1 - i }, 500, 1<<20, true); again.digest != got.digest {
+		if again := combineAll(keys, func(i int) int { return len(keys) - 1 - i }, 500, 1<<20, flat); again.digest != got.digest {
 			t.Fatal("the digest depends on the order or the table")
 		}
-		if other := combineAll(keys, one, 500, 1<<20, true); other.digest == got.digest {
+		if other := combineAll(keys, one, 500, 1<<20, flat); other.digest == got.digest {
 			t.Fatal("other values have the same digest")
 		}
 	})

@@ -33,8 +33,7 @@ func (k *packedKey) set(low, high uint64) {
 	binary.LittleEndian.PutUint64(k[8:], high)
 }
 
-// hash depends on the key alone, and not on where a long one is kept.
-func (k *packedKey) hash() uint64 { return Mix(k.low(), min(k.high(), longKey)) }
+func (k *packedKey) hash() uint64 { return Mix(k.low(), k.high()) }
 
 // keyMasks[n] selects the first n bytes of two words.
 var keyMasks = func() (masks [maxPackedKey + 1][2]uint64) {
@@ -96,6 +95,14 @@ func (b *Keys) setSlowly(i int, key string) {
 	if b.packed[i].pack(key); len(key) > maxPackedKey {
 		b.long[i] = key
 		b.longBytes += len(key)
+	}
+}
+
+// hash sets hashes, and for the time being Rows to the keys' homes.
+func (b *Keys) hash(homeMask uint32) {
+	for i := range b.packed[:b.Len] {
+		hash := b.packed[i].hash()
+		b.hashes[i], b.Rows[i] = hash, uint32(hash>>32)&homeMask
 	}
 }
 

@@ -15,3 +15,13 @@ func touch(base unsafe.Pointer, extents []extent) (sum byte) {
 	}
 	return sum
 }
+
+// touchEach is prefetchEach in plain Go.
+//
+//go:noinline
+func touchEach(base unsafe.Pointer, numbers []uint32, stride int) (sum byte) {
+	for _, n := range numbers {
+		sum += *(*byte)(unsafe.Add(base, int(n)*stride))
+	}
+	return sum
+}

@@ -13,3 +13,8 @@ func prefetch(base unsafe.Pointer, extents []extent)
 //
 //go:noescape
 func prefetchToWrite(base unsafe.Pointer, offset int)
+
+// prefetchEach starts to pull into the cache the byte at stride times each of the numbers.
+//
+//go:noescape
+func prefetchEach(base unsafe.Pointer, numbers []uint32, stride int)

@@ -32,3 +32,23 @@ TEXT ·prefetchToWrite(SB), NOSPLIT, $0-16
 	PREFETCHT0 (DI)
 	PREFETCHT0 64(DI)
 	RET
+
+// func prefetchEach(base unsafe.Pointer, numbers []uint32, stride int)
+TEXT ·prefetchEach(SB), NOSPLIT, $0-40
+	MOVQ  base+0(FP), DI
+	MOVQ  numbers_base+8(FP), SI
+	MOVQ  numbers_len+16(FP), CX
+	MOVQ  stride+32(FP), DX
+	LEAQ  (SI)(CX*4), SI
+	NEGQ  CX
+	JZ    done
+
+next:
+	MOVL       (SI)(CX*4), AX
+	IMULQ      DX, AX
+	PREFETCHT0 (DI)(AX*1)
+	INCQ       CX
+	JNZ        next
+
+done:
+	RET

@@ -2,23 +2,25 @@ package shuffle
 
 import (
 	"math/bits"
+	"slices"
 	"unsafe"
 
 	"github.com/thresh/thresh/internal/memory"
-	"github.com/thresh/thresh/internal/vector"
 )
 
 const (
 	maxTable = 1 << 30 // bytes
-	maxRows  = 1 << 21
+	rowBits  = 21
+	rowMask  = 1<<rowBits - 1
 	// cachedRows is as many as stay in the processor's cache, so that prefetching them would be a waste.
 	cachedRows = 4 << 10
+	// cachedHomes is how far the index grows in long strides, since being sparse costs little.
+	cachedHomes = 128 << 10
 
-	bucketLanes   = 6
-	rowsPerBucket = 3 // on average, at most
-	firstBuckets  = 256
+	entriesPerRow = 3 // in the index, at least
+	firstEntries  = 4 << 10
 	// maxProbes bounds the work for keys whose hashes collide. One that finds no place so near is left out of the index.
-	maxProbes = 8
+	maxProbes = 64
 
 	period        = 32 << 10 // records between two looks at the hit rate
 	bypassPeriods = 16
@@ -37,7 +39,10 @@ type Table struct {
 	capacity int
 	keysFrom int // where in space the long keys start
 
-	index   []bucket // a power of two, which grows within its capacity
+	// An entry of the index is zero, or a row's number under some bits of its key's hash, which are called its tag. A key's
+	// entry is the first free one from its home on. maxProbes entries follow the last home, so that a search need not wrap.
+	index   []uint32
+	homes   int // a power of two, which grows as far as the index has room
 	release func(key []byte, row uint32)
 
 	// The table steps aside for a while when it finds too few repeats to pay for itself.
@@ -49,44 +54,35 @@ type Table struct {
 	missed  [BatchSize]uint16
 }
 
-// A bucket is half a cache line of the index. Each lane in use has a row, and a byte of tags: seven bits of its key's
-// hash, and the high bit. Lanes are taken in order.
-type bucket struct {
-	tags uint64
-	rows [bucketLanes]uint32
-}
+const keySize = len(packedKey{})
 
-const (
-	bucketSize = int(unsafe.Sizeof(bucket{}))
-	keySize    = len(packedKey{})
-	laneBits   = vector.HighBits >> (64 - 8*bucketLanes)
-)
+func tagOf(hash uint64) uint32 { return uint32(hash) &^ rowMask }
 
-func tagOf(hash uint64) uint64 { return hash&0x7f | 0x80 }
-
-// matches sets the high bit of each lane that has the hash's tag, and now and then of one after such a lane.
-func (b *bucket) matches(hash uint64) uint64 {
-	differing := b.tags ^ tagOf(hash)*vector.Ones
-	return (differing - vector.Ones) &^ differing & laneBits
-}
+func (t *Table) homeOf(hash uint64) int { return int(hash>>32) & (t.homes - 1) }
 
 // NewTable returns a Table in space, whose rows have width bytes for the caller. release takes each row that leaves it,
 // with a key that is valid only during the call. If expectedKeys is not zero, the table may step aside: it is roughly the
 // most distinct keys that would still repeat often enough.
 func NewTable(space memory.Block, width, expectedKeys int, release func(key []byte, row uint32)) *Table {
-	t := &Table{stride: keySize + (width+7)&^7, release: release}
+	t := &Table{stride: rowSize(width), release: release}
 	space = space.Take(maxTable)
-	rows := min(len(space)/(t.stride+bucketSize/2), maxRows)
-	if rows < 2 {
+	rows := min(len(space)/(t.stride+4*entriesPerRow), rowMask)
+	homes := 1 << bits.Len(uint(rows*entriesPerRow*3/4))
+	if 4*(homes+maxProbes)+2*t.stride > len(space) {
 		return t
 	}
-	buckets := 1 << max(bits.Len(uint(rows/2))-1, 1)
-	t.index = memory.ViewAs[bucket](space.Take(buckets * bucketSize))[:min(buckets, firstBuckets)]
-	t.space, t.keysFrom, t.capacity = space, len(space), min(rows, buckets*(rowsPerBucket+1))
+	t.index, t.homes = memory.ViewAs[uint32](space.Take(4*(homes+maxProbes)+memory.CacheLine)), min(homes, firstEntries)
+	t.space, t.keysFrom, t.capacity = space, len(space), min(rows, homes/2)
 	t.horizon = min(expectedKeys, t.capacity)
-	clear(t.index)
+	t.clearIndex()
 	clear(space[:min(len(space), keySize)])
 	return t
+}
+
+// rowSize is such that a row lies in as few cache lines as it can, and fills them well.
+func rowSize(width int) int {
+	const halfLine = memory.CacheLine / 2
+	return (keySize + width + halfLine - 1) &^ (halfLine - 1)
 }
 
 // Len is the number of rows.
@@ -127,7 +123,7 @@ func (t *Table) Find(b *Keys) bool {
 			return false
 		}
 	}
-	if t.count > len(t.index)*rowsPerBucket && len(t.index) < cap(t.index) {
+	if (t.count+b.Len)*entriesPerRow > t.homes && 2*t.homes < len(t.index) {
 		t.growIndex()
 	}
 	before := t.count
@@ -144,27 +140,20 @@ func (t *Table) hasRoom(b *Keys) bool {
 	return t.count+b.Len <= t.capacity && (1+t.count+b.Len)*t.stride+b.longBytes <= t.keysFrom
 }
 
-// shift turns a hash into the number of its bucket.
-func (t *Table) shift() int { return (65 - bits.Len(uint(len(t.index)))) & 63 }
-
-// guessRows gives each key the first row in its bucket that has its tag, or else any row.
+// guessRows gives each key the row of the entry at its home if that has its tag, and else that of the next entry.
 func (t *Table) guessRows(b *Keys) {
-	index, shift, stride := unsafe.Pointer(unsafe.SliceData(t.index)), t.shift(), uint32(t.stride)
-	packed := b.packed[:b.Len]
-	hashes, rows, extents := b.hashes[:len(packed)], b.Rows[:len(packed)], t.extents[:len(packed)]
-	for i := range packed {
-		hashes[i] = packed[i].hash()
+	index, rows, large := unsafe.Pointer(unsafe.SliceData(t.index)), b.Rows[:b.Len], t.count > cachedRows
+	if b.hash(uint32(t.homes - 1)); large {
+		prefetchEach(index, rows, 4)
 	}
-	for i, hash := range hashes {
-		home := (*bucket)(unsafe.Add(index, int(hash>>shift)*bucketSize))
-		lane := bits.TrailingZeros64(home.matches(hash)|1<<(8*bucketLanes-1)) / 8
-		rows[i] = *(*uint32)(unsafe.Add(unsafe.Pointer(&home.rows), 4*lane))
+	for i, hash := range b.hashes[:len(rows)] {
+		near := (*[2]uint32)(unsafe.Add(index, 4*uintptr(rows[i])))
+		entry, next := near[0], near[1]
+		_, otherTag := bits.Sub64(rowMask, uint64(entry^uint32(hash)), 0) // a branch could not be predicted
+		rows[i] = (entry ^ (entry^next)&-uint32(otherTag)) & rowMask
 	}
-	if t.count > cachedRows && t.stride > 2*keySize {
-		for i, row := range rows {
-			extents[i] = extent{row * stride, stride - 1}
-		}
-		prefetch(t.base(), extents)
+	for at := 0; at < t.stride && large; at += memory.CacheLine {
+		prefetchEach(unsafe.Add(t.base(), at), rows, t.stride)
 	}
 }
 
@@ -212,20 +201,17 @@ func (t *Table) holds(row uint32, b *Keys, i int) bool {
 	return kept.low() == wanted.low() && kept.isLong() && string(t.Key(row)) == b.long[i]
 }
 
-// findOrAdd looks for one key in its own bucket, and in those that follow while they are full.
+// findOrAdd looks for one key in all the entries that could be its own.
 func (t *Table) findOrAdd(b *Keys, i int) {
-	hash := b.hashes[i]
-	home := int(hash >> t.shift())
-	for probe := range maxProbes {
-		near := &t.index[(home+probe)&(len(t.index)-1)]
-		for lanes := near.matches(hash); lanes != 0; lanes &= lanes - 1 {
-			if row := near.rows[bits.TrailingZeros64(lanes)/8]; t.holds(row, b, i) {
-				b.Rows[i] = row
-				return
-			}
-		}
-		if near.add(hash, uint32(t.count+1)) {
+	tag, near := tagOf(b.hashes[i]), t.index[t.homeOf(b.hashes[i]):][:maxProbes]
+	for probe, entry := range near {
+		if entry == 0 {
+			near[probe] = tag | uint32(t.count+1)
 			break
+		}
+		if entry&^rowMask == tag && t.holds(entry&rowMask, b, i) {
+			b.Rows[i] = entry & rowMask
+			return
 		}
 	}
 
@@ -238,28 +224,35 @@ func (t *Table) findOrAdd(b *Keys, i int) {
 		key.set(key.low(), key.high()|uint64(t.keysFrom))
 	}
 	*(*packedKey)(row) = key
-	clear(row[keySize:])
-}
-
-// add gives row a lane, unless the bucket is full.
-func (b *bucket) add(hash uint64, row uint32) bool {
-	lane := bits.TrailingZeros64(^b.tags&vector.HighBits) / 8
-	if lane >= bucketLanes {
-		return false
+	for at := keySize; at < len(row); at += keySize { // rows are too short to be worth a call
+		*(*packedKey)(row[at:]) = packedKey{}
 	}
-	b.tags |= tagOf(hash) << (8 * lane)
-	b.rows[lane] = row
-	return true
 }
 
+func (t *Table) clearIndex() { clear(t.index[:t.homes+maxProbes]) }
+
+// growIndex builds a larger index from the rows, a batch at a time.
 func (t *Table) growIndex() {
-	t.index = t.index[:min(4*len(t.index), cap(t.index))]
-	clear(t.index)
-	shift := t.shift()
-	for row := uint32(1); int(row) <= t.count; row++ {
-		hash := t.packedKey(row).hash()
-		for probe := 0; probe < maxProbes && !t.index[(int(hash>>shift)+probe)&(len(t.index)-1)].add(hash, row); {
-			probe++
+	if t.homes *= 2; 2*t.homes < len(t.index) && t.homes < cachedHomes {
+		t.homes *= 2
+	}
+	t.clearIndex()
+	var homes, entries [BatchSize]uint32
+	for first := 1; first <= t.count; first += BatchSize {
+		count := min(BatchSize, t.count+1-first)
+		for i := range count {
+			key := *t.packedKey(uint32(first + i))
+			if key.isLong() {
+				key.set(key.low(), key.high()>>32<<32) // as it was in its batch
+			}
+			homes[i], entries[i] = uint32(t.homeOf(key.hash())), tagOf(key.hash())|uint32(first+i)
+		}
+		prefetchEach(unsafe.Pointer(&t.index[0]), homes[:count], 4)
+		for i, home := range homes[:count] {
+			near := t.index[home:][:maxProbes]
+			if free := slices.Index(near, 0); free >= 0 {
+				near[free] = entries[i]
+			}
 		}
 	}
 }
@@ -285,7 +278,7 @@ func (t *Table) Flush() {
 		t.release(t.Key(row), row)
 	}
 	t.count, t.keysFrom = 0, len(t.space)
-	clear(t.index)
+	t.clearIndex()
 }
 
 // Close lets go of the table's memory, which is about to be another task's. Find reports false from then on.

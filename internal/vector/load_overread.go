@@ -14,8 +14,10 @@ import (
 const smallestPage = 4096
 
 // CanLoad reports whether text may be given to Load. It is true of nearly every string that is not empty.
-func CanLoad(text string) bool {
-	return text != "" && uintptr(unsafe.Pointer(unsafe.StringData(text)))%smallestPage <= smallestPage-LoadReach
+func CanLoad(text string) bool { return text != "" && inOnePage(text, LoadReach) }
+
+func inOnePage(text string, size uintptr) bool {
+	return uintptr(unsafe.Pointer(unsafe.StringData(text)))%smallestPage <= smallestPage-size
 }
 
 // Load is the eight bytes of text from at on, with the first as the lowest. Those past its end may be anything.

@@ -4,7 +4,7 @@
 // [Mark] turns text into a bitmap, with bit i%64 of word i/64 for byte i, and [Positions] lists the bits that are set.
 // In between, they combine bitmaps with ordinary arithmetic.
 //
-// Both have a version in AVX2 assembly, and a portable one that gives the same results.
+// Each routine has a version in AVX2 assembly, and a portable one that gives the same results.
 package vector
 
 import (
@@ -49,10 +49,14 @@ const Slack = 64 + 16
 // which less than Slack is left of dst. It may write beyond what it returns.
 func (b Bitmap) Positions(dst []uint32) int { return positions(dst, b) }
 
+// Letters reports whether a text of 1 to 64 bytes is ASCII, and if so, which of its bytes are letters.
+func Letters(text string) (letters uint64, ascii bool) { return markLetters(text) }
+
 // The eight lanes of a word.
 const (
 	Ones     = 0x0101010101010101
 	HighBits = 0x80 * Ones
+	gather   = 0x0002040810204081 // multiplying by it moves the high bit of each lane into the top byte
 )
 
 // markPortably fills words with the bitmap of the bytes that are at most span above low. text has 64 bytes for each.
@@ -61,7 +65,6 @@ func markPortably(words []uint64, text string, low, span byte) (found bool) {
 		clear(words)
 		return false
 	}
-	const gather = 0x0002040810204081 // moves the high bit of each lane into the top byte
 	lows, spans, data := uint64(low)*Ones, uint64(span)*Ones, memory.AsBytes(text)
 	var all uint64
 	for i := range words {
@@ -90,3 +93,25 @@ func positionsPortably(dst []uint32, words []uint64) (count int) {
 
 // LoadReach is how far from the start of a string Load may read.
 const LoadReach = 24
+
+// lettersPortably is Letters.
+func lettersPortably(text string) (letters uint64, ascii bool) {
+	var seen uint64
+	for at := 0; at < len(text); at += 8 {
+		bytes := lastBytes(text[:min(at+8, len(text))], min(8, len(text)-at))
+		lower := bytes | 0x20*Ones
+		letters |= (lower + (0x80-'a')*Ones) &^ (lower + (0x7f-'z')*Ones) & HighBits * gather >> 56 << (at & 63)
+		seen |= bytes
+	}
+	return letters, seen&HighBits == 0
+}
+
+// lastBytes is the last n bytes of text, up to eight, as a word.
+func lastBytes(text string, n int) uint64 {
+	if len(text) >= 8 {
+		return binary.LittleEndian.Uint64(memory.AsBytes(text)[len(text)-8:]) >> ((64 - 8*n) & 63)
+	}
+	var padded [8]byte
+	copy(padded[:], text)
+	return binary.LittleEndian.Uint64(padded[:])
+}

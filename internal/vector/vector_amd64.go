@@ -4,7 +4,7 @@ package vector
 
 import "golang.org/x/sys/cpu"
 
-var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasPOPCNT
+var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
 
 func markWords(words []uint64, text string, low, span byte) bool {
 	if hasAVX2 {
@@ -19,6 +19,16 @@ func positions(dst []uint32, words []uint64) int {
 	}
 	return positionsPortably(dst, words)
 }
+
+func markLetters(text string) (uint64, bool) {
+	if hasAVX2 && inOnePage(text, 64) {
+		return lettersAVX2(text)
+	}
+	return lettersPortably(text)
+}
+
+//go:noescape
+func lettersAVX2(text string) (letters uint64, ascii bool)
 
 //go:noescape
 func markAVX2(words []uint64, text string, low, span byte) (found bool)

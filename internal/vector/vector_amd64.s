@@ -103,3 +103,41 @@ next:
 done:
 	MOVQ DX, count+48(FP)
 	RET
+
+// What makes a letter lower case; what then moves 'a' to the least signed byte; and where that moves the one after 'z'.
+DATA  letterConstants<>+0(SB)/4, $0x20202020
+DATA  letterConstants<>+4(SB)/4, $0x1f1f1f1f
+DATA  letterConstants<>+8(SB)/4, $0x9a9a9a9a
+GLOBL letterConstants<>(SB), RODATA|NOPTR, $12
+
+// func lettersAVX2(text string) (letters uint64, ascii bool)
+TEXT ·lettersAVX2(SB), NOSPLIT, $0-25
+	MOVQ         text_base+0(FP), SI
+	MOVQ         text_len+8(FP), CX
+	VPBROADCASTD letterConstants<>+0(SB), Y0
+	VPBROADCASTD letterConstants<>+4(SB), Y1
+	VPBROADCASTD letterConstants<>+8(SB), Y2
+	VMOVDQU      (SI), Y3
+	VMOVDQU      32(SI), Y4
+	VPMOVMSKB    Y3, DX
+	VPMOVMSKB    Y4, DI
+	VPOR         Y0, Y3, Y3
+	VPOR         Y0, Y4, Y4
+	VPADDB       Y1, Y3, Y3
+	VPADDB       Y1, Y4, Y4
+	VPCMPGTB     Y3, Y2, Y3
+	VPCMPGTB     Y4, Y2, Y4
+	VPMOVMSKB    Y3, AX
+	VPMOVMSKB    Y4, BX
+	VZEROUPPER
+
+	// Join the halves, and drop the bits of what follows the text.
+	SHLQ  $32, BX
+	SHLQ  $32, DI
+	ORQ   BX, AX
+	ORQ   DI, DX
+	BZHIQ CX, AX, AX
+	BZHIQ CX, DX, DX
+	SETEQ ascii+24(FP)
+	MOVQ  AX, letters+16(FP)
+	RET

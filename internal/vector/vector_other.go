@@ -7,3 +7,5 @@ func markWords(words []uint64, text string, low, span byte) bool {
 }
 
 func positions(dst []uint32, words []uint64) int { return positionsPortably(dst, words) }
+
+func markLetters(text string) (uint64, bool) { return lettersPortably(text) }

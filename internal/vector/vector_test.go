@@ -48,6 +48,25 @@ func TestBothVersionsFindWhatALoopDoes(t *testing.T) {
 	}
 }
 
+func TestBothVersionsFindLetters(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	for range 20_000 {
+		data, want, ascii := make([]byte, 128), uint64(0), true
+		size := 1 + random.IntN(64)
+		for i := range data {
+			if data[i] = byte(random.IntN(129)); i < size && 'a' <= data[i]|0x20 && data[i]|0x20 <= 'z' {
+				want |= 1 << i
+			}
+			ascii = ascii && (i >= size || data[i] < 128)
+		}
+		for _, find := range []func(string) (uint64, bool){Letters, lettersPortably} {
+			if got, gotASCII := find(memory.AsString(data[:size])); gotASCII != ascii || ascii && got != want {
+				t.Fatalf("%q: got %b, %v", data[:size], got, gotASCII)
+			}
+		}
+	}
+}
+
 func TestNothingIsReadPastTheEndOfMemory(t *testing.T) {
 	page := unix.Getpagesize()
 	block, err := memory.Map(2 * page)
@@ -62,6 +81,11 @@ func TestNothingIsReadPastTheEndOfMemory(t *testing.T) {
 	var bitmap Bitmap
 	for size := range 200 {
 		text := memory.AsString(block[page-size : page])
+		if size > 0 && size <= 64 {
+			if letters, _ := Letters(text); letters != 1<<size-1 {
+				t.Fatalf("the last %d bytes have the letters %b", size, letters)
+			}
+		}
 		if bitmap.Mark(text, 'k', 'k') != (size > 0) || CanLoad(text) && (byte(Load(text, 0)) != 'k' || size >= LoadReach && Load(text, LoadReach-8) != 'k'*Ones) {
 			t.Fatalf("the last %d bytes were misread", size)
 		}
