@@ -49,14 +49,36 @@ type blockBuffer struct {
 
 // Put adds a record from the aggregator.
 func (s *Sorter) Put(key, value []byte) error {
-	size := recordSize(key, value)
-	b, err := s.batchFor(size, 1)
-	if err != nil {
-		return err
+	b, room := &s.batch, len(key)+len(value)+shortRecordRoom
+	if !b.fits(s.putBytes+room, s.putRecords+1) || s.putRecords == BatchSize {
+		if err := s.indexPut(); err != nil {
+			return err
+		}
+		if !b.fits(room, 1) {
+			return s.addBlock(recordSize(key, value), 1, func(dst []byte) error { putRecord(dst, key, value); return nil })
+		}
 	}
-	putRecord(b.space[b.used:], key, value)
-	if err := b.index(size, 1); err != nil || b == &s.batch {
-		return err
+	free := b.space[b.used+s.putBytes:]
+	if s.putRecords++; copiesWide(key) && copiesWide(value) {
+		s.putBytes += putShortRecord((*[shortRecordRoom]byte)(free), key, value)
+	} else {
+		s.putBytes += putRecord(free, key, value)
 	}
-	return s.spill(b)
+	return nil
+}
+
+// indexPut has the batch take in the records that Put has left after its own.
+func (s *Sorter) indexPut() error {
+	length, records := s.putBytes, s.putRecords
+	s.putBytes, s.putRecords = 0, 0
+	return s.batch.index(length, records)
+}
+
+// Folded is how many fewer records there are to sort than were added, so far.
+func (s *Sorter) Folded() int64 {
+	kept := s.spilled + int64(s.batch.records+s.putRecords)
+	if s.Aggregator != nil {
+		kept += int64(s.Aggregator.Len())
+	}
+	return s.Records - kept
 }

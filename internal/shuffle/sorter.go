@@ -27,11 +27,12 @@ type Sorter struct {
 	extra   memory.Block // for records that are larger than memory
 
 	// Aggregator, while it is set, is given the records that are added, except for long ones.
-	Aggregator Aggregator
-	block      *blockBuffer // for the records on their way to it
+	Aggregator           Aggregator
+	block                *blockBuffer // for the records on their way to it
+	putBytes, putRecords int          // that it has released, and that lie in the batch without entries as yet
 
 	Records, Bytes int64 // added so far
-	Kept           int64 // the records that are to be sorted: those less what the aggregator holds or has folded
+	spilled        int64 // records, in runs
 }
 
 // NewSorter returns a Sorter. The caller must Close it.
@@ -57,7 +58,12 @@ func (s *Sorter) Add(source io.Reader, partition int) error {
 		if length == 0 {
 			return nil
 		}
-		if err := s.addBlock(blocks, length, records); err != nil {
+		if s.Aggregator != nil && length <= maxBlockSize {
+			err = s.foldBlock(blocks, length)
+		} else {
+			err = s.addBlock(length, records, blocks.fill)
+		}
+		if err != nil {
 			return err
 		}
 		s.Records += int64(records)
@@ -68,34 +74,31 @@ func (s *Sorter) Add(source io.Reader, partition int) error {
 	}
 }
 
-func (s *Sorter) addBlock(blocks *blockReader, length, records int) error {
-	if s.Aggregator != nil && length <= maxBlockSize {
-		return s.foldBlock(blocks, length)
-	}
-	b, err := s.batchFor(length, records)
-	if err != nil {
+// addBlock adds the records that fill writes.
+func (s *Sorter) addBlock(length, records int, fill func([]byte) error) error {
+	b := &s.batch
+	if err := s.indexPut(); err != nil {
 		return err
 	}
-	if err := blocks.fill(b.space[b.used:][:length]); err != nil {
+	if !b.fits(length, records) {
+		if err := s.spill(b); err != nil {
+			return err
+		}
+	}
+	if !b.fits(length, records) {
+		space, err := s.memoryFor(batchSize(length, records))
+		if err != nil {
+			return err
+		}
+		b = &batch{space: space}
+	}
+	if err := fill(b.space[b.used:][:length]); err != nil {
 		return &SourceError{err}
 	}
 	if err := b.index(length, records); err != nil || b == &s.batch {
 		return err
 	}
 	return s.spill(b)
-}
-
-// batchFor returns a batch with room for so many records. If it is not the Sorter's own, the caller must spill it.
-func (s *Sorter) batchFor(length, records int) (*batch, error) {
-	s.Kept += int64(records)
-	if s.batch.fits(length, records) {
-		return &s.batch, nil
-	}
-	if err := s.spill(&s.batch); err != nil || s.batch.fits(length, records) {
-		return &s.batch, err
-	}
-	space, err := s.memoryFor(batchSize(length, records))
-	return &batch{space: space}, err
 }
 
 // memoryFor returns the Sorter's memory, or if that is less than size, extra memory that lasts until the next call.
@@ -124,13 +127,16 @@ func (s *Sorter) spill(b *batch) error {
 	if err != nil {
 		return err
 	}
-	s.runs = append(s.runs, r)
+	s.runs, s.spilled = append(s.runs, r), s.spilled+int64(b.records)
 	*b = batch{space: b.space}
 	return nil
 }
 
 // Sort returns all that was added, in order.
 func (s *Sorter) Sort() (*Sorted, error) {
+	if err := s.indexPut(); err != nil {
+		return nil, err
+	}
 	if len(s.runs) == 0 {
 		return s.batch.sort(), nil
 	}

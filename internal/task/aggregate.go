@@ -26,8 +26,7 @@ func seldomRepeats(sorter *shuffle.Sorter, fetched, segments int) bool {
 	if sorter.Aggregator == nil || sorter.Records < enoughToTell {
 		return false
 	}
-	repeats := sorter.Records - sorter.Kept - int64(sorter.Aggregator.Len())
-	return repeats*int64(segments) < sorter.Records*int64(fetched-1)/2
+	return sorter.Folded()*int64(segments) < sorter.Records*int64(fetched-1)/2
 }
 
 // endAggregation has the sorter take over what its aggregator holds, and all that is still to come.
@@ -35,6 +34,6 @@ func (a *Attempt) endAggregation(sorter *shuffle.Sorter) {
 	if sorter.Aggregator != nil {
 		sorter.Aggregator.Flush()
 		sorter.Aggregator = nil
-		a.cursor.Records += sorter.Records - sorter.Kept // they have been reduced
+		a.cursor.Records += sorter.Folded() // they have been reduced
 	}
 }
