@@ -1,8 +1,6 @@
 package codec
 
 import (
-	"math/bits"
-
 	"github.com/thresh/thresh/internal/vector"
 )
 
@@ -49,9 +47,8 @@ func ScanPlain(cell string, point byte) (whole, frac int64, scale int) {
 
 // leadingDigits counts the digits that eight bytes start with, up to most, and returns their values in the last lanes.
 func leadingDigits(word uint64, most int) (digits uint64, count int) {
-	word ^= '0' * vector.Ones
-	count = min(bits.TrailingZeros64((word+(0x80-10)*vector.Ones|word)&vector.HighBits)/8, most)
-	return word << ((64 - 8*count) & 63), count
+	count = min(vector.CountDigits(word), most)
+	return (word ^ '0'*vector.Ones) << ((64 - 8*count) & 63), count
 }
 
 // valueOfDigits joins eight digits in pairs, the pairs in fours, and then the fours.

@@ -50,11 +50,11 @@ func checkScanner(t *testing.T, line string) {
 	}
 	valid := utf8.ValidString(line) && line[0] == '{' && json.Valid([]byte(strictly(line)))
 
-	var s JSONScanner
 	var got []Member
+	s := NewJSONScanner(nil, func(members []Member) { got = append(got, members...) })
 	s.setText("{\"\n" + line + `"}`)
 	s.setLine(3, 3+len(line))
-	if err := s.Members(func(m Member) { got = append(got, m) }); (err == nil) != valid || (CheckObject(line) == nil) != valid {
+	if err := s.Scan(); (err == nil) != valid || (CheckObject(line) == nil) != valid {
 		t.Fatalf("%q gave %v, and CheckObject %v", line, err, CheckObject(line))
 	}
 	if !valid {
@@ -68,7 +68,8 @@ func checkScanner(t *testing.T, line string) {
 		wantName, _ := decoder.Token()
 		if json.Unmarshal([]byte(m.Name), &name) != nil || name != wantName || decoder.Decode(&value) != nil ||
 			string(value) != strings.TrimSpace(strictly(m.Value)) ||
-			m.NonFinite != (strictly(m.Value) != m.Value) || m.Escaped != strings.Contains(m.Name+m.Value, `\`) {
+			m.NonFinite != (strictly(m.Value) != m.Value) || m.Escaped != strings.Contains(m.Name+m.Value, `\`) ||
+			m.NameEscaped != strings.Contains(m.Name, `\`) {
 			t.Fatalf("in %q, %+v is not %q with %s", line, m, wantName, value)
 		}
 	}

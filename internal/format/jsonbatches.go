@@ -6,9 +6,9 @@ import (
 	"github.com/thresh/thresh/internal/memory"
 )
 
-// ReadObjects reads JSON Lines as a table with so many columns. For each line that is not blank, fill sets the given row
-// of the batch from the scanner's members, or says why the line is a bad record. Row 0 starts a new batch.
-func ReadObjects(in *Input, columns int, fill func(b *Batch, row int, object *JSONScanner) error, emit func(*Batch)) error {
+// ReadObjects reads JSON Lines as a table with so many columns. For each line that is not blank, it moves the scanner
+// there, and fill sets the given row of the batch from that, or says why the line is a bad record. Row 0 starts a batch.
+func ReadObjects(in *Input, columns int, scanner *JSONScanner, fill func(b *Batch, row int) error, emit func(*Batch)) error {
 	lines, err := in.OpenLines()
 	if err != nil {
 		return err
@@ -17,12 +17,12 @@ func ReadObjects(in *Input, columns int, fill func(b *Batch, row int, object *JS
 	if err := lines.RefusePacked(); err != nil {
 		return err
 	}
-	r := &objectBatcher{lines: lines, batch: newBatch(in, columns), fill: fill, emit: emit}
+	r := &objectBatcher{lines: lines, scanner: scanner, batch: newBatch(in, columns), fill: fill, emit: emit}
 	r.batch.NoControls = true // JSON has them only as escapes
 	for r.readBlock() {
 		if len(r.batch.text) > memory.LongRecord {
 			r.batch.forget()
-			r.scanner = JSONScanner{}
+			scanner.forget()
 		}
 	}
 	return endLines(in, lines)
@@ -30,10 +30,10 @@ func ReadObjects(in *Input, columns int, fill func(b *Batch, row int, object *JS
 
 type objectBatcher struct {
 	lines   *Lines
-	scanner JSONScanner
+	scanner *JSONScanner
 	batch   *Batch
 	rows    int // of the batch, that have been filled
-	fill    func(b *Batch, row int, object *JSONScanner) error
+	fill    func(b *Batch, row int) error
 	emit    func(*Batch)
 }
 
@@ -82,7 +82,7 @@ func (r *objectBatcher) add(start int, line string) bool {
 	}
 
 	r.scanner.setLine(first, first+len(object))
-	if err := r.fill(b, r.rows, &r.scanner); err != nil {
+	if err := r.fill(b, r.rows); err != nil {
 		if !r.flush() || !in.Next(offset, line) {
 			return false
 		}

@@ -2,10 +2,14 @@ package format
 
 import (
 	"cmp"
+	"encoding/binary"
 	"errors"
+	"math/bits"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/vector"
 )
 
@@ -23,33 +27,72 @@ const (
 type JSONScanner struct {
 	text  string // of many lines
 	utf8  bool   // all of it is
-	stops vector.Bitmap
-	spare vector.Bitmap
+	stops stopBits
+	marks [3]vector.Bitmap
 
 	line  string // text, up to the end of the current line
 	start int    // of that line
 
 	escaped, nonFinite bool // such a thing has been met since these were cleared
+
+	// names is a rough filter of those that are wanted: by their length, a bit for their last byte.
+	names   [64]uint64
+	members []Member // of the current line, until they are handed over
+	visit   func([]Member)
+}
+
+// stopBits has a bit for each quote, backslash and control character, and one for the end of the text.
+type stopBits []byte
+
+// next is the position of the first stop from i on. It reads the bits from any byte, so that it seldom has to loop.
+func (b stopBits) next(i int) int {
+	for ; ; i += 56 {
+		if ahead := binary.LittleEndian.Uint64(b[i>>3:]) >> (i & 7); ahead != 0 {
+			return i + bits.TrailingZeros64(ahead)
+		}
+	}
+}
+
+// NewJSONScanner returns a scanner that gives visit the members with the given names, a few at a time, and perhaps others.
+// If there are no names, it is given all.
+func NewJSONScanner(names []string, visit func([]Member)) *JSONScanner {
+	s := &JSONScanner{visit: visit, members: make([]Member, 0, 32)}
+	for i := 0; i < len(s.names) && names == nil; i++ {
+		s.names[i] = ^uint64(0)
+	}
+	for _, name := range names {
+		s.names[(len(name)+2)%64] |= 1 << ((`"` + name)[len(name)] % 64)
+	}
+	return s
 }
 
 // Member is one name and value of a JSON object, as they were written.
 type Member struct {
 	Name, Value string
-	// Escaped says that either has an escape, and NonFinite that the value has a bare NaN or Infinity, at any depth.
-	Escaped, NonFinite bool
+	// NameEscaped says that the name has an escape, and Escaped that either has.
+	NameEscaped, Escaped bool
+	// NonFinite says that the value has a bare NaN or Infinity, at any depth.
+	NonFinite bool
 }
 
 func (s *JSONScanner) setText(text string) {
-	s.text, s.utf8 = text, !s.spare.Mark(text, utf8.RuneSelf, 0xff) || utf8.ValidString(text)
-	s.stops.Mark(text, '"', '"')
-	for _, stops := range [][2]byte{{'\\', '\\'}, {0, ' ' - 1}} {
-		if s.spare.Mark(text, stops[0], stops[1]) {
-			for i, word := range s.spare {
-				s.stops[i] |= word
-			}
-		}
+	quotes, backslashes, controls := &s.marks[0], &s.marks[1], &s.marks[2]
+	s.text, s.utf8 = text, !quotes.Mark(text, utf8.RuneSelf, 0xff) || utf8.ValidString(text)
+	quotes.Mark(text, '"', '"')
+	backslashes.Mark(text, '\\', '\\')
+	controls.Mark(text, 0, ' '-1)
+	size := 8 * (len(*quotes) + 1) // with a word to spare for next
+	s.stops = slices.Grow(s.stops[:0], size)[:size]
+	for i, word := range *quotes {
+		binary.LittleEndian.PutUint64(s.stops[8*i:], word|(*backslashes)[i]|(*controls)[i])
 	}
-	s.stops[len(text)/64] |= 1 << (len(text) % 64)
+	s.stops[len(text)/8] |= 1 << (len(text) % 8)
+}
+
+// forget lets go of a long text.
+func (s *JSONScanner) forget() {
+	clear(s.members[:cap(s.members)])
+	*s = JSONScanner{names: s.names, members: s.members, visit: s.visit}
 }
 
 // setLine chooses a part of the text, which has no white space around it.
@@ -58,9 +101,11 @@ func (s *JSONScanner) setLine(start, end int) { s.line, s.start = s.text[:end], 
 // Line is the current line.
 func (s *JSONScanner) Line() string { return s.line[s.start:] }
 
-// Members calls visit on each member of the current line, and then reports why that is not a JSON object, if it is not.
-func (s *JSONScanner) Members(visit func(Member)) error {
-	if (s.utf8 || utf8.ValidString(s.Line())) && s.at(s.start) == '{' && s.object(s.start, 1, visit) == len(s.line) {
+// Scan visits the members of the current line, and then reports why that is not a JSON object, if it is not.
+func (s *JSONScanner) Scan() error {
+	s.members, s.escaped, s.nonFinite = s.members[:0], false, false
+	if (s.utf8 || utf8.ValidString(s.Line())) && s.at(s.start) == '{' && s.object(s.start, 1) == len(s.line) {
+		s.visit(s.members)
 		return nil
 	}
 	return cmp.Or(CheckObject(s.Line()), errors.New("the line is not JSON"))
@@ -86,40 +131,66 @@ func (s *JSONScanner) token(i int) (byte, int) {
 
 // The methods below are given the position of something's first byte, and return the position after it.
 
-func (s *JSONScanner) object(i, depth int, visit func(Member)) int {
+// object has a short cut at each step for what nearly always comes: no white space, and a string without escapes.
+func (s *JSONScanner) object(i, depth int) int {
+	line, stops := s.line, s.stops
 	c, i := s.token(i + 1)
 	if c == '}' {
 		return i + 1
 	}
 	for c == '"' {
-		if visit != nil {
-			s.escaped, s.nonFinite = false, false
-		}
-		name, nameEnd := i, s.stops.Next(i+1)+1
-		if s.at(nameEnd-1) != '"' {
-			nameEnd = s.string(i)
-		}
-		if c, i = s.token(nameEnd); c != ':' {
+		name, nameEnd, nameEscaped := i, stops.next(i+1)+1, false
+		value := nameEnd + 1
+		if value < len(line) && line[nameEnd-1:value] == `":` && line[value] > ' ' {
+			c = line[value]
+		} else if nameEnd, nameEscaped, c, value = s.nameAndColon(name); value == invalid {
 			break
 		}
-		var value int
-		c, value = s.token(i + 1)
+
 		if c != '"' {
 			i = s.value(c, value, depth)
-		} else if i = s.stops.Next(value+1) + 1; s.at(i-1) != '"' {
+		} else if i = stops.next(value+1) + 1; i > len(line) || line[i-1] != '"' {
 			i = s.string(value)
 		}
-		if visit != nil && i != invalid {
-			visit(Member{s.line[name:nameEnd], s.line[value:i], s.escaped, s.nonFinite})
-		}
-		if c, i = s.token(i); c == '}' {
-			return i + 1
-		} else if c != ',' {
+		if uint(i) >= uint(len(line)) {
 			break
 		}
-		c, i = s.token(i + 1)
+		if depth == 1 {
+			if s.names[(nameEnd-name)&63]>>(line[nameEnd-2]&63)&1 != 0 || nameEscaped {
+				s.keep(Member{line[name:nameEnd], line[value:i], nameEscaped, s.escaped, s.nonFinite})
+			}
+			s.escaped, s.nonFinite = false, false
+		}
+
+		if i+1 < len(line) && line[i:i+2] == `,"` {
+			c, i = '"', i+1
+		} else if c, i = s.token(i); c == ',' {
+			c, i = s.token(i + 1)
+		} else if c == '}' {
+			return i + 1
+		} else {
+			break
+		}
 	}
 	return invalid
+}
+
+// nameAndColon also says whether the name has an escape, and returns the first byte of the value, with its position.
+func (s *JSONScanner) nameAndColon(name int) (nameEnd int, escaped bool, first byte, value int) {
+	nameEnd = s.string(name)
+	if c, colon := s.token(nameEnd); c == ':' {
+		first, value = s.token(colon + 1)
+		return nameEnd, s.stops.next(name+1)+1 != nameEnd, first, value
+	}
+	return 0, false, 0, invalid
+}
+
+func (s *JSONScanner) keep(m Member) {
+	if len(s.members) == cap(s.members) {
+		s.visit(s.members)
+		s.members = s.members[:0]
+	}
+	s.members = append(s.members, m)
 }
 
 func (s *JSONScanner) array(i, depth int) int {
@@ -145,7 +216,7 @@ func (s *JSONScanner) value(first byte, i, depth int) int {
 	case first == '"':
 		return s.string(i)
 	case first == '{' && depth < maxJSONDepth:
-		return s.object(i, depth+1, nil)
+		return s.object(i, depth+1)
 	case first == '[' && depth < maxJSONDepth:
 		return s.array(i, depth+1)
 	case first == '-' && s.at(i+1)-'0' <= 9:
@@ -164,7 +235,7 @@ var jsonWords = [256]string{'t': "true", 'f': "false", 'n': "null", 'N': "NaN", 
 
 func (s *JSONScanner) string(i int) int {
 	for i++; ; s.escaped = true {
-		i = s.stops.Next(i)
+		i = s.stops.next(i)
 		switch c, next := s.at(i), s.at(i+1); {
 		case c == '"':
 			return i + 1
@@ -204,6 +275,11 @@ func (s *JSONScanner) number(i int) int {
 // digits wants at least one.
 func (s *JSONScanner) digits(from int) int {
 	i := from
+	if i+8 <= len(s.line) { // a loop would mispredict the end of most numbers
+		if i += vector.CountDigits(binary.LittleEndian.Uint64(memory.AsBytes(s.line)[i:])); i > from && i < from+8 {
+			return i
+		}
+	}
 	for s.at(i)-'0' <= 9 {
 		i++
 	}

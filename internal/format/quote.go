@@ -90,9 +90,6 @@ func NewCellWriter(d Dialect) *CellWriter {
 	return w
 }
 
-// IsAwkward reports whether a cell that holds c may need quotes. So may one that is blank, if it is alone in its row.
-func (w *CellWriter) IsAwkward(c byte) bool { return w.awkward[c] != 0 }
-
 // AppendNext appends a delimiter, and a cell that is not the first of its row.
 func (w *CellWriter) AppendNext(dst []byte, cell string) ([]byte, error) {
 	dst = append(dst, w.dialect.Delimiter)

@@ -3,6 +3,7 @@ package format
 import (
 	"strings"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/thresh/thresh/internal/vector"
 )
@@ -135,8 +136,11 @@ func (r *rowBatcher) countOrdinary(b *Batch, hasOddBytes bool) int {
 
 func (r *rowBatcher) fillColumn(cells []string, text string, place int) {
 	x, width := &r.index, r.width
-	for i, at := 0, place; i < len(cells); i, at = i+1, at+width {
-		cells[i] = text[x.cellEnds[at]+1 : x.cellEnds[at+1]]
+	// Slicing would check each cell's bounds, at twice the cost. countOrdinary has seen that the rows lie within text.
+	first := unsafe.Pointer(unsafe.StringData(text))
+	for i := range cells {
+		pair := x.cellEnds[i*width+place:][:2]
+		cells[i] = unsafe.String((*byte)(unsafe.Add(first, pair[0]+1)), pair[1]-pair[0]-1)
 	}
 	if x.hasCR && place == width-1 {
 		for i, cell := range cells {

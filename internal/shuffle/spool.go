@@ -63,6 +63,15 @@ func (s *Spool) Seal() error {
 // Len is the number of values.
 func (s *Spool) Len() int64 { return s.count }
 
+// Only returns the value of a Spool that has just one, in memory. That spares the usual key of a join a Cursor.
+func (s *Spool) Only() (value []byte, ok bool) {
+	if s.count != 1 || s.file != nil {
+		return nil, false
+	}
+	start, end := field(s.space, 0)
+	return s.space[start:end], true
+}
+
 // Reset empties the Spool, and ends its cursors.
 func (s *Spool) Reset() {
 	s.used, s.count = 0, 0

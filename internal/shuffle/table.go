@@ -15,7 +15,7 @@ const (
 	// cachedRows is as many as stay in the processor's cache, so that prefetching them would be a waste.
 	cachedRows = 4 << 10
 	// cachedHomes is how far the index grows in long strides, since being sparse costs little.
-	cachedHomes = 128 << 10
+	cachedHomes = 512 << 10
 
 	entriesPerRow = 3 // in the index, at least
 	firstEntries  = 4 << 10
@@ -41,9 +41,9 @@ type Table struct {
 
 	// An entry of the index is zero, or a row's number under some bits of its key's hash, which are called its tag. A key's
 	// entry is the first free one from its home on. maxProbes entries follow the last home, so that a search need not wrap.
-	index   []uint32
-	homes   int // a power of two, which grows as far as the index has room
-	release func(key []byte, row uint32)
+	index            []uint32
+	homes, mostHomes int // powers of two
+	release          func(key []byte, row uint32)
 
 	// The table steps aside for a while when it finds too few repeats to pay for itself.
 	horizon     int // how many distinct keys are few enough to be worth waiting for their repeats; zero never to step aside
@@ -68,10 +68,11 @@ func NewTable(space memory.Block, width, expectedKeys int, release func(key []by
 	space = space.Take(maxTable)
 	rows := min(len(space)/(t.stride+4*entriesPerRow), rowMask)
 	homes := 1 << bits.Len(uint(rows*entriesPerRow*3/4))
-	if 4*(homes+maxProbes)+2*t.stride > len(space) {
+	if 4*(homes+maxProbes)+memory.CacheLine+2*t.stride > len(space) {
 		return t
 	}
 	t.index, t.homes = memory.ViewAs[uint32](space.Take(4*(homes+maxProbes)+memory.CacheLine)), min(homes, firstEntries)
+	t.mostHomes = homes
 	t.space, t.keysFrom, t.capacity = space, len(space), min(rows, homes/2)
 	t.horizon = min(expectedKeys, t.capacity)
 	t.clearIndex()
@@ -123,7 +124,7 @@ func (t *Table) Find(b *Keys) bool {
 			return false
 		}
 	}
-	if (t.count+b.Len)*entriesPerRow > t.homes && 2*t.homes < len(t.index) {
+	if (t.count+b.Len)*entriesPerRow > t.homes && t.homes < t.mostHomes {
 		t.growIndex()
 	}
 	before := t.count
@@ -233,7 +234,7 @@ func (t *Table) clearIndex() { clear(t.index[:t.homes+maxProbes]) }
 
 // growIndex builds a larger index from the rows, a batch at a time.
 func (t *Table) growIndex() {
-	if t.homes *= 2; 2*t.homes < len(t.index) && t.homes < cachedHomes {
+	if t.homes *= 2; t.homes < min(t.mostHomes, cachedHomes) {
 		t.homes *= 2
 	}
 	t.clearIndex()
@@ -241,11 +242,13 @@ func (t *Table) growIndex() {
 	for first := 1; first <= t.count; first += BatchSize {
 		count := min(BatchSize, t.count+1-first)
 		for i := range count {
-			key := *t.packedKey(uint32(first + i))
+			key := t.packedKey(uint32(first + i))
+			high := key.high()
 			if key.isLong() {
-				key.set(key.low(), key.high()>>32<<32) // as it was in its batch
+				high = high >> 32 << 32 // as it was in its batch
 			}
-			homes[i], entries[i] = uint32(t.homeOf(key.hash())), tagOf(key.hash())|uint32(first+i)
+			hash := Mix(key.low(), high)
+			homes[i], entries[i] = uint32(t.homeOf(hash)), tagOf(hash)|uint32(first+i)
 		}
 		prefetchEach(unsafe.Pointer(&t.index[0]), homes[:count], 4)
 		for i, home := range homes[:count] {

@@ -15,6 +15,8 @@ type totaller struct {
 	attempt *task.Attempt
 	records *task.Groups
 
+	bareNumbers bool // see takesNumbersAsTheyAre
+
 	rows      int64
 	totals    []total // by measure
 	cell, run []byte
@@ -22,6 +24,7 @@ type totaller struct {
 
 func (g *grouping) writeGroups(a *task.Attempt, records *task.Groups, send func(result)) {
 	t := &totaller{grouping: g, attempt: a, records: records, totals: make([]total, len(g.measures))}
+	t.bareNumbers = g.spelling.takesNumbersAsTheyAre(g.notation.Point)
 	a.DescribeKey(func() (string, bool) { return groupOf(memory.AsString(records.Key)), true })
 	for records.NextKey() && t.readTallies() {
 		group := memory.AsString(records.Key)
@@ -97,19 +100,28 @@ func (t *totaller) readCells(group string) bool {
 // spellTotals makes t.run the group's aggregates.
 func (t *totaller) spellTotals() (err error) {
 	t.run = t.run[:0]
-	for i := 0; i < len(t.aggregates) && err == nil; i++ {
-		if t.cell = t.cell[:0]; t.aggregates[i].Function == Count {
-			t.cell = appendInt(t.cell, t.rows)
-		} else {
-			total := &t.totals[t.measureOf[i]]
-			if total.date != "" && t.json {
-				t.cell = append(t.cell, '"')
-			}
-			t.cell = total.appendResult(t.cell, t.aggregates[i].Function, t.notation.Point)
+	for i, a := range t.aggregates {
+		isDate := a.Function != Count && t.totals[t.measureOf[i]].date != ""
+		if t.bareNumbers && !isDate {
+			t.run = t.appendAggregate(append(t.run, t.spelling.dialect.Delimiter), i)
+			continue
 		}
-		t.run, err = t.spelling.appendCell(t.run, t.names[i], memory.AsString(t.cell))
+		if t.cell = t.cell[:0]; isDate && t.json {
+			t.cell = append(t.cell, '"')
+		}
+		t.cell = t.appendAggregate(t.cell, i)
+		if t.run, err = t.spelling.appendCell(t.run, t.names[i], memory.AsString(t.cell)); err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
+}
+
+func (t *totaller) appendAggregate(dst []byte, i int) []byte {
+	if f := t.aggregates[i].Function; f != Count {
+		return t.totals[t.measureOf[i]].appendResult(dst, f, t.notation.Point)
+	}
+	return appendInt(dst, t.rows)
 }
 
 // describe says which group has the given key, in the user's terms.

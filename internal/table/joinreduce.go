@@ -28,11 +28,15 @@ func (p *pairer) run() {
 			a.Fail(p.rights.Add(records.Record.Value))
 		}
 		a.Fail(p.rights.Seal())
+		only, hasOne := p.rights.Only()
 		matched := more && p.rights.Len() > 0 && !hasEmptyCell(key, len(p.left.key))
 		for ; more; more = records.NextValue() {
-			if lefts.add(1, matched); matched {
+			switch lefts.add(1, matched); {
+			case matched && hasOne:
+				p.send(result{key, p.runOf(records.Record.Value), p.runOf(only)})
+			case matched:
 				p.sendPairs(key, p.runOf(records.Record.Value))
-			} else if p.left.Unmatched {
+			case p.left.Unmatched:
 				p.send(result{key, p.runOf(records.Record.Value), p.right.blank})
 			}
 		}
@@ -57,7 +61,9 @@ func (p *pairer) sendPairs(key, left string) {
 // runOf is the run in a record's value, which is about to be written.
 func (p *pairer) runOf(value []byte) string {
 	if value[0]&unwritable != 0 {
-		p.attempt.FailRecord(errors.New(string(value[1:])))
+		p.failToWrite(value)
 	}
 	return memory.AsString(value[1:])
 }
+
+func (p *pairer) failToWrite(value []byte) { p.attempt.FailRecord(errors.New(string(value[1:]))) }

@@ -2,10 +2,11 @@ package table
 
 import (
 	"bytes"
+	"encoding/binary"
+	"encoding/hex"
 	"encoding/json"
 	"fmt"
 	"iter"
-	"strconv"
 	"strings"
 	"unicode/utf16"
 	"unicode/utf8"
@@ -96,8 +97,8 @@ func appendRespelt(dst []byte, cell string) []byte {
 			return append(out, rest...)
 		}
 		out, rest = append(out, rest[:at]...), rest[at:]
-		if i := strings.IndexByte(`"\/bfnrt`, rest[1]); i >= 0 {
-			out, rest = appendCellByte(out, "\"\\/\b\f\n\r\t"[i]), rest[2:]
+		if rest[1] != 'u' {
+			out, rest = appendCellByte(out, "\"\\/\b\f\n\r\t"[strings.IndexByte(`"\/bfnrt`, rest[1])]), rest[2:]
 			continue
 		}
 		char := escapedRune(rest)
@@ -120,8 +121,9 @@ func escapedRune(text string) rune {
 	if !strings.HasPrefix(text, `\u`) {
 		return 0
 	}
-	value, _ := strconv.ParseUint(text[2:6], 16, 16)
-	return rune(value)
+	var value [2]byte
+	_, _ = hex.Decode(value[:], memory.AsBytes(text[2:6])) // the string is valid
+	return rune(binary.BigEndian.Uint16(value[:]))
 }
 
 func stringCells(texts []string) []string {

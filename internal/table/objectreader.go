@@ -15,14 +15,15 @@ import (
 // objectReader reads JSON Lines as a table. Unlike ReadJSON it knows which fields matter, so it can allow a bare NaN
 // in the others, and can tell when a file has none of one.
 type objectReader struct {
-	names    []string // of the fields, as cells
+	fields   []string
+	names    []string // of those, as cells
 	nulls    []string // the texts that stand for no value, escaped as in a cell
 	withRest bool
 }
 
 // readObjects returns a cell for each of the fields and, withRest, a last one that holds all the other members.
 func (in *input) readObjects(fields []string, withRest bool) (rows, error) {
-	reader := &objectReader{names: stringCells(fields), withRest: withRest}
+	reader := &objectReader{fields: fields, names: stringCells(fields), withRest: withRest}
 	for _, text := range in.options.Null {
 		reader.nulls = append(reader.nulls, stringCell(strings.TrimSpace(text))[1:])
 	}
@@ -36,12 +37,12 @@ func (*objectReader) Access() format.Access { return format.Access{Cutting: plan
 func (o *objectReader) Read(in *format.Input, emit func(*format.Batch)) error {
 	// The range that starts a file answers for all of it, so that the warning does not depend on how files are cut.
 	f := &cellFiller{objectReader: o, search: newFieldSearch(o.names), searching: in.Range.Start == 0 && in.Limit == 0}
-	f.visit = f.take
-	columns := len(o.names)
+	columns, wanted := len(o.names), o.fields
 	if o.withRest {
-		columns++
+		columns, wanted = columns+1, nil
 	}
-	if err := format.ReadObjects(in, columns, f.fill, emit); err != nil || !f.searching || in.Task.Pulse() != nil {
+	f.scanner = format.NewJSONScanner(wanted, f.take)
+	if err := format.ReadObjects(in, columns, f.scanner, f.fill, emit); err != nil || !f.searching || in.Task.Pulse() != nil {
 		return err
 	}
 	return f.search.finishAndWarn(in)
@@ -52,7 +53,7 @@ type cellFiller struct {
 	*objectReader
 	search    *fieldSearch
 	searching bool
-	visit     func(format.Member)
+	scanner   *format.JSONScanner
 
 	columns [][]string
 	row     int
@@ -62,7 +63,7 @@ type cellFiller struct {
 }
 
 // fill sets one row of b from an object.
-func (f *cellFiller) fill(b *format.Batch, row int, object *format.JSONScanner) error {
+func (f *cellFiller) fill(b *format.Batch, row int) error {
 	if row == 0 {
 		f.respelt, f.rests = reuse(f.respelt), reuse(f.rests)
 	}
@@ -71,14 +72,14 @@ func (f *cellFiller) fill(b *format.Batch, row int, object *format.JSONScanner) 
 		column[row] = ""
 	}
 	restFrom := len(f.rests)
-	if err := object.Members(f.visit); err != nil {
+	if err := f.scanner.Scan(); err != nil {
 		return err
 	}
 	if f.withRest {
 		b.Columns[len(f.names)][row] = memory.AsString(f.rests[restFrom:])
 	}
 	if f.searching && f.search.goesOn() {
-		f.searching = !f.search.note(object.Line())
+		f.searching = !f.search.note(f.scanner.Line())
 	}
 	return f.fault
 }
@@ -91,33 +92,36 @@ func reuse(buffer []byte) []byte {
 	return buffer[:0]
 }
 
-func (f *cellFiller) take(m format.Member) {
-	name, wanted := m.Name[:len(m.Name)-1], false
-	if m.Escaped {
-		name = f.cellOf(m.Name)
-	}
-	for i, field := range f.names {
-		if len(field) == len(name) && field[len(field)-1] == name[len(name)-1] && field == name { // the first two spare most a call
-			f.columns[i][f.row], wanted = f.cell(m), true
+func (f *cellFiller) take(members []format.Member) {
+	for j := range members {
+		m := &members[j]
+		name, wanted := m.Name[:len(m.Name)-1], false
+		if m.NameEscaped {
+			name = f.cellOf(m.Name)
 		}
-	}
-	if m.NonFinite && f.fault == nil && (wanted && !f.isNull(m.Value) || !wanted && f.withRest) {
-		f.fault = nonFiniteError(member{name, m.Value}, wanted)
-	}
-	if !wanted && f.withRest {
-		f.rests = member{name, m.Value}.appendTo(f.rests)
+		for i, field := range f.names {
+			if field == name {
+				f.columns[i][f.row], wanted = f.cell(m), true
+			}
+		}
+		if m.NonFinite && f.fault == nil && (wanted && !f.isNull(m.Value) || !wanted && f.withRest) {
+			f.fault = nonFiniteError(member{name, m.Value}, wanted)
+		}
+		if !wanted && f.withRest {
+			f.rests = member{name, m.Value}.appendTo(f.rests)
+		}
 	}
 }
 
 // cell is that of a member's value.
-func (f *cellFiller) cell(m format.Member) string {
+func (f *cellFiller) cell(m *format.Member) string {
 	cell := m.Value
 	if cell[0] == '"' && !m.Escaped {
 		cell = cell[:len(cell)-1]
 	} else if cell[0]-'0' > 9 {
 		cell = f.cellOf(cell)
 	}
-	if f.isNull(cell) {
+	if f.nulls != nil && f.isNull(cell) {
 		return ""
 	}
 	return cell
@@ -125,7 +129,7 @@ func (f *cellFiller) cell(m format.Member) string {
 
 // cellOf spares a string with escapes an allocation.
 func (f *cellFiller) cellOf(value string) string {
-	if value[0] != '"' || strings.IndexByte(value, '\\') < 0 {
+	if value[0] != '"' {
 		return cellOf(value)
 	}
 	start := len(f.respelt)

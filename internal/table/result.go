@@ -1,9 +1,14 @@
 package table
 
 import (
+	"encoding/binary"
+	"slices"
+	"strings"
+
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/vector"
 )
 
 // A result is one row of a command's output: its key, and then two runs of cells that are already spelt as they will be
@@ -23,6 +28,11 @@ func (s *spelling) appendCell(run []byte, name, cell string) ([]byte, error) {
 		return appendMember(run, name, cell), nil
 	}
 	return s.cells.AppendNext(run, cell)
+}
+
+// takesNumbersAsTheyAre reports whether a number, with the given decimal mark, can follow a delimiter without a look.
+func (s *spelling) takesNumbersAsTheyAre(point byte) bool {
+	return !s.json && !strings.ContainsRune("-0123456789"+string(rune(point)), rune(s.dialect.Delimiter))
 }
 
 // resultSink writes results.
@@ -56,21 +66,13 @@ func (s *resultSink) NewEncoder(out *format.Output) (format.Encoder[result], err
 	if s.json {
 		return &objectEncoder{resultSink: s, out: out, names: stringCells(s.header[:s.keyWidth]), key: make([]string, s.keyWidth)}, nil
 	}
-	e := &rowEncoder{resultSink: s, out: out, row: make([]string, len(s.header))}
-	for c := range e.written {
-		if c > escape && !s.cells.IsAwkward(byte(c)) {
-			e.written[c] = byte(c)
-		}
-	}
-	e.written[cellEnd] = s.dialect.Delimiter
-	return e, nil
+	return &rowEncoder{resultSink: s, out: out, row: make([]string, len(s.header))}, nil
 }
 
 type rowEncoder struct {
 	*resultSink
-	out     *format.Output
-	row     []string
-	written [256]byte // what each byte of a key is written as, or zero if it takes more thought
+	out *format.Output
+	row []string
 }
 
 func (e *rowEncoder) Close() error { return nil }
@@ -78,7 +80,11 @@ func (e *rowEncoder) Close() error { return nil }
 func (e *rowEncoder) Encode(r result) error {
 	out := e.out
 	if len(r.key)+len(r.left)+len(r.right) <= memory.LongRecord && len(e.row) > 1 && e.appendPlainKey(r.key) {
-		out.Buffer = append(append(append(out.Buffer, r.left...), r.right...), '\n')
+		row := append(out.Buffer, r.left...)
+		if r.right != "" {
+			row = append(row, r.right...)
+		}
+		out.Buffer = append(row, '\n')
 		return nil
 	}
 	splitKey(e.row[:e.keyWidth], r.key)
@@ -92,16 +98,29 @@ func (e *rowEncoder) Encode(r result) error {
 	return err
 }
 
-// appendPlainKey appends the cells of a key, unless one of them may need quotes.
+// appendPlainKey appends the cells of a key, unless one of them may need quotes. It goes eight bytes at a time.
 func (e *rowEncoder) appendPlainKey(key string) bool {
-	row := append(e.out.Buffer, key...)
-	cells := row[len(row)-len(key):]
-	for i, c := range cells {
-		if cells[i] = e.written[c]; cells[i] == 0 {
-			return false
+	const markStart = 0xef // of a byte-order mark
+	start, delimiter, source := len(e.out.Buffer), uint64(e.dialect.Delimiter), memory.AsBytes(key)
+	padded := [8]byte{'a', 'a', 'a', 'a', 'a', 'a', 'a', 'a'}
+	if len(key) < len(padded) {
+		copy(padded[:], key)
+		source = padded[:]
+	}
+	row := slices.Grow(e.out.Buffer, len(source))[:start+len(source)]
+	var awkward uint64
+	for at, last := 0, len(source)-8; ; at = min(at+8, last) {
+		word := binary.LittleEndian.Uint64(source[at:])
+		ends := vector.Below(word^cellEnd*vector.Ones, 1)
+		awkward |= (vector.Below(word, '\r'+1) | vector.Below(word^'"'*vector.Ones, 1) | vector.Below(word^delimiter*vector.Ones, 1)) &^ ends
+		if binary.LittleEndian.PutUint64(row[start+at:], word^ends>>7*(cellEnd^delimiter)); at == last {
+			break
 		}
 	}
-	e.out.Buffer = row
+	if awkward != 0 || source[0] == markStart {
+		return false
+	}
+	e.out.Buffer = row[:start+len(key)]
 	return true
 }
 

@@ -159,7 +159,10 @@ func (t *tally) appendTo(dst []byte) []byte {
 	}
 	dst = appendInt(dst, whole)
 	point := len(dst)
-	dst = appendInt(dst, limb+frac) // the leading 1 keeps the zeros, and gives way to the point
+	if frac += limb; t.scale() <= limbDigits/2 {
+		frac /= 1e9 // half as many digits are quicker to spell
+	}
+	dst = appendInt(dst, frac) // the leading 1 keeps the zeros, and gives way to the point
 	dst[point] = '.'
 	return dst[:point+1+int(t.scale())]
 }

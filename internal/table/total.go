@@ -63,6 +63,7 @@ func parseLarge(cell string, point byte) (value *decimal, isDate bool) {
 
 // appendResult appends nothing if there were no numbers.
 func (t *total) appendResult(dst []byte, f Function, point byte) []byte {
+	start := len(dst)
 	switch cells := t.small.Cells + t.ownCells; {
 	case f == Distinct:
 		return appendInt(dst, t.distinct)
@@ -80,8 +81,8 @@ func (t *total) appendResult(dst []byte, f Function, point byte) []byte {
 		dst = t.small.appendTo(dst)
 	}
 	if point != '.' {
-		if i := bytes.IndexByte(dst, '.'); i >= 0 {
-			dst[i] = point
+		if i := bytes.IndexByte(dst[start:], '.'); i >= 0 {
+			dst[start+i] = point
 		}
 	}
 	return dst

@@ -32,16 +32,6 @@ func (b *Bitmap) Mark(text string, low, high byte) (found bool) {
 	return found || (*b)[whole] != 0
 }
 
-// Next is the position of the first set bit from i on. There must be one.
-func (b Bitmap) Next(i int) int {
-	word := b[i>>6] >> (i & 63)
-	for word == 0 {
-		i = i | 63 + 1
-		word = b[i>>6]
-	}
-	return i + bits.TrailingZeros64(word)
-}
-
 // Slack is the room that Positions needs beyond those that are wanted.
 const Slack = 64 + 16
 
@@ -58,6 +48,17 @@ const (
 	HighBits = 0x80 * Ones
 	gather   = 0x0002040810204081 // multiplying by it moves the high bit of each lane into the top byte
 )
+
+// CountDigits is how many decimal digits eight bytes start with.
+func CountDigits(word uint64) int {
+	word ^= '0' * Ones
+	return bits.TrailingZeros64((word+(0x80-10)*Ones|word)&HighBits) / 8
+}
+
+// Below sets the high bit of each lane that is less than limit, which is at most 128.
+func Below(word uint64, limit byte) uint64 {
+	return ^(word&^HighBits + (0x80-uint64(limit))*Ones | word) & HighBits
+}
 
 // markPortably fills words with the bitmap of the bytes that are at most span above low. text has 64 bytes for each.
 func markPortably(words []uint64, text string, low, span byte) (found bool) {

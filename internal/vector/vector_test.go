@@ -38,13 +38,6 @@ func TestBothVersionsFindWhatALoopDoes(t *testing.T) {
 			!slices.Equal(got[:count], again[:positionsPortably(again, bitmap)]) {
 			t.Fatalf("%x in room for %d: got %v, want %v", bitmap, room, got[:count], want)
 		}
-		from := 0
-		for _, next := range want {
-			if got := bitmap.Next(from + random.IntN(int(next)-from+1)); got != int(next) {
-				t.Fatalf("%x from %d: got %d", bitmap, from, got)
-			}
-			from = int(next) + 1
-		}
 	}
 }
 
