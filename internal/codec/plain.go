@@ -29,33 +29,20 @@ func ScanPlain(cell string, point byte) (whole, frac int64, scale int) {
 	if cell[0] == '-' {
 		at = 1
 	}
-	sign := int64(1 - 2*at)
-	digits, count := leadingDigits(vector.Load(cell, at), len(cell)-at)
-	whole = sign * valueOfDigits(digits)
+	sign, word := int64(1-2*at), vector.Load(cell, at)
+	count := min(vector.CountDigits(word), len(cell)-at)
+	whole = sign * vector.ValueOfDigits(word, count)
 	switch at += count; {
 	case count == 0:
 		return 0, 0, NotPlain
 	case at == len(cell):
 		return whole, 0, 0
 	case cell[at] == point:
-		if digits, scale = leadingDigits(vector.Load(cell, at+1), len(cell)-at-1); scale > 0 && at+1+scale == len(cell) {
-			return whole, sign * valueOfDigits(digits), scale
+		if word, scale = vector.Load(cell, at+1), len(cell)-at-1; scale > 0 && vector.CountDigits(word) >= scale {
+			return whole, sign * vector.ValueOfDigits(word, scale), scale
 		}
 	}
 	return scanLongPlain(cell, point)
-}
-
-// leadingDigits counts the digits that eight bytes start with, up to most, and returns their values in the last lanes.
-func leadingDigits(word uint64, most int) (digits uint64, count int) {
-	count = min(vector.CountDigits(word), most)
-	return (word ^ '0'*vector.Ones) << ((64 - 8*count) & 63), count
-}
-
-// valueOfDigits joins eight digits in pairs, the pairs in fours, and then the fours.
-func valueOfDigits(digits uint64) int64 {
-	digits = digits * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
-	digits = digits * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
-	return int64(digits * (10000<<32 + 1) >> 32)
 }
 
 // scanLongPlain is ScanPlain a byte at a time.

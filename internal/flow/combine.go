@@ -1,6 +1,8 @@
 package flow
 
 import (
+	"unsafe"
+
 	"github.com/zeebo/xxh3"
 
 	"github.com/thresh/thresh/internal/codec"
@@ -55,12 +57,17 @@ func fold[K, V, A any, P Pair[K, V], R Pair[K, A]](s *KeyedShuffle[K], in Data[P
 	}
 	combined := ReadAggregated(s, aggregate, func(t *Task, groups *Groups[K], send func(R)) {
 		var value A
-		for groups.NextKey() {
+		read := func() A {
+			if groups.Record.InTable() {
+				return *(*A)(unsafe.Pointer(&groups.Record.Value[0]))
+			}
 			t.Attempt.Fail(f.totals.Decode(groups.Record.Value, &value, &t.pool))
-			total := value
+			return value
+		}
+		for groups.NextKey() {
+			total := read()
 			for groups.NextValue() {
-				t.Attempt.Fail(f.totals.Decode(groups.Record.Value, &value, &t.pool))
-				total = f.merge(total, value)
+				total = f.merge(total, read())
 			}
 			if groups.Complete() {
 				send(R{groups.Key, total})
@@ -90,7 +97,7 @@ func (f *folding[V, A]) config(put func(key, value []byte)) shuffle.CombinerConf
 
 // openCombiner puts a combiner in front of writer, and returns the function that adds a pair to it.
 func openCombiner[K, V, A any](t *Task, writer *task.ShuffleWriter, route router, keys codec.Codec[K], f *folding[V, A]) func(K, V) {
-	put := writer.Add
+	put := func(key, value []byte) { writer.Add(key, value) }
 	if route != nil {
 		put = func(key, value []byte) { writer.AddUnder(route(key), key, value) }
 	}
@@ -129,9 +136,9 @@ func newAggregator[K, A any](a *task.Attempt, space memory.Block, put func(key, 
 }
 
 // Fold implements shuffle.Aggregator.
-func (g aggregator[A]) Fold(keys, values []string) {
+func (g aggregator[A]) Fold(keys []string, values [][]byte) {
 	for i, key := range keys {
-		if err := g.addEncoded(memory.AsBytes(key), memory.AsBytes(values[i])); err != nil {
+		if err := g.addEncoded(memory.AsBytes(key), values[i]); err != nil {
 			g.attempt.Fail(err)
 		}
 	}

@@ -1,5 +1,7 @@
 package format
 
+import "strings"
+
 // BatchRows is the most rows that a Batch has.
 const BatchRows = 512
 
@@ -14,10 +16,11 @@ type Batch struct {
 	// BareOf, if it is not zero, is a delimiter that no cell holds. Nor does any then hold a quote or a line end.
 	BareOf byte
 
-	in   *Input
-	text string // that the rows are in
-	base int64  // its offset
-	rows [BatchRows]span
+	in       *Input
+	text     string // that the rows are in
+	base     int64  // its offset
+	rows     [BatchRows]span
+	endsInCR bool // a span may take in the CR of a CRLF
 }
 
 // A span is a part of a text.
@@ -43,7 +46,10 @@ func (b *Batch) Size() int { return b.rows[b.Len-1].end - b.rows[0].start }
 
 // row is the offset of a row, and the row as it was written.
 func (b *Batch) row(i int) (offset int64, raw string) {
-	return b.base + int64(b.rows[i].start), b.text[b.rows[i].start:b.rows[i].end]
+	if raw = b.text[b.rows[i].start:b.rows[i].end]; b.endsInCR {
+		raw = strings.TrimSuffix(raw, "\r")
+	}
+	return b.base + int64(b.rows[i].start), raw
 }
 
 // Reject sets a bad row aside, or fails the task if the job tolerates no more. Rows must be rejected in order.

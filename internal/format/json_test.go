@@ -35,10 +35,11 @@ func TestCheckObject(t *testing.T) {
 
 var stringOrNonFinite = regexp.MustCompile(`(?s)"(\\.|[^"\\])*"|NaN|-?Infinity`)
 
-// checkScanner holds the scanner against encoding/json, on a line in the middle of a text.
-func checkScanner(t *testing.T, line string) {
+// checkScanner holds the scanner against encoding/json, on a line in the middle of a text. Before it, the scanner
+// has learnt the layout of another.
+func checkScanner(t *testing.T, before, line string) (fitted bool) {
 	if line = TrimJSONLine(line); line == "" {
-		return
+		return false
 	}
 	strictly := func(text string) string {
 		return stringOrNonFinite.ReplaceAllStringFunc(text, func(token string) string {
@@ -52,13 +53,19 @@ func checkScanner(t *testing.T, line string) {
 
 	var got []Member
 	s := NewJSONScanner(nil, func(members []Member) { got = append(got, members...) })
+	if s.setText(before); before != "" {
+		s.setLine(0, len(before))
+		_ = s.Scan()
+		got = nil
+	}
+	misfits := s.misfits
 	s.setText("{\"\n" + line + `"}`)
 	s.setLine(3, 3+len(line))
 	if err := s.Scan(); (err == nil) != valid || (CheckObject(line) == nil) != valid {
 		t.Fatalf("%q gave %v, and CheckObject %v", line, err, CheckObject(line))
 	}
 	if !valid {
-		return
+		return false
 	}
 	decoder := json.NewDecoder(strings.NewReader(strictly(line)))
 	_, _ = decoder.Token() // the brace
@@ -76,6 +83,7 @@ func checkScanner(t *testing.T, line string) {
 	if decoder.More() {
 		t.Fatalf("%q has more members than %+v", line, got)
 	}
+	return s.misfits == misfits
 }
 
 func randomJSON(rng *rand.Rand, depth int) string {
@@ -108,16 +116,21 @@ func TestScannerAgreesWithEncodingJSON(t *testing.T) {
 	rng := rand.New(rand.NewPCG(7, 8))
 	for range 10_000 {
 		line := randomJSON(rng, 0)
-		checkScanner(t, line)
-		checkScanner(t, damage(rng, line))
+		checkScanner(t, "", line)
+		if !checkScanner(t, line, line) && !strings.Contains(line, `\`) {
+			t.Fatalf("%s does not fit its own layout", line)
+		}
+		checkScanner(t, line, damage(rng, line))
+		checkScanner(t, line, strings.NewReplacer("true", `"\n"`, "null", "NaN", "-0.5", "{}", `"a"`, "1").Replace(line))
 	}
 	for _, depth := range []int{maxJSONDepth - 1, maxJSONDepth} {
-		checkScanner(t, `{"a":`+strings.Repeat("[", depth)+strings.Repeat("]", depth)+"}")
+		checkScanner(t, "", `{"a":`+strings.Repeat("[", depth)+strings.Repeat("]", depth)+"}")
 	}
 }
 
 func FuzzJSONScanner(f *testing.F) {
-	f.Add(`{"a\"NaN":[NaN,-Infinity],"b":"Infinity", "c":{"\u00e9":-1.5e+3,"d":[true,false,null]}}`)
-	f.Add(`{"a":"\`)
-	f.Fuzz(checkScanner)
+	const line = `{"a":[NaN,-Infinity],"b":"Infinity\"", "c":{"é":-1.5e+3,"d":[true,false,null]}}`
+	f.Add(line, line)
+	f.Add(`{"\u00e9":1}`, `{"a":"\`)
+	f.Fuzz(func(t *testing.T, before, line string) { checkScanner(t, before, line) })
 }

@@ -39,6 +39,9 @@ type JSONScanner struct {
 	names   [64]uint64
 	members []Member // of the current line, until they are handed over
 	visit   func([]Member)
+
+	layout  layout
+	misfits int // lines that have not had it
 }
 
 // stopBits has a bit for each quote, backslash and control character, and one for the end of the text.
@@ -56,7 +59,7 @@ func (b stopBits) next(i int) int {
 // NewJSONScanner returns a scanner that gives visit the members with the given names, a few at a time, and perhaps others.
 // If there are no names, it is given all.
 func NewJSONScanner(names []string, visit func([]Member)) *JSONScanner {
-	s := &JSONScanner{visit: visit, members: make([]Member, 0, 32)}
+	s := &JSONScanner{visit: visit, members: make([]Member, 0, maxSteps)}
 	for i := 0; i < len(s.names) && names == nil; i++ {
 		s.names[i] = ^uint64(0)
 	}
@@ -103,12 +106,30 @@ func (s *JSONScanner) Line() string { return s.line[s.start:] }
 
 // Scan visits the members of the current line, and then reports why that is not a JSON object, if it is not.
 func (s *JSONScanner) Scan() error {
-	s.members, s.escaped, s.nonFinite = s.members[:0], false, false
-	if (s.utf8 || utf8.ValidString(s.Line())) && s.at(s.start) == '{' && s.object(s.start, 1) == len(s.line) {
+	if (s.utf8 || utf8.ValidString(s.Line())) && s.isObject() {
 		s.visit(s.members)
 		return nil
 	}
 	return cmp.Or(CheckObject(s.Line()), errors.New("the line is not JSON"))
+}
+
+func (s *JSONScanner) isObject() bool {
+	if s.members = s.members[:0]; s.fitsLayout() {
+		return true
+	}
+	s.members, s.escaped, s.nonFinite = s.members[:0], false, false
+	if s.at(s.start) != '{' || s.object(s.start, 1) != len(s.line) {
+		return false
+	}
+	if s.misfits++; s.misfits%learnEvery == 1 {
+		s.learnLayout()
+	}
+	return true
+}
+
+// mayBeWanted is given a name in its quotes.
+func (s *JSONScanner) mayBeWanted(name string) bool {
+	return s.names[len(name)&63]>>(name[len(name)-2]&63)&1 != 0
 }
 
 // at is the byte at i, or zero if there is none.
@@ -156,7 +177,7 @@ func (s *JSONScanner) object(i, depth int) int {
 			break
 		}
 		if depth == 1 {
-			if s.names[(nameEnd-name)&63]>>(line[nameEnd-2]&63)&1 != 0 || nameEscaped {
+			if s.mayBeWanted(line[name:nameEnd]) || nameEscaped {
 				s.keep(Member{line[name:nameEnd], line[value:i], nameEscaped, s.escaped, s.nonFinite})
 			}
 			s.escaped, s.nonFinite = false, false

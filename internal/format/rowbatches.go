@@ -1,10 +1,12 @@
 package format
 
 import (
+	"slices"
 	"strings"
 	"unicode/utf8"
 	"unsafe"
 
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/vector"
 )
 
@@ -21,11 +23,12 @@ type rowBatcher struct {
 	// strayBytesKnown says that a cell that is not UTF-8 has been left to Rows, and no other need be.
 	strayBytesKnown bool
 
-	index  cellIndex
-	width  int // in cells, with any empty one after a trailing delimiter
-	window int // how much to index; it is small after an odd row, since another may follow
-	blank  [256]bool
-	odd    vector.Bitmap
+	index       cellIndex
+	width       int       // in cells, with any empty one after a trailing delimiter
+	window      int       // how much to index; it is small after an odd row, since another may follow
+	blank       [256]bool // the bytes of a row that may be blank
+	startsOddly [256]bool // the first bytes of the rows that need a closer look
+	odd         vector.Bitmap
 }
 
 func newRowBatcher(rows *Rows, places []int, reuse bool) *rowBatcher {
@@ -43,6 +46,9 @@ func newRowBatcher(rows *Rows, places []int, reuse bool) *rowBatcher {
 	}
 	for _, c := range []byte{' ', '\t', '"', g.delimiter} {
 		r.blank[c] = true
+	}
+	for c := range r.startsOddly {
+		r.startsOddly[c] = r.blank[c] || rows.trailing || byte(c) == g.lf || byte(c) == g.cr || byte(c) == utf8Mark[0]
 	}
 	return r
 }
@@ -81,11 +87,11 @@ func (r *rowBatcher) cut(b *Batch, text string) bool {
 	text = text[:x.rowEnds[min(len(x.rowEnds), BatchRows)-1]+1]
 	hasOddBytes := r.odd.Mark(text, utf8.RuneSelf, 2)
 	b.text, b.base, b.NoControls, b.BareOf = text, r.offset(), !hasOddBytes, 0
-	if !x.hasQuotes && r.parser.lf != r.parser.cr {
+	if b.endsInCR = x.hasCR; !x.hasQuotes && r.parser.lf != r.parser.cr {
 		b.BareOf = x.delimiter
 	}
 
-	b.resize(r.countOrdinary(b, hasOddBytes))
+	b.resize(r.countOrdinary(b))
 	for i, place := range r.places {
 		r.fillColumn(b.Columns[i], text, place)
 	}
@@ -106,41 +112,45 @@ func (r *rowBatcher) cut(b *Batch, text string) bool {
 }
 
 // countOrdinary notes in b where the rows are, up to the first that is odd or another range's, and returns how many.
-func (r *rowBatcher) countOrdinary(b *Batch, hasOddBytes bool) int {
+func (r *rowBatcher) countOrdinary(b *Batch) int {
 	x, text, width := &r.index, b.text, r.width
 	rowEnds := x.rowEnds[:min(len(x.rowEnds), (len(x.cellEnds)-1)/width, BatchRows)]
-	header, limit := r.first.Raw, int(min(r.end-b.base, int64(len(text))))
-	if r.dialect.NoHeader || r.first.Width == 1 {
-		header = ""
+	if last := r.end - b.base - 1; last < int64(len(text)) { // the range's last row is the one that holds its last byte
+		holder, _ := slices.BinarySearch(rowEnds, uint32(last))
+		rowEnds = rowEnds[:min(holder+1, len(rowEnds))]
 	}
-	start := 0
-	for i, rowEnd := range rowEnds {
-		if x.cellEnds[(i+1)*width] != rowEnd || start >= limit {
+	cellEnds, rows, start, headerSize := x.cellEnds, b.rows[:len(rowEnds)], 0, len(r.first.Raw)
+	for i, at := 0, width; i < len(rows); i, at = i+1, at+width {
+		end := int(rowEnds[i])
+		if rows[i] = (span{start, end}); int(cellEnds[at]) != end {
 			return i
 		}
-		raw := text[start:rowEnd]
-		if x.hasCR {
-			raw = strings.TrimSuffix(raw, "\r")
-		}
-		filled := 0
-		for filled < len(raw) && r.blank[raw[filled]] {
-			filled++
-		}
-		if filled == len(raw) || raw == header || hasOddBytes && hasMark(raw) || r.trailing && raw[len(raw)-1] != x.delimiter {
+		if (r.startsOddly[text[start]] || uint(end-start-headerSize) <= 1) && r.isOdd(b, i) {
 			return i
 		}
-		b.rows[i], start = span{start, start + len(raw)}, int(rowEnd)+1
+		start = end + 1
 	}
-	return len(rowEnds)
+	return len(rows)
+}
+
+// isOdd takes a closer look at a row of the right width.
+func (r *rowBatcher) isOdd(b *Batch, i int) bool {
+	_, raw := b.row(i)
+	filled := 0
+	for filled < len(raw) && r.blank[raw[filled]] {
+		filled++
+	}
+	return filled == len(raw) || hasMark(raw) || r.trailing && raw[len(raw)-1] != r.index.delimiter ||
+		!r.dialect.NoHeader && r.first.Width > 1 && raw == r.first.Raw
 }
 
 func (r *rowBatcher) fillColumn(cells []string, text string, place int) {
 	x, width := &r.index, r.width
 	// Slicing would check each cell's bounds, at twice the cost. countOrdinary has seen that the rows lie within text.
-	first := unsafe.Pointer(unsafe.StringData(text))
-	for i := range cells {
-		pair := x.cellEnds[i*width+place:][:2]
-		cells[i] = unsafe.String((*byte)(unsafe.Add(first, pair[0]+1)), pair[1]-pair[0]-1)
+	first, ends, stride := unsafe.Pointer(unsafe.StringData(text)), unsafe.Pointer(unsafe.SliceData(x.cellEnds)), 4*width
+	for i, at := 0, 4*place; i < len(cells); i, at = i+1, at+stride {
+		pair := (*[2]uint32)(unsafe.Add(ends, at))
+		cells[i] = memory.StringAt(unsafe.Add(first, pair[0]+1), int(pair[1]-pair[0]-1))
 	}
 	if x.hasCR && place == width-1 {
 		for i, cell := range cells {
@@ -180,7 +190,7 @@ func (r *rowBatcher) stopAtStrayBytes(b *Batch) {
 // setToLastRow makes b the one row that Rows.Next has read.
 func (r *rowBatcher) setToLastRow(b *Batch) {
 	b.resize(1)
-	b.text, b.base, b.rows[0], b.NoControls, b.BareOf = r.Raw, r.Offset, span{0, len(r.Raw)}, false, 0
+	b.text, b.base, b.rows[0], b.NoControls, b.BareOf, b.endsInCR = r.Raw, r.Offset, span{0, len(r.Raw)}, false, 0, false
 	for i, place := range r.places {
 		b.Columns[i][0] = r.Cells[place]
 	}

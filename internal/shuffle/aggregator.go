@@ -2,6 +2,7 @@ package shuffle
 
 import (
 	"fmt"
+	"unsafe"
 
 	"github.com/thresh/thresh/internal/memory"
 )
@@ -9,12 +10,16 @@ import (
 // An Aggregator stands in front of a Sorter, and folds the records of repeated keys so that only one of each is sorted.
 // What it releases, or has no room for, it gives to the Sorter's Put. The order of a key's values is then lost.
 type Aggregator interface {
+	// Reserve makes room for so many keys, before any comes.
+	Reserve(keys int)
 	// Fold takes up to BatchSize records, which are valid only during the call.
-	Fold(keys, values []string)
+	Fold(keys []string, values [][]byte)
 	// Len is the number of records that it holds.
 	Len() int
 	// Flush releases them all.
 	Flush()
+	// Whole returns its Table, if the rows of that are all it holds, and otherwise nil. They can be sorted as they are.
+	Whole() *Table
 }
 
 // foldBlock gives the records of a block to the Sorter's aggregator.
@@ -26,25 +31,46 @@ func (s *Sorter) foldBlock(blocks *blockReader, length int) error {
 	if err := blocks.fill(data); err != nil {
 		return &SourceError{err}
 	}
-	text, keys, values, count := memory.AsString(data), &s.block.keys, &s.block.values, 0
+	keys, values := &s.block.keys, &s.block.values
 	for at := 0; at < length; {
-		keyStart, keyEnd := field(data, at)
-		valueStart, valueEnd := field(data, keyEnd)
-		if at = valueEnd; at > length {
-			return &SourceError{fmt.Errorf("%w: a record overruns its block", ErrDamaged)}
+		count := 0
+		for ; count < BatchSize && at < length; count++ {
+			keyStart, keyEnd := field(data, at)
+			valueStart, valueEnd := field(data, keyEnd)
+			if at = valueEnd; at > length {
+				return &SourceError{fmt.Errorf("%w: a record overruns its block", ErrDamaged)}
+			}
+			keys[count], values[count] = memory.StringAt(unsafe.Pointer(&data[keyStart]), keyEnd-keyStart), data[valueStart:valueEnd]
 		}
-		keys[count], values[count] = text[keyStart:keyEnd], text[valueStart:valueEnd]
-		if count++; count == BatchSize || at == length {
-			s.Aggregator.Fold(keys[:count], values[:count])
-			count = 0
-		}
+		s.Aggregator.Fold(keys[:count], values[:count])
 	}
 	return nil
 }
 
 type blockBuffer struct {
-	data         [maxBlockSize]byte
-	keys, values [BatchSize]string
+	keys   [BatchSize]string
+	values [BatchSize][]byte
+	data   [maxBlockSize]byte
+}
+
+// EndAggregation takes over what the aggregator holds. Records that are added later go straight to the sort.
+func (s *Sorter) EndAggregation() {
+	if s.Aggregator != nil {
+		s.Aggregator.Flush()
+		s.Aggregator = nil
+	}
+}
+
+// sortTable sorts the aggregator's rows where they lie, if they are all the records. Otherwise it returns nil.
+func (s *Sorter) sortTable() *Sorted {
+	if s.Aggregator == nil {
+		return nil
+	}
+	table := s.Aggregator.Whole()
+	if table == nil || table.count == 0 || s.spilled+int64(s.batch.records+s.putRecords) > 0 || !s.batch.fits(0, table.count) {
+		return nil
+	}
+	return table.sort(s.space)
 }
 
 // Put adds a record from the aggregator.

@@ -183,6 +183,17 @@ func (c *Combiner[V, A]) Totals() []A {
 	return c.heap[min(1, len(c.heap)):min(1+c.table.Len(), len(c.heap))]
 }
 
+// Whole implements Aggregator.
+func (c *Combiner[V, A]) Whole() *Table {
+	if c.Totals(); !c.config.Flat {
+		return nil
+	}
+	return c.table
+}
+
+// Reserve is that of the Combiner's Table.
+func (c *Combiner[V, A]) Reserve(rows int) { c.table.Reserve(rows) }
+
 // Len is the number of records that the Combiner holds.
 func (c *Combiner[V, A]) Len() int { return c.table.Len() + c.keys.Len }
 

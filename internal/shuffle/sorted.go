@@ -13,10 +13,11 @@ type Sorted struct {
 	Key, Value []byte // valid until the next call of Next
 	Repeats    bool   // Key is the last record's. It is set only if the records are InMemory
 
-	// They come from a sorted batch,
+	// They come from a sorted batch or table,
 	data    []byte
 	entries []entry
 	next    int
+	table   *Table
 	// or from runs.
 	merger *merger
 }
@@ -33,10 +34,18 @@ func (s *Sorted) Next() bool {
 	s.next++
 	s.Repeats = e.keyLen >= repeated
 	keyEnd := int(e.key + e.keyLen&^repeated)
-	valueStart, valueEnd := field(s.data, keyEnd)
-	s.Key, s.Value = s.data[e.key:keyEnd], s.data[valueStart:valueEnd]
+	if s.Key = s.data[e.key:keyEnd]; s.table != nil {
+		s.Value = s.data[s.table.rowAt(int(e.key), keyEnd)+keySize:]
+	} else {
+		valueStart, valueEnd := field(s.data, keyEnd)
+		s.Value = s.data[valueStart:valueEnd]
+	}
 	return true
 }
+
+// InTable reports whether the records are the rows of an aggregator's Table. Each Value then starts with the bytes that
+// the aggregator keeps in its row, and is not encoded.
+func (s *Sorted) InTable() bool { return s.table != nil }
 
 // InMemory reports whether every Key and Value stays valid for as long as the Sorter does.
 func (s *Sorted) InMemory() bool { return s.merger == nil }

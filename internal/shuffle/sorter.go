@@ -134,6 +134,10 @@ func (s *Sorter) spill(b *batch) error {
 
 // Sort returns all that was added, in order.
 func (s *Sorter) Sort() (*Sorted, error) {
+	if sorted := s.sortTable(); sorted != nil {
+		return sorted, nil
+	}
+	s.EndAggregation()
 	if err := s.indexPut(); err != nil {
 		return nil, err
 	}

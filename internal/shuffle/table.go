@@ -1,6 +1,7 @@
 package shuffle
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"slices"
 	"unsafe"
@@ -32,7 +33,8 @@ const (
 // It is a cache, not a complete table. When it is full, it releases all its rows and starts again, so a key may leave it
 // several times, and whoever comes next must combine the rest.
 type Table struct {
-	// Rows fill space from the bottom, in the order added, and long keys fill it from the top. Row 0 matches no key.
+	// Rows fill space from the bottom, in the order added, and long keys fill it from the top, each followed by the number
+	// of its row. Row 0 matches no key.
 	space    memory.Block
 	stride   int // the size of a row
 	count    int // of rows in use, which are numbered from 1
@@ -54,7 +56,10 @@ type Table struct {
 	missed  [BatchSize]uint16
 }
 
-const keySize = len(packedKey{})
+const (
+	keySize       = len(packedKey{})
+	rowNumberSize = 4
+)
 
 func tagOf(hash uint64) uint32 { return uint32(hash) &^ rowMask }
 
@@ -113,10 +118,26 @@ func (t *Table) Key(row uint32) []byte {
 	return k[:k[15]-1]
 }
 
+// Skips reports whether the table has stepped aside for the next so many records, which spares packing their keys.
+func (t *Table) Skips(records int) bool {
+	if t.bypass <= 0 {
+		return false
+	}
+	t.bypass -= records
+	return true
+}
+
+// Reserve sizes the index of an empty table for so many rows, so that it need not grow to that.
+func (t *Table) Reserve(rows int) {
+	if t.capacity > 0 {
+		t.homes = min(max(t.homes, 1<<bits.Len(uint(rows*entriesPerRow))), t.mostHomes, cachedHomes)
+		t.clearIndex()
+	}
+}
+
 // Find gives each of the keys a row. If it reports false it has not, and the caller must pass their records on.
 func (t *Table) Find(b *Keys) bool {
-	if t.bypass > 0 {
-		t.bypass -= b.Len
+	if t.Skips(b.Len) {
 		return false
 	}
 	if !t.hasRoom(b) {
@@ -130,15 +151,13 @@ func (t *Table) Find(b *Keys) bool {
 	before := t.count
 	b.FirstNew = uint32(before + 1)
 	t.guessRows(b)
-	for _, i := range t.checkGuesses(b) {
-		t.findOrAdd(b, int(i))
-	}
+	t.findOrAdd(b, t.checkGuesses(b))
 	t.gauge(b.Len, t.count-before)
 	return true
 }
 
 func (t *Table) hasRoom(b *Keys) bool {
-	return t.count+b.Len <= t.capacity && (1+t.count+b.Len)*t.stride+b.longBytes <= t.keysFrom
+	return t.count+b.Len <= t.capacity && (1+t.count+b.Len)*t.stride+b.longBytes+b.Len*rowNumberSize <= t.keysFrom
 }
 
 // guessRows gives each key the row of the entry at its home if that has its tag, and else that of the next entry.
@@ -186,7 +205,7 @@ func (t *Table) checkLongGuesses(b *Keys) []uint16 {
 	prefetch(t.base(), t.extents[:likely])
 	missed := t.missed[:0]
 	for i, row := range b.Rows[:b.Len] {
-		if kept, wanted := t.packedKey(row), &b.packed[i]; (wanted.isLong() || *kept != *wanted) && !t.holds(row, b, i) {
+		if !t.holds(row, b, i) {
 			missed = append(missed, uint16(i))
 		}
 	}
@@ -197,37 +216,47 @@ func (t *Table) checkLongGuesses(b *Keys) []uint16 {
 func (t *Table) holds(row uint32, b *Keys, i int) bool {
 	kept, wanted := t.packedKey(row), &b.packed[i]
 	if !wanted.isLong() {
-		return *kept == *wanted
+		return kept.low() == wanted.low() && kept.high() == wanted.high()
 	}
 	return kept.low() == wanted.low() && kept.isLong() && string(t.Key(row)) == b.long[i]
 }
 
-// findOrAdd looks for one key in all the entries that could be its own.
-func (t *Table) findOrAdd(b *Keys, i int) {
-	tag, near := tagOf(b.hashes[i]), t.index[t.homeOf(b.hashes[i]):][:maxProbes]
-	for probe, entry := range near {
-		if entry == 0 {
-			near[probe] = tag | uint32(t.count+1)
-			break
+// findOrAdd looks for each of some keys in all the entries that could be its own.
+func (t *Table) findOrAdd(b *Keys, missed []uint16) {
+	index, homeMask := unsafe.Pointer(unsafe.SliceData(t.index)), uint64(t.homes-1)
+nextKey:
+	for _, i := range missed {
+		i %= BatchSize
+		tag, near := tagOf(b.hashes[i]), (*[maxProbes]uint32)(unsafe.Add(index, b.hashes[i]>>32&homeMask*4))
+		for probe := range near {
+			entry := near[probe]
+			if entry == 0 {
+				near[probe] = tag | uint32(t.count+1)
+				break
+			}
+			if row := entry ^ tag; row <= rowMask && t.holds(row, b, int(i)) {
+				b.Rows[i] = row
+				continue nextKey
+			}
 		}
-		if entry&^rowMask == tag && t.holds(entry&rowMask, b, i) {
-			b.Rows[i] = entry & rowMask
-			return
-		}
-	}
 
-	t.count++
-	b.Rows[i] = uint32(t.count)
-	row, key := t.space[t.count*t.stride:][:t.stride], b.packed[i]
-	if key.isLong() {
-		t.keysFrom -= len(b.long[i])
-		copy(t.space[t.keysFrom:], b.long[i])
-		key.set(key.low(), key.high()|uint64(t.keysFrom))
+		t.count++
+		b.Rows[i] = uint32(t.count)
+		key := t.packedKey(b.Rows[i])
+		*key = b.packed[i]
+		for at := t.stride - keySize; at > 0; at -= keySize { // rows are too short to be worth a call
+			*(*packedKey)(unsafe.Add(unsafe.Pointer(key), at)) = packedKey{}
+		}
+		if key.isLong() {
+			t.keepLongKey(key, b.long[i])
+		}
 	}
-	*(*packedKey)(row) = key
-	for at := keySize; at < len(row); at += keySize { // rows are too short to be worth a call
-		*(*packedKey)(row[at:]) = packedKey{}
-	}
+}
+
+func (t *Table) keepLongKey(packed *packedKey, key string) {
+	t.keysFrom -= len(key) + rowNumberSize
+	binary.LittleEndian.PutUint32(t.space[t.keysFrom+copy(t.space[t.keysFrom:], key):], uint32(t.count))
+	packed.set(packed.low(), packed.high()|uint64(t.keysFrom))
 }
 
 func (t *Table) clearIndex() { clear(t.index[:t.homes+maxProbes]) }
@@ -282,6 +311,30 @@ func (t *Table) Flush() {
 	}
 	t.count, t.keysFrom = 0, len(t.space)
 	t.clearIndex()
+}
+
+// sort puts the rows in order of key, where they lie. space must have room for twice as many entries.
+func (t *Table) sort(space memory.Block) *Sorted {
+	entries := memory.ViewAs[entry](space)[:2*t.count]
+	radix := radixSorter{data: t.space, spare: entries[t.count:]}
+	entries = entries[:t.count]
+	for i := range entries {
+		if k := t.packedKey(uint32(i + 1)); k.isLong() {
+			entries[i] = entry{key: uint32(k.high()), keyLen: uint32(uint16(k.high() >> 32))}
+		} else {
+			entries[i] = entry{key: uint32((i + 1) * t.stride), keyLen: uint32(k[15] - 1)}
+		}
+	}
+	radix.sortTie(entries, 0)
+	return &Sorted{data: t.space, entries: entries, table: t}
+}
+
+// rowAt is the offset of the row whose key lies from start to end.
+func (t *Table) rowAt(start, end int) int {
+	if end-start <= maxPackedKey {
+		return start
+	}
+	return int(binary.LittleEndian.Uint32(t.space[end:])) * t.stride
 }
 
 // Close lets go of the table's memory, which is about to be another task's. Find reports false from then on.

@@ -11,6 +11,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"unsafe"
 )
 
 var numberPattern = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
@@ -31,14 +32,11 @@ func aggregate(random *rand.Rand, f Function, numbers []string) string {
 	for ; len(small) > 1; small = small[1:] {
 		random.Shuffle(len(small), func(i, j int) { small[i], small[j] = small[j], small[i] })
 		var crossed tally // the shuffle
-		if rest := crossed.decode(small[0].encode(nil, 2), 2); len(rest) != 0 || crossed != small[0] {
+		room := make([]byte, maxValueSize(1))
+		if size := small[0].put(room, 0, 2); crossed.read(room, 0, 2) != size || crossed != small[0] {
 			panic(fmt.Sprintf("%+v came back as %+v", small[0], crossed))
 		}
-		if operations[f] == adding {
-			small[1].add(&crossed)
-		} else {
-			small[1].keep(operations[f], &crossed)
-		}
+		foldColumn(unsafe.Pointer(&small[1]), 0, []uint32{0}, []tally{crossed}, operations[f])
 	}
 	var t total
 	for _, counted := range small {

@@ -1,7 +1,6 @@
 package table
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -11,12 +10,14 @@ import (
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/shuffle"
 	"github.com/thresh/thresh/internal/task"
+	"github.com/thresh/thresh/internal/vector"
 )
 
 // tallier is the map side of a grouping, for one attempt.
 type tallier struct {
 	*grouping
 	keys  keyMaker
+	batch tallyBatch
 	table *groupTable
 
 	// The cells that no tally can hold become records of their own. Of a group's dates, only the best does.
@@ -42,10 +43,10 @@ func (g *grouping) newTallier(a *task.Attempt, writer *task.ShuffleWriter) *tall
 		}
 		return space.Take(len(space) / 16)
 	}
-	var encoded []byte
+	t.batch.tallies = make([][]tally, len(g.measures))
+	value := make([]byte, maxValueSize(0))
 	putCell := func(key []byte, count *int64) {
-		encoded = binary.AppendUvarint(encoded[:0], uint64(*count))
-		writer.AddUnder(memory.AsBytes(groupOf(memory.AsString(key))), key, encoded)
+		writer.AddUnder(memory.AsBytes(groupOf(memory.AsString(key))), key, value[:putNumber(value, 0, *count)])
 	}
 	var dateKey []byte
 	putDate := func(key []byte, d *date) {
@@ -59,7 +60,7 @@ func (g *grouping) newTallier(a *task.Attempt, writer *task.ShuffleWriter) *tall
 		Start: itself[date], Fold: betterDate, Release: putDate, Pass: putDate, Flat: true, Dense: true, ExpectedKeys: expected,
 	}, share(keepingLeast, keepingGreatest))
 	t.addCell, t.addDate = shuffle.Adder[[]byte](t.cells), shuffle.Adder[[]byte](t.dates)
-	t.table = newGroupTable(g.measures, space, expected, writer.Add, a.Fail)
+	t.table = newGroupTable(g.measures, space, expected, func(key, value []byte) { writer.Add(key, value) }, a.Fail)
 	writer.SetCombiner(t)
 	return t
 }
@@ -78,11 +79,8 @@ func (t *tallier) Digest() uint64 { return 0 }
 
 // add tallies a batch of rows.
 func (t *tallier) add(rows *format.Batch) {
-	b := &t.table.batch
+	b := &t.batch
 	b.resize(t.keys.of(rows, rows.Columns[:t.keyWidth]))
-	for i := range b.rows {
-		b.rows[i] = 1
-	}
 	allPlain := true
 	for m, measure := range t.measures {
 		allPlain = tallyColumn(b.tallies[m], rows.Columns[measure.column], measure.operation, t.notation.Point) && allPlain
@@ -90,7 +88,7 @@ func (t *tallier) add(rows *format.Batch) {
 	if !allPlain {
 		b.filter(func(i int) bool { return t.finishRow(rows, i) })
 	}
-	if t.table.foldBatch(); rows.Size() > memory.LongRecord {
+	if t.table.add(b); rows.Size() > memory.LongRecord {
 		t.keys, t.own, t.key, b.keys = keyMaker{}, nil, nil, nil
 	}
 }
@@ -102,6 +100,12 @@ const unread = -1
 func tallyColumn(tallies []tally, cells []string, o operation, point byte) (all bool) {
 	all, tallies = true, tallies[:len(cells)]
 	for i, cell := range cells {
+		if o != countingDistinct && vector.CanLoad(cell) { // most are short whole numbers, which need no call
+			if word := vector.Load(cell, 0); vector.CountDigits(word) >= len(cell) {
+				tallies[i] = tally{Cells: 1, Whole: vector.ValueOfDigits(word, len(cell))}
+				continue
+			}
+		}
 		whole, frac, scale := int64(0), int64(0), codec.NotPlain
 		if o != countingDistinct {
 			whole, frac, scale = codec.ScanPlain(cell, point)
@@ -120,7 +124,7 @@ func tallyColumn(tallies []tally, cells []string, o operation, point byte) (all 
 
 // finishRow reads a row's other cells. If one is bad, it rejects the row, and reports false.
 func (t *tallier) finishRow(rows *format.Batch, i int) bool {
-	b := &t.table.batch
+	b := &t.batch
 	t.own = t.own[:0]
 	for m, column := range b.tallies {
 		if column[i].Cells != unread {

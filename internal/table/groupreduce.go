@@ -17,6 +17,9 @@ type totaller struct {
 
 	bareNumbers bool // see takesNumbersAsTheyAre
 
+	reader valueReader
+	space  []byte // for the accumulators of one key
+
 	rows      int64
 	totals    []total // by measure
 	cell, run []byte
@@ -24,6 +27,7 @@ type totaller struct {
 
 func (g *grouping) writeGroups(a *task.Attempt, records *task.Groups, send func(result)) {
 	t := &totaller{grouping: g, attempt: a, records: records, totals: make([]total, len(g.measures))}
+	t.reader, t.space = newValueReader(g.measures), make([]byte, accumulatorsSize(len(g.measures)))
 	t.bareNumbers = g.spelling.takesNumbersAsTheyAre(g.notation.Point)
 	a.DescribeKey(func() (string, bool) { return groupOf(memory.AsString(records.Key)), true })
 	for records.NextKey() && t.readTallies() {
@@ -44,27 +48,35 @@ func (g *grouping) writeGroups(a *task.Attempt, records *task.Groups, send func(
 	}
 }
 
-// readTallies starts a group's totals from the records under its own key, and reports whether to go on.
-func (t *totaller) readTallies() bool {
-	t.rows = 0
-	clear(t.totals)
-	for more := true; more; more = t.records.NextValue() {
-		rows, rest := cutUvarint(t.records.Record.Value)
-		t.rows += int64(rows)
-		for m := range t.totals {
-			var next tally
-			rest = next.decode(rest, int64(rows))
-			if o := t.measures[m].operation; o == adding {
-				t.totals[m].small.add(&next)
-			} else {
-				t.totals[m].small.keep(o, &next)
-			}
+// sum adds up the records of the current key, and reports whether to go on.
+func (t *totaller) sum() (sums *accumulators, ok bool) {
+	record := t.records.Record
+	if record.InTable() {
+		sums = accumulatorsIn(record.Value)
+		for t.records.NextValue() { // only keys whose hashes collide have several rows
+			more := accumulatorsIn(record.Value)
+			t.reader.addTo(sums, more.encode(make([]byte, maxValueSize(len(t.measures))), len(t.measures)))
 		}
-		if rest == nil || len(rest) > 0 {
+		return sums, t.records.Complete()
+	}
+	clear(t.space)
+	sums = accumulatorsIn(t.space)
+	for more := true; more; more = t.records.NextValue() {
+		if !t.reader.addTo(sums, record.Value) {
 			t.attempt.Fail(errDamaged)
 		}
 	}
-	return t.records.Complete()
+	return sums, t.records.Complete()
+}
+
+// readTallies starts a group's totals from the records under its own key, and reports whether to go on.
+func (t *totaller) readTallies() bool {
+	sums, ok := t.sum()
+	t.rows = sums.rows
+	for m := range t.totals {
+		t.totals[m] = total{small: *sums.tally(m)}
+	}
+	return ok
 }
 
 // cellFollows reports whether the next record is of one of the group's cells. No other can have keyEnd in that place.
@@ -79,17 +91,13 @@ func (t *totaller) readCells(group string) bool {
 		if !t.records.NextKey() {
 			return false
 		}
-		var count uint64
-		for more := true; more; more = t.records.NextValue() {
-			some, _ := cutUvarint(t.records.Record.Value)
-			count += some
-		}
-		if !t.records.Complete() {
+		count, ok := t.sum()
+		if !ok {
 			return false
 		}
 		rest := memory.AsString(t.records.Key[len(group)+1:])
 		m := t.measures[rest[0]]
-		if err := t.totals[rest[0]].addCell(m.operation, rest[1:], int64(count), t.notation.Point); err != nil {
+		if err := t.totals[rest[0]].addCell(m.operation, rest[1:], count.rows, t.notation.Point); err != nil {
 			t.attempt.Fail(thresh.BadRecord(fmt.Errorf("column %q, where %s: %w", t.columns[m.column], t.describe(group), err)))
 			return false
 		}

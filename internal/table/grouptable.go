@@ -1,32 +1,24 @@
 package table
 
 import (
-	"encoding/binary"
-	"errors"
+	"slices"
 	"unsafe"
 
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/shuffle"
 )
 
-// tallyBatch is a batch of what group adds up: for each of some keys, a number of rows, and a tally of each measure.
+// tallyBatch is a batch of rows as group sees them: each has a key, and a tally of each measure.
 type tallyBatch struct {
 	keys    []string
-	rows    []int64
 	tallies [][]tally // by measure
 }
 
 // resize makes the batch as long as its keys. It grows only as needed, since there may be many measures.
 func (b *tallyBatch) resize(keys []string) {
-	if len(keys) > cap(b.rows) {
-		b.rows = make([]int64, min(2*len(keys), shuffle.BatchSize))
-		for m := range b.tallies {
-			b.tallies[m] = make([]tally, cap(b.rows))
-		}
-	}
-	b.keys, b.rows = keys, b.rows[:len(keys)]
+	b.keys = keys
 	for m, column := range b.tallies {
-		b.tallies[m] = column[:len(keys)]
+		b.tallies[m] = slices.Grow(column[:min(len(column), len(keys))], max(len(keys)-len(column), 0))[:len(keys)]
 	}
 }
 
@@ -38,7 +30,7 @@ func (b *tallyBatch) filter(keep func(i int) bool) {
 			continue
 		}
 		if kept < i {
-			b.keys[kept], b.rows[kept] = b.keys[i], b.rows[i]
+			b.keys[kept] = b.keys[i]
 			for _, column := range b.tallies {
 				column[kept] = column[i]
 			}
@@ -48,110 +40,108 @@ func (b *tallyBatch) filter(keep func(i int) bool) {
 	b.resize(b.keys[:kept])
 }
 
-// groupTable keeps one row for each key, with all of its accumulators: the number of rows, and then a tally of each
-// measure. It serves as the combiner of a map task, and as the aggregator of a reduce task.
+// accumulators is the start of a row of a groupTable. A tally of each measure follows it.
+type accumulators struct{ rows int64 }
+
+func accumulatorsSize(measures int) int {
+	return int(unsafe.Sizeof(accumulators{})) + measures*int(unsafe.Sizeof(tally{}))
+}
+
+// accumulatorsIn is those that data starts with.
+func accumulatorsIn(data []byte) *accumulators { return (*accumulators)(unsafe.Pointer(&data[0])) }
+
+func (a *accumulators) tally(measure int) *tally {
+	return (*tally)(unsafe.Add(unsafe.Pointer(a), accumulatorsSize(measure)))
+}
+
+// groupTable keeps one row for each key, with all of its accumulators. It serves as the combiner of a map task, and as
+// the aggregator of a reduce task.
 type groupTable struct {
 	*shuffle.Table
-	measures []measure
-	put      func(key, value []byte) // takes the records that leave it
-	fail     func(error)
+	valueReader
+	put  func(key, value []byte) // takes the records that leave it
+	fail func(error)
 
-	batch   tallyBatch
-	keys    shuffle.Keys
-	encoded []byte
+	keys  shuffle.Keys
+	value []byte // room for one
 }
 
 func newGroupTable(measures []measure, space memory.Block, expectedKeys int, put func(key, value []byte), fail func(error)) *groupTable {
-	t := &groupTable{measures: measures, put: put, fail: fail, batch: tallyBatch{tallies: make([][]tally, len(measures))}}
-	t.Table = shuffle.NewTable(space, talliesAt+len(measures)*tallySize, expectedKeys, t.release)
+	t := &groupTable{valueReader: newValueReader(measures), put: put, fail: fail, value: make([]byte, maxValueSize(len(measures)))}
+	t.Table = shuffle.NewTable(space, accumulatorsSize(len(measures)), expectedKeys, t.release)
 	return t
 }
 
-const (
-	talliesAt = 8
-	tallySize = int(unsafe.Sizeof(tally{}))
-)
-
-// foldBatch adds the batch to the table, or passes it on.
-func (t *groupTable) foldBatch() {
-	b := &t.batch
-	for !t.keys.Set(b.keys) {
-		b.filter(func(i int) bool { return len(b.keys[i]) <= shuffle.MaxTabledKey || !t.pass(i) })
+// add folds a batch into the table, or passes it on.
+func (t *groupTable) add(b *tallyBatch) {
+	skips := t.Skips(len(b.keys))
+	for !skips && !t.keys.Set(b.keys) {
+		b.filter(func(i int) bool { return len(b.keys[i]) <= shuffle.MaxTabledKey || !t.pass(b, i) })
 	}
-	if len(b.keys) == 0 || !t.Find(&t.keys) {
+	if skips || len(b.keys) == 0 || !t.Find(&t.keys) {
 		for i := range b.keys {
-			t.pass(i)
+			t.pass(b, i)
 		}
 		return
 	}
 
 	first, stride := t.Rows()
-	rows := t.keys.Rows[:len(b.rows)]
-	for i, row := range rows {
-		*(*int64)(unsafe.Add(first, uintptr(row)*stride)) += b.rows[i]
+	rows := t.keys.Rows[:len(b.keys)]
+	for _, row := range rows {
+		(*accumulators)(unsafe.Add(first, uintptr(row)*stride)).rows++
 	}
 	for m, column := range b.tallies {
-		first, column := unsafe.Add(first, talliesAt+m*tallySize), column[:len(rows)]
-		switch o := t.measures[m].operation; o {
-		case adding:
-			for i, row := range rows {
-				(*tally)(unsafe.Add(first, uintptr(row)*stride)).add(&column[i])
+		foldColumn(unsafe.Add(first, accumulatorsSize(m)), stride, rows, column, t.measures[m].operation)
+	}
+}
+
+// foldColumn folds each tally into that of its row, which lies at a multiple of stride from first.
+func foldColumn(first unsafe.Pointer, stride uintptr, rows []uint32, column []tally, o operation) {
+	switch column = column[:len(rows)]; o {
+	case adding:
+		for i, row := range rows {
+			t := (*tally)(unsafe.Add(first, uintptr(row)*stride))
+			if t.addParts(&column[i]); t.overflows() {
+				t.carryOver()
 			}
-		case keepingLeast, keepingGreatest:
-			for i, row := range rows {
-				(*tally)(unsafe.Add(first, uintptr(row)*stride)).keep(o, &column[i])
-			}
+		}
+	case keepingLeast, keepingGreatest:
+		for i, row := range rows {
+			(*tally)(unsafe.Add(first, uintptr(row)*stride)).keep(o, &column[i])
 		}
 	}
 }
 
-// pass makes a record of one entry of the batch. A record's value is the number of rows, and then the tallies.
-func (t *groupTable) pass(i int) bool {
-	rows := t.batch.rows[i]
-	t.encoded = binary.AppendUvarint(t.encoded[:0], uint64(rows))
-	for _, column := range t.batch.tallies {
-		t.encoded = column[i].encode(t.encoded, rows)
+// pass makes a record of one row of a batch.
+func (t *groupTable) pass(b *tallyBatch, i int) bool {
+	size := putNumber(t.value, 0, 1)
+	for _, column := range b.tallies {
+		size = column[i].put(t.value, size, 1)
 	}
-	t.put(memory.AsBytes(t.batch.keys[i]), t.encoded)
+	t.put(memory.AsBytes(b.keys[i]), t.value[:size])
 	return true
 }
 
 func (t *groupTable) release(key []byte, row uint32) {
 	first, stride := t.Rows()
-	at := unsafe.Add(first, uintptr(row)*stride)
-	rows := *(*int64)(at)
-	t.encoded = binary.AppendUvarint(t.encoded[:0], uint64(rows))
-	for m := range t.measures {
-		t.encoded = (*tally)(unsafe.Add(at, talliesAt+m*tallySize)).encode(t.encoded, rows)
-	}
-	t.put(key, t.encoded)
+	t.put(key, (*accumulators)(unsafe.Add(first, uintptr(row)*stride)).encode(t.value, len(t.measures)))
 }
 
-var errDamaged = errors.New("damaged record")
-
 // Fold implements shuffle.Aggregator.
-func (t *groupTable) Fold(keys, values []string) {
-	b := &t.batch
-	b.resize(keys)
-	for i, text := range values {
-		rows, rest := cutUvarint(memory.AsBytes(text))
-		b.rows[i] = int64(rows)
-		for _, column := range b.tallies {
-			rest = column[i].decode(rest, int64(rows))
+func (t *groupTable) Fold(keys []string, values [][]byte) {
+	if !t.keys.Set(keys) || !t.Find(&t.keys) {
+		for i, key := range keys {
+			t.put(memory.AsBytes(key), values[i])
 		}
-		if rest == nil || len(rest) > 0 {
+		return
+	}
+	first, stride := t.Rows()
+	for i, row := range t.keys.Rows[:len(values)] {
+		if !t.addTo((*accumulators)(unsafe.Add(first, uintptr(row)*stride)), values[i]) {
 			t.fail(errDamaged)
 		}
 	}
-	t.foldBatch()
 }
 
-// cutUvarint returns the number that data starts with, and what follows it. That is nil if there is no number.
-func cutUvarint(data []byte) (value uint64, rest []byte) {
-	for i, digit := range data {
-		if value |= uint64(digit&0x7f) << (7 * i & 63); digit < 0x80 {
-			return value, data[i+1:]
-		}
-	}
-	return 0, nil
-}
+// Whole implements shuffle.Aggregator.
+func (t *groupTable) Whole() *shuffle.Table { return t.Table }

@@ -1,8 +1,7 @@
 package table
 
 import (
-	"encoding/binary"
-	"slices"
+	"math/bits"
 	"strings"
 
 	"github.com/thresh/thresh/internal/flow"
@@ -98,29 +97,23 @@ func (e *rowEncoder) Encode(r result) error {
 	return err
 }
 
-// appendPlainKey appends the cells of a key, unless one of them may need quotes. It goes eight bytes at a time.
+// appendPlainKey appends the cells of a key, unless one of them may need quotes or has an escape.
 func (e *rowEncoder) appendPlainKey(key string) bool {
 	const markStart = 0xef // of a byte-order mark
-	start, delimiter, source := len(e.out.Buffer), uint64(e.dialect.Delimiter), memory.AsBytes(key)
-	padded := [8]byte{'a', 'a', 'a', 'a', 'a', 'a', 'a', 'a'}
-	if len(key) < len(padded) {
-		copy(padded[:], key)
-		source = padded[:]
-	}
-	row := slices.Grow(e.out.Buffer, len(source))[:start+len(source)]
-	var awkward uint64
-	for at, last := 0, len(source)-8; ; at = min(at+8, last) {
-		word := binary.LittleEndian.Uint64(source[at:])
-		ends := vector.Below(word^cellEnd*vector.Ones, 1)
-		awkward |= (vector.Below(word, '\r'+1) | vector.Below(word^'"'*vector.Ones, 1) | vector.Below(word^delimiter*vector.Ones, 1)) &^ ends
-		if binary.LittleEndian.PutUint64(row[start+at:], word^ends>>7*(cellEnd^delimiter)); at == last {
-			break
+	row, delimiter := append(e.out.Buffer, key...), e.dialect.Delimiter
+	for at, cells := 0, row[len(row)-len(key):]; at < len(key); at += 32 {
+		for specials := vector.Specials(key[at:min(at+32, len(key))], '\r', '"', delimiter); specials != 0; specials &= specials - 1 {
+			i := at + bits.TrailingZeros64(specials)
+			if cells[i] != cellEnd {
+				return false
+			}
+			cells[i] = delimiter
 		}
 	}
-	if awkward != 0 || source[0] == markStart {
+	if key != "" && key[0] == markStart {
 		return false
 	}
-	e.out.Buffer = row[:start+len(key)]
+	e.out.Buffer = row
 	return true
 }
 

@@ -2,7 +2,6 @@ package table
 
 import (
 	"cmp"
-	"encoding/binary"
 	"math/big"
 	"strconv"
 
@@ -69,17 +68,21 @@ func (n *numeral) tally() tally {
 	return oneCell(whole.value, frac.value, scale)
 }
 
-// add makes t the sum of both. Whether the fractions carry cannot be predicted, so it does not branch on that.
-func (t *tally) add(other *tally) {
-	frac := t.Frac + other.Frac - limb
-	short := frac >> 63
+// addParts makes t the sum of both, but for carryOver, which must follow if it overflows. The two are apart so that they
+// can be inlined. Whether the fractions carry cannot be predicted, so it does not branch on that.
+func (t *tally) addParts(other *tally) {
 	t.Cells += other.Cells
-	t.Whole, t.Frac = t.Whole+other.Whole+1+short, frac+limb&short
+	t.Frac += other.Frac - limb
+	t.Whole += other.Whole + 1 + t.Frac>>63
+	t.Frac += t.Frac >> 63 & limb
 	t.Rest += other.Rest - min(t.Rest&scaleMask, other.Rest&scaleMask)
-	if uint64(t.Whole+limb) >= 2*limb {
-		carry := t.Whole>>63 | 1
-		t.Whole, t.Rest = t.Whole-carry*limb, t.Rest+carry<<carryShift
-	}
+}
+
+func (t *tally) overflows() bool { return uint64(t.Whole+limb) >= 2*limb }
+
+func (t *tally) carryOver() {
+	carry := t.Whole>>63 | 1
+	t.Whole, t.Rest = t.Whole-carry*limb, t.Rest+carry<<carryShift
 }
 
 // keep makes t the least or the greatest of both. Of equal numbers it keeps the one with most digits.
@@ -95,53 +98,6 @@ func (t *tally) keep(o operation, other *tally) {
 // prefers reports whether a number replaces the one that is kept, given how it compares with it.
 func (o operation) prefers(order int, ifEqual bool) bool {
 	return order == 0 && ifEqual || order < 0 && o == keepingLeast || order > 0 && o == keepingGreatest
-}
-
-// An encoded tally starts with a byte that is zero if it has no cells, and otherwise one more than the scale.
-const hasCounts = 1 << 7 // in that byte: the cells and the carry follow. Usually they are the record's rows, and zero
-
-// encode appends t to a record of so many rows.
-func (t *tally) encode(dst []byte, rows int64) []byte {
-	switch {
-	case t.Cells == 0:
-		return append(dst, 0)
-	case t.Cells == rows && t.carry() == 0:
-		dst = append(dst, byte(t.scale()+1))
-	default:
-		dst = binary.AppendVarint(binary.AppendVarint(append(dst, byte(t.scale()+1)|hasCounts), t.Cells), t.carry())
-	}
-	if dst = binary.AppendVarint(dst, t.Whole); t.scale() > 0 {
-		dst = binary.LittleEndian.AppendUint64(dst, uint64(t.Frac))
-	}
-	return dst
-}
-
-// decode undoes encode, and returns what follows. That is nil if data is damaged. A record may leave out its last
-// tallies, which then have no cells.
-func (t *tally) decode(data []byte, rows int64) (rest []byte) {
-	if len(data) == 0 || data[0] == 0 {
-		*t = tally{}
-		return data[min(1, len(data)):]
-	}
-	*t = tally{Cells: rows, Rest: int64(data[0]-1) & scaleMask}
-	if rest = data[1:]; data[0]&hasCounts != 0 {
-		var carry int64
-		t.Cells, rest = cutVarint(rest)
-		carry, rest = cutVarint(rest)
-		t.Rest |= carry << carryShift
-	}
-	if t.Whole, rest = cutVarint(rest); t.scale() == 0 {
-		return rest
-	} else if len(rest) < 8 {
-		return nil
-	}
-	t.Frac = int64(binary.LittleEndian.Uint64(rest))
-	return rest[8:]
-}
-
-func cutVarint(data []byte) (value int64, rest []byte) {
-	zigzag, rest := cutUvarint(data)
-	return int64(zigzag>>1) ^ -int64(zigzag&1), rest
 }
 
 func appendInt(dst []byte, n int64) []byte { return strconv.AppendInt(dst, n, 10) }

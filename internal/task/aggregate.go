@@ -9,13 +9,15 @@ func (a *Attempt) newSorter(aggregate Aggregate, segments int) *shuffle.Sorter {
 	if aggregate == nil || segments < 2 || a.trace != nil {
 		return shuffle.NewSorter(&a.scratch, space)
 	}
-	table := space.Take(len(space) / 3)
+	table := space.Take(len(space) / 2)
 	sorter := shuffle.NewSorter(&a.scratch, space)
 	sorter.Aggregator = aggregate(a, table, func(key, value []byte) {
 		if a.err == nil {
 			a.Fail(sorter.Put(key, value))
 		}
 	})
+	const bytesPerKey = 48 // a guess, for a few small records of each
+	sorter.Aggregator.Reserve(int(a.expectedBytes() / bytesPerKey))
 	return sorter
 }
 
@@ -27,13 +29,4 @@ func seldomRepeats(sorter *shuffle.Sorter, fetched, segments int) bool {
 		return false
 	}
 	return sorter.Folded()*int64(segments) < sorter.Records*int64(fetched-1)/2
-}
-
-// endAggregation has the sorter take over what its aggregator holds, and all that is still to come.
-func (a *Attempt) endAggregation(sorter *shuffle.Sorter) {
-	if sorter.Aggregator != nil {
-		sorter.Aggregator.Flush()
-		sorter.Aggregator = nil
-		a.cursor.Records += sorter.Folded() // they have been reduced
-	}
 }

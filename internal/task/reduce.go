@@ -2,6 +2,7 @@ package task
 
 import (
 	"bytes"
+	"cmp"
 	"io"
 	"slices"
 
@@ -50,16 +51,17 @@ func (a *Attempt) fetchAndSort(aggregate Aggregate) (*shuffle.Sorted, error) {
 	}
 	err = a.fetch(segments, func(segment io.Reader, partition int) error {
 		err := sorter.Add(segment, partition)
-		if fetched++; err == nil && (fetched == len(segments) || seldomRepeats(sorter, fetched, len(segments))) {
-			a.endAggregation(sorter)
+		if fetched++; err == nil && fetched < len(segments) && seldomRepeats(sorter, fetched, len(segments)) {
+			sorter.EndAggregation()
 		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	a.stats.BytesIn = sorter.Bytes
-	return sorter.Sort()
+	sorted, err := sorter.Sort()
+	a.stats.BytesIn, a.cursor.Records = sorter.Bytes, sorter.Folded() // those have been reduced
+	return sorted, cmp.Or(a.err, err)
 }
 
 // Groups walks a sorted partition key by key:

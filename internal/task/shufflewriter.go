@@ -61,14 +61,19 @@ func (w *ShuffleWriter) Add(key, value []byte) { w.AddUnder(key, key, value) }
 
 // AddUnder is Add for a record that is sorted by key, but goes to the partition of route.
 func (w *ShuffleWriter) AddUnder(route, key, value []byte) {
-	if w.attempt.Failed() {
+	var partition int
+	switch hash, byHash := w.partitioner.(shuffle.Hash); {
+	case w.attempt.Failed():
 		return
-	}
-	if w.sampler != nil {
+	case w.sampler != nil:
 		w.sampler.Add(route)
 		return
+	case byHash && hash > 1: // the usual case is spared a call
+		partition = shuffle.HashPartition(route, int(hash))
+	default:
+		partition = w.partitioner.Partition(route)
 	}
-	if err := w.buffer.Add(w.first+w.partitioner.Partition(route), key, value); err != nil {
+	if err := w.buffer.Add(w.first+partition, key, value); err != nil {
 		w.attempt.Fail(err)
 	}
 }

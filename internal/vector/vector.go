@@ -42,6 +42,9 @@ func (b Bitmap) Positions(dst []uint32) int { return positions(dst, b) }
 // Letters reports whether a text of 1 to 64 bytes is ASCII, and if so, which of its bytes are letters.
 func Letters(text string) (letters uint64, ascii bool) { return markLetters(text) }
 
+// Specials is the bitmap of the bytes of a text of 1 to 32 that are a, or b, or no more than most, which is below 128.
+func Specials(text string, most, a, b byte) uint64 { return markSpecials(text, most, a, b) }
+
 // The eight lanes of a word.
 const (
 	Ones     = 0x0101010101010101
@@ -55,8 +58,17 @@ func CountDigits(word uint64) int {
 	return bits.TrailingZeros64((word+(0x80-10)*Ones|word)&HighBits) / 8
 }
 
-// Below sets the high bit of each lane that is less than limit, which is at most 128.
-func Below(word uint64, limit byte) uint64 {
+// ValueOfDigits is the number that the first count of eight bytes spell. They must be digits, and at least one.
+func ValueOfDigits(word uint64, count int) int64 {
+	// With the digits in the last lanes, three multiplications join them in pairs, the pairs in fours, and the fours.
+	word = word & (0x0f * Ones) << (-8 * count & 63)
+	word = word * (10<<8 + 1) >> 8 & 0x00ff00ff00ff00ff
+	word = word * (100<<16 + 1) >> 16 & 0x0000ffff0000ffff
+	return int64(word * (10000<<32 + 1) >> 32)
+}
+
+// below sets the high bit of each lane that is less than limit, which is at most 128.
+func below(word uint64, limit byte) uint64 {
 	return ^(word&^HighBits + (0x80-uint64(limit))*Ones | word) & HighBits
 }
 
@@ -105,6 +117,14 @@ func lettersPortably(text string) (letters uint64, ascii bool) {
 		seen |= bytes
 	}
 	return letters, seen&HighBits == 0
+}
+
+func specialsPortably(text string, most, a, b byte) (specials uint64) {
+	for at := 0; at < len(text); at += 8 {
+		bytes := lastBytes(text[:min(at+8, len(text))], min(8, len(text)-at))
+		specials |= (below(bytes, most+1) | below(bytes^uint64(a)*Ones, 1) | below(bytes^uint64(b)*Ones, 1)) * gather >> 56 << (at & 63)
+	}
+	return specials & (1<<len(text) - 1)
 }
 
 // lastBytes is the last n bytes of text, up to eight, as a word.

@@ -27,6 +27,16 @@ func markLetters(text string) (uint64, bool) {
 	return lettersPortably(text)
 }
 
+func markSpecials(text string, most, a, b byte) uint64 {
+	if hasAVX2 && inOnePage(text, 32) {
+		return specialsAVX2(text, most, a, b)
+	}
+	return specialsPortably(text, most, a, b)
+}
+
+//go:noescape
+func specialsAVX2(text string, most, a, b byte) (specials uint64)
+
 //go:noescape
 func lettersAVX2(text string) (letters uint64, ascii bool)
 

@@ -17,6 +17,25 @@ TEXT ·markAVX2(SB), NOSPLIT, $0-49
 	XORL         DX, DX
 	TESTQ        CX, CX
 	JZ           done
+	TESTL        BX, BX
+	JNZ          word
+	LEAQ         (DI)(CX*8), DI
+	NEGQ         CX
+
+	// A range of one byte is the usual one, and takes half the work.
+equal:
+	VPCMPEQB  (SI), Y0, Y2
+	VPCMPEQB  32(SI), Y0, Y3
+	VPMOVMSKB Y2, AX
+	VPMOVMSKB Y3, BX
+	SHLQ      $32, BX
+	ORQ       BX, AX
+	MOVQ      AX, (DI)(CX*8)
+	ORQ       AX, DX
+	ADDQ      $64, SI
+	INCQ      CX
+	JNZ       equal
+	JMP       done
 
 word:
 	// A byte is in the range if, once low is taken from it, it is the lesser of itself and span.
@@ -41,7 +60,7 @@ word:
 
 done:
 	VZEROUPPER
-	TESTL DX, DX
+	TESTQ DX, DX
 	SETNE found+48(FP)
 	RET
 
@@ -140,4 +159,24 @@ TEXT ·lettersAVX2(SB), NOSPLIT, $0-25
 	BZHIQ CX, DX, DX
 	SETEQ ascii+24(FP)
 	MOVQ  AX, letters+16(FP)
+	RET
+
+// func specialsAVX2(text string, most, a, b byte) (specials uint64)
+TEXT ·specialsAVX2(SB), NOSPLIT, $0-32
+	MOVQ         text_base+0(FP), SI
+	MOVQ         text_len+8(FP), CX
+	VPBROADCASTB most+16(FP), Y0
+	VPBROADCASTB a+17(FP), Y1
+	VPBROADCASTB b+18(FP), Y2
+	VMOVDQU      (SI), Y3
+	VPMINUB      Y3, Y0, Y0
+	VPCMPEQB     Y3, Y0, Y0
+	VPCMPEQB     Y3, Y1, Y1
+	VPCMPEQB     Y3, Y2, Y2
+	VPOR         Y1, Y0, Y0
+	VPOR         Y2, Y0, Y0
+	VPMOVMSKB    Y0, AX
+	VZEROUPPER
+	BZHIQ        CX, AX, AX
+	MOVQ         AX, specials+24(FP)
 	RET

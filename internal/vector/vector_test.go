@@ -60,6 +60,22 @@ func TestBothVersionsFindLetters(t *testing.T) {
 	}
 }
 
+func TestBothVersionsFindSpecials(t *testing.T) {
+	random := rand.New(rand.NewPCG(5, 6))
+	for range 20_000 {
+		data, size, most, a, b := make([]byte, 64), 1+random.IntN(32), byte(random.IntN(128)), byte(random.Uint32()), byte(random.Uint32())
+		var want uint64
+		for i := range data {
+			if data[i] = byte(random.Uint32()); i < size && (data[i] <= most || data[i] == a || data[i] == b) {
+				want |= 1 << i
+			}
+		}
+		if text := memory.AsString(data[:size]); Specials(text, most, a, b) != want || specialsPortably(text, most, a, b) != want {
+			t.Fatalf("%q with %d, %d and %d: want %b", text, most, a, b, want)
+		}
+	}
+}
+
 func TestNothingIsReadPastTheEndOfMemory(t *testing.T) {
 	page := unix.Getpagesize()
 	block, err := memory.Map(2 * page)
@@ -75,7 +91,7 @@ func TestNothingIsReadPastTheEndOfMemory(t *testing.T) {
 	for size := range 200 {
 		text := memory.AsString(block[page-size : page])
 		if size > 0 && size <= 64 {
-			if letters, _ := Letters(text); letters != 1<<size-1 {
+			if letters, _ := Letters(text); letters != 1<<size-1 || size <= 32 && Specials(text, 0, 0, 'k') != letters {
 				t.Fatalf("the last %d bytes have the letters %b", size, letters)
 			}
 		}
