@@ -1,6 +1,11 @@
 package format
 
-import "strings"
+import (
+	"strings"
+	"unsafe"
+
+	"github.com/thresh/thresh/internal/memory"
+)
 
 // BatchRows is the most rows that a Batch has.
 const BatchRows = 512
@@ -16,10 +21,12 @@ type Batch struct {
 	// BareOf, if it is not zero, is a delimiter that no cell holds. Nor does any then hold a quote or a line end.
 	BareOf byte
 
-	in       *Input
-	text     string // that the rows are in
-	base     int64  // its offset
-	rows     [BatchRows]span
+	in   *Input
+	text string // that the rows are in
+	base int64  // its offset
+	rows [BatchRows]span
+	// adjoins says of each column whether, in a bare batch, its cells come straight after those of the one before.
+	adjoins  []bool
 	endsInCR bool // a span may take in the CR of a CRLF
 }
 
@@ -43,6 +50,19 @@ func (b *Batch) resize(rows int) {
 
 // Size is how many bytes the rows were written in.
 func (b *Batch) Size() int { return b.rows[b.Len-1].end - b.rows[0].start }
+
+// JoinNext makes each cell of a column run on to the end of that of column next, with the delimiters between, if that is
+// how the rows were written. The column must already run on to the one before next.
+func (b *Batch) JoinNext(column, next int) bool {
+	if b.BareOf == 0 || !b.adjoins[next] {
+		return false
+	}
+	cells, more := b.Columns[column], b.Columns[next]
+	for i, cell := range cells {
+		cells[i] = memory.StringAt(unsafe.Pointer(unsafe.StringData(cell)), len(cell)+1+len(more[i]))
+	}
+	return true
+}
 
 // row is the offset of a row, and the row as it was written.
 func (b *Batch) row(i int) (offset int64, raw string) {

@@ -49,6 +49,9 @@ func (t *CSVTable) each(in *Input, reuse bool, use func(*Batch) bool) error {
 	}
 
 	batcher, b := newRowBatcher(rows, places, reuse), newBatch(in, len(places))
+	for i, place := range places {
+		b.adjoins = append(b.adjoins, i > 0 && place == places[i-1]+1 && !rows.parser.spaced && t.Nulls == nil)
+	}
 	for goOn := true; goOn; {
 		if batcher.next(b) {
 			goOn = use(t.emptyNulls(b))

@@ -59,7 +59,7 @@ func checkScanner(t *testing.T, before, line string) (fitted bool) {
 		got = nil
 	}
 	misfits := s.misfits
-	s.setText("{\"\n" + line + `"}`)
+	s.setText("{\"\n" + line + `"}` + strings.Repeat(" ", stepSize))
 	s.setLine(3, 3+len(line))
 	if err := s.Scan(); (err == nil) != valid || (CheckObject(line) == nil) != valid {
 		t.Fatalf("%q gave %v, and CheckObject %v", line, err, CheckObject(line))

@@ -1,6 +1,11 @@
 package format
 
-import "strings"
+import (
+	"encoding/binary"
+	"strings"
+
+	"github.com/thresh/thresh/internal/vector"
+)
 
 const (
 	// maxSteps bounds a layout. It is also how many members a scanner holds, so none is visited before a layout has fitted.
@@ -15,40 +20,62 @@ const (
 type layout []layoutStep
 
 type layoutStep struct {
-	text string // as it must be written
-	// These say what comes after the text, in this order.
+	// Up to 16 bytes that must come as they are: their number, and two words with the masks that select them.
+	size         int
+	words, masks [2]uint64
+	// These say what comes after them, in this order.
 	opens, scalar bool   // a wanted member's value starts; a value that is left open
 	closes        string // the name of the wanted member whose value ends
 }
 
+const stepSize = 16
+
+// withText returns the step with the given bytes.
+func (step layoutStep) withText(text string) layoutStep {
+	var bytes, mask [stepSize]byte
+	step.size = copy(bytes[:], text)
+	copy(mask[:], strings.Repeat("\xff", step.size))
+	for i := range step.words {
+		step.words[i], step.masks[i] = binary.LittleEndian.Uint64(bytes[8*i:]), binary.LittleEndian.Uint64(mask[8*i:])
+	}
+	return step
+}
+
 // fitsLayout reports whether the current line has the layout, and if so has kept its members.
 func (s *JSONScanner) fitsLayout() bool {
-	line, i, value := s.line, s.start, 0
+	if len(s.line)+stepSize > len(s.text) { // it reads ahead, into the next line
+		return false
+	}
+	text, i, value := s.text, s.start, 0
 	for n := range s.layout {
 		step := &s.layout[n]
-		if !strings.HasPrefix(line[i:], step.text) {
+		if (vector.Load(text, i)&step.masks[0]^step.words[0])|(vector.Load(text, i+8)&step.masks[1]^step.words[1]) != 0 {
 			return false
 		}
-		if i += len(step.text); step.opens {
+		if i += step.size; step.opens {
 			value, s.escaped, s.nonFinite = i, false, false
 		}
-		if step.scalar {
-			if first := s.at(i); first != '"' {
-				i = s.value(first, i, maxJSONDepth)
-			} else if end := s.stops.next(i + 1); end < len(line) && line[end] == '"' {
+		switch {
+		case !step.scalar:
+		case i >= len(s.line):
+			return false
+		case text[i] != '"':
+			i = s.value(text[i], i, maxJSONDepth)
+		default:
+			if end := s.stops.next(i + 1); end < len(text) && text[end] == '"' {
 				i = end + 1
 			} else {
 				i = s.string(i)
 			}
-			if i == invalid {
-				return false
-			}
+		}
+		if uint(i) > uint(len(s.line)) {
+			return false
 		}
 		if step.closes != "" {
-			s.members = append(s.members, Member{step.closes, line[value:i], false, s.escaped, s.nonFinite})
+			s.members = append(s.members, Member{step.closes, s.line[value:i], false, s.escaped, s.nonFinite})
 		}
 	}
-	return i == len(line)
+	return i == len(s.line)
 }
 
 // learnLayout takes that of the current line, which is valid, unless it is too long or a name has an escape.
@@ -59,8 +86,10 @@ func (s *JSONScanner) learnLayout() {
 	var steps layout
 	line, from, depth, wanted := strings.Clone(s.Line()), 0, 0, ""
 	add := func(at int, step layoutStep) {
-		step.text, from = line[from:at], at
-		steps = append(steps, step)
+		for ; at-from > stepSize; from += stepSize {
+			steps = append(steps, layoutStep{}.withText(line[from:at]))
+		}
+		steps, from = append(steps, step.withText(line[from:at])), at
 	}
 	for i := 0; i < len(line) && len(steps) < maxSteps; i++ {
 		switch c := line[i]; c {

@@ -47,10 +47,11 @@ type JSONScanner struct {
 // stopBits has a bit for each quote, backslash and control character, and one for the end of the text.
 type stopBits []byte
 
-// next is the position of the first stop from i on. It reads the bits from any byte, so that it seldom has to loop.
+// next is the position of the first stop from i on, which must not be past the end.
+// It reads the bits from any byte, so that it seldom has to loop.
 func (b stopBits) next(i int) int {
 	for ; ; i += 56 {
-		if ahead := binary.LittleEndian.Uint64(b[i>>3:]) >> (i & 7); ahead != 0 {
+		if ahead := vector.Load(memory.AsString(b), i>>3) >> (i & 7); ahead != 0 {
 			return i + bits.TrailingZeros64(ahead)
 		}
 	}
@@ -255,7 +256,7 @@ func (s *JSONScanner) value(first byte, i, depth int) int {
 var jsonWords = [256]string{'t': "true", 'f': "false", 'n': "null", 'N': "NaN", 'I': "Infinity", '-': "-Infinity"}
 
 func (s *JSONScanner) string(i int) int {
-	for i++; ; s.escaped = true {
+	for i++; ; s.escaped = true { // an escape is within the line, so i never passes the end
 		i = s.stops.next(i)
 		switch c, next := s.at(i), s.at(i+1); {
 		case c == '"':
@@ -296,8 +297,8 @@ func (s *JSONScanner) number(i int) int {
 // digits wants at least one.
 func (s *JSONScanner) digits(from int) int {
 	i := from
-	if i+8 <= len(s.line) { // a loop would mispredict the end of most numbers
-		if i += vector.CountDigits(binary.LittleEndian.Uint64(memory.AsBytes(s.line)[i:])); i > from && i < from+8 {
+	if i != invalid && i+8 <= len(s.line) { // a loop would mispredict the end of most numbers
+		if i += vector.CountDigits(vector.Load(s.line, i)); i > from && i < from+8 {
 			return i
 		}
 	}

@@ -103,18 +103,15 @@ func putLength(dst []byte, length int) int {
 // field finds the key or value whose length stands at data[at]. In data that passed its checksum it cannot fail; in
 // any other, end may lie past the data, but is never negative.
 func field(data []byte, at int) (start, end int) {
-	if uint(at) < uint(len(data)) && data[at] < 0x80 {
-		return at + 1, at + 1 + int(data[at])
+	length := 0
+	for shift := 0; at < len(data) && shift < 35; shift += 7 { // binary.Uvarint would be too large to inline
+		digit := int(data[at])
+		length, at = length|digit&0x7f<<(shift&63), at+1
+		if digit < 0x80 {
+			return at, at + length
+		}
 	}
-	return longField(data, at)
-}
-
-func longField(data []byte, at int) (start, end int) {
-	length, size := binary.Uvarint(data[min(at, len(data)):])
-	if size <= 0 || length > MaxRecord {
-		return at, len(data) + 1
-	}
-	return at + size, at + size + int(length)
+	return at, len(data) + 1
 }
 
 // blockReader reads a stream, and checks it.

@@ -119,7 +119,7 @@ func (c *Combiner[V, A]) foldBatch() {
 	b, values := &c.keys, c.values[:c.keys.Len]
 	found := c.table.Find(b)
 	if !found && c.config.Hash != nil {
-		b.hash(0)
+		b.hash()
 	}
 	c.addToDigest(b.hashes[:len(values)], values)
 	b.Len, b.longBytes, c.longKeys = 0, 0, c.longKeys[:0] // first, since the user's function may panic and recover

@@ -122,6 +122,34 @@ func TestTouchReadsWhatPrefetchWould(t *testing.T) {
 	if got := touch(unsafe.Pointer(&data[0]), extents); got != 1+2+4+8+16+64 {
 		t.Errorf("it read the bytes %07b", got)
 	}
+	prefetchEach(unsafe.Pointer(&data[0]), []uint32{0, 3}, 2)
+	prefetchEach(nil, nil, 2)
+	if got := touchEach(unsafe.Pointer(&data[0]), []uint32{0, 3}, 2); got != 1+64 {
+		t.Errorf("it read the bytes %07b", got)
+	}
+}
+
+func TestBothVersionsGuessAlike(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	table, right := NewTable(make(memory.Block, 1<<20), 8, 0, func([]byte, uint32) {}), 0
+	for range 300 {
+		keys := make([]string, random.IntN(BatchSize+1))
+		for i := range keys {
+			keys[i] = strings.Repeat("k", random.IntN(15)) + strconv.Itoa(random.IntN(500))
+		}
+		var quick, portable Keys
+		quick.Set(keys)
+		portable.Set(keys)
+		want := slices.Clone(table.missed[:table.newGuess(&portable).runPortably()])
+		if got := table.missed[:runGuess(table.newGuess(&quick))]; !slices.Equal(got, want) || quick != portable {
+			t.Fatalf("it missed %v, and portably %v", got, want)
+		}
+		right += len(keys) - len(want)
+		table.Find(&quick)
+	}
+	if right < 30_000 {
+		t.Errorf("only %d guesses were right", right)
+	}
 }
 
 func TestLargeValuesAreCombinedInWhatRoomThereIs(t *testing.T) {
@@ -171,7 +199,7 @@ func TestLargeValuesAreCombinedInWhatRoomThereIs(t *testing.T) {
 
 // These keys all have one hash, since their first word cancels Mix's constant.
 func TestKeysWhoseHashesCollideCostNoMoreAndLoseNothing(t *testing.T) {
-	start := string(binary.LittleEndian.AppendUint64(nil, 0xa0761d6478bd642f))
+	start := string(binary.LittleEndian.AppendUint64(nil, mixFirst))
 	var keys []string
 	for i := range 200_000 {
 		keys = append(keys, start+strconv.Itoa(i/2))

@@ -98,11 +98,9 @@ func (b *Keys) setSlowly(i int, key string) {
 	}
 }
 
-// hash sets hashes, and for the time being Rows to the keys' homes.
-func (b *Keys) hash(homeMask uint32) {
+func (b *Keys) hash() {
 	for i := range b.packed[:b.Len] {
-		hash := b.packed[i].hash()
-		b.hashes[i], b.Rows[i] = hash, uint32(hash>>32)&homeMask
+		b.hashes[i] = b.packed[i].hash()
 	}
 }
 

@@ -32,9 +32,11 @@ func HashPartition(key []byte, partitions int) int {
 	return int(partition)
 }
 
+const mixFirst, mixSecond = 0xa0761d6478bd642f, 0xe7037ed1a0b428db
+
 // Mix hashes two words into one.
 func Mix(a, b uint64) uint64 {
-	high, low := bits.Mul64(a^0xa0761d6478bd642f, b^0xe7037ed1a0b428db)
+	high, low := bits.Mul64(a^mixFirst, b^mixSecond)
 	return high ^ low
 }
 

@@ -14,7 +14,8 @@ const (
 	rowBits  = 21
 	rowMask  = 1<<rowBits - 1
 	// cachedRows is as many as stay in the processor's cache, so that prefetching them would be a waste.
-	cachedRows = 4 << 10
+	cachedRows    = 4 << 10
+	maxPrefetched = 4 * memory.CacheLine // of each row
 	// cachedHomes is how far the index grows in long strides, since being sparse costs little.
 	cachedHomes = 512 << 10
 
@@ -150,8 +151,7 @@ func (t *Table) Find(b *Keys) bool {
 	}
 	before := t.count
 	b.FirstNew = uint32(before + 1)
-	t.guessRows(b)
-	t.findOrAdd(b, t.checkGuesses(b))
+	t.findOrAdd(b, t.guessRows(b))
 	t.gauge(b.Len, t.count-before)
 	return true
 }
@@ -160,40 +160,23 @@ func (t *Table) hasRoom(b *Keys) bool {
 	return t.count+b.Len <= t.capacity && (1+t.count+b.Len)*t.stride+b.longBytes+b.Len*rowNumberSize <= t.keysFrom
 }
 
-// guessRows gives each key the row of the entry at its home if that has its tag, and else that of the next entry.
-func (t *Table) guessRows(b *Keys) {
-	index, rows, large := unsafe.Pointer(unsafe.SliceData(t.index)), b.Rows[:b.Len], t.count > cachedRows
-	if b.hash(uint32(t.homes - 1)); large {
-		prefetchEach(index, rows, 4)
+// guessRows gives each key a row, and lists those for which that is the wrong one.
+func (t *Table) guessRows(b *Keys) []uint16 {
+	missed := runGuess(t.newGuess(b))
+	for at := memory.CacheLine; at < min(t.stride, maxPrefetched) && t.count > cachedRows; at += memory.CacheLine {
+		prefetchEach(unsafe.Add(t.base(), at), b.Rows[:b.Len], t.stride)
 	}
-	for i, hash := range b.hashes[:len(rows)] {
-		near := (*[2]uint32)(unsafe.Add(index, 4*uintptr(rows[i])))
-		entry, next := near[0], near[1]
-		_, otherTag := bits.Sub64(rowMask, uint64(entry^uint32(hash)), 0) // a branch could not be predicted
-		rows[i] = (entry ^ (entry^next)&-uint32(otherTag)) & rowMask
-	}
-	for at := 0; at < t.stride && large; at += memory.CacheLine {
-		prefetchEach(unsafe.Add(t.base(), at), rows, t.stride)
-	}
-}
-
-// checkGuesses lists the keys whose guess is wrong. It does not branch on that, which cannot be predicted.
-func (t *Table) checkGuesses(b *Keys) []uint16 {
 	if b.longBytes > 0 {
 		return t.checkLongGuesses(b)
-	}
-	base, stride, missed := t.base(), t.stride, uint(0)
-	packed := b.packed[:b.Len]
-	for i, row := range b.Rows[:len(packed)] {
-		kept := (*packedKey)(unsafe.Add(base, int(row)*stride))
-		_, differs := bits.Sub64(0, (kept.low()^packed[i].low())|(kept.high()^packed[i].high()), 0)
-		t.missed[missed%BatchSize] = uint16(i)
-		missed += uint(differs)
 	}
 	return t.missed[:missed]
 }
 
-// checkLongGuesses is checkGuesses for a batch with long keys, whose bytes are one more cache miss away.
+func (t *Table) newGuess(b *Keys) *guess {
+	return &guess{unsafe.Pointer(unsafe.SliceData(t.index)), t.base(), uint64(t.homes - 1), uint64(t.stride), b, &t.missed}
+}
+
+// checkLongGuesses lists the wrong guesses for a batch with long keys, whose bytes are one more cache miss away.
 func (t *Table) checkLongGuesses(b *Keys) []uint16 {
 	var likely uint
 	for i, row := range b.Rows[:b.Len] {

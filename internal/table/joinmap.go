@@ -28,7 +28,7 @@ type rowPacker struct {
 }
 
 func (p *rowPacker) add(b *format.Batch) {
-	p.keyColumns, p.restColumns = pick(p.keyColumns, b, p.key), pick(p.restColumns, b, p.rest)
+	p.pickColumns(b)
 	keyless := int64(0)
 	for i, key := range p.keys.of(b, p.keyColumns) {
 		if !p.Unmatched && hasEmptyCell(key, len(p.key)) {
@@ -47,12 +47,18 @@ func (p *rowPacker) add(b *format.Batch) {
 	}
 }
 
-func pick(columns [][]string, b *format.Batch, places []int) [][]string {
-	columns = columns[:0]
-	for _, place := range places {
-		columns = append(columns, b.Columns[place])
+// pickColumns also makes one column of neighbours that can be written as they were read.
+func (p *rowPacker) pickColumns(b *format.Batch) {
+	p.keyColumns, p.restColumns = p.keyColumns[:0], p.restColumns[:0]
+	for _, column := range p.key {
+		p.keyColumns = append(p.keyColumns, b.Columns[column])
 	}
-	return columns
+	first := 0 // of the last run of neighbours
+	for i, column := range p.rest {
+		if i == 0 || column != p.rest[i-1]+1 || b.BareOf != p.spelling.dialect.Delimiter || !b.JoinNext(first, column) {
+			p.restColumns, first = append(p.restColumns, b.Columns[column]), column
+		}
+	}
 }
 
 // pack returns the value of a row.

@@ -21,7 +21,7 @@ func inOnePage(text string, size uintptr) bool {
 }
 
 // Load is the eight bytes of text from at on, with the first as the lowest. Those past its end may be anything.
-// They must all lie within LoadReach of its start.
+// It checks nothing: they must all lie within the text or, if CanLoad, within LoadReach of its start.
 //
 //go:nocheckptr
 //go:norace

@@ -1,0 +1,5 @@
+//go:build !amd64 || purego
+
+package shuffle
+
+func runGuess(lookup *guess) (missed int) { return lookup.runPortably() }
