@@ -10,6 +10,7 @@ import (
 	"io/fs"
 	"iter"
 	"log"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -134,6 +135,21 @@ func ExampleCombine() {
 	// Output:
 	// ann	2024-01-15
 	// bob	2023-12-01
+}
+
+func ExampleAggregate() {
+	type set = map[string]bool
+	runOn("bob tea\nann rye\nbob oats\nbob tea\n", func(job *thresh.Job) {
+		orders := thresh.Map(thresh.ReadLines(job, "-"), keyAndValue)
+		items := thresh.Aggregate(orders,
+			func() set { return set{} },
+			func(s set, item string) set { s[item] = true; return s },
+			func(a, b set) set { maps.Copy(a, b); return a })
+		thresh.WriteJSON(items, job.Output())
+	})
+	// Output:
+	// {"Key":"ann","Value":{"rye":true}}
+	// {"Key":"bob","Value":{"oats":true,"tea":true}}
 }
 
 func ExampleReduce() {

@@ -20,7 +20,7 @@ import (
 // The job runs four times: plainly; with every task failing once at its end; cut into many tasks, with so little memory
 // that shuffles spill; and with several partitions, when the order of the result and the rounding of floats may change.
 // It is an error if the results otherwise differ, which means that a function is not deterministic, keeps state between records, or expects to see every
-// key. It is also an error if a function given to [thresh.Combine] proves not to be associative and commutative, or if an
+// key. It is also an error if the result of [thresh.Combine] or [thresh.Aggregate] proves to depend on order or grouping, or if an
 // emit or a [thresh.Values] is used after the call that it was handed to.
 // An error that one of the job's functions returned can be found in Run's error with [errors.Is].
 //

@@ -118,6 +118,21 @@ func TestReportsUnsafeCombiners(t *testing.T) {
 	wantError(t, combining(t, func(a, b []int) []int { return append(a, b...) }, []int{1}, []int{2}), "not commutative")
 }
 
+func TestChecksTheFunctionsOfAnAggregate(t *testing.T) {
+	counting := func(zero int, merge func(a, b int) int) error {
+		_, err := Run(t.Context(), func(job *thresh.Job) thresh.Data[thresh.Pair[string, int]] {
+			pairs := Slice(job, slices.Repeat([]thresh.Pair[string, string]{{Key: "k", Value: "v"}}, 3))
+			return thresh.Aggregate(pairs, func() int { return zero }, func(n int, _ string) int { return n + 1 }, merge)
+		})
+		return err
+	}
+	wantError(t, counting(1, thresh.Sum), "threshtest_test.go:", "add(a, v) = 3 but merge(a, add(zero(), v)) = 4")
+	wantError(t, counting(0, func(a, _ int) int { return a + 1 }), "the merge given to Aggregate is not")
+	if err := counting(0, thresh.Sum); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestAcceptsSafeCombiners(t *testing.T) {
 	union := func(a, b map[int]bool) map[int]bool {
 		maps.Copy(a, b)

@@ -140,6 +140,24 @@ func TestLargeValuesAreCombinedWithinTheBound(t *testing.T) {
 	expectWithin(t, s.Command(harness.Program(t, "e2e/testdata/histograms"), "in", "-q", "--memory=32MiB"), want.Sum32(), memoryBound)
 }
 
+// All the maps together would take well over 100 MiB.
+func TestAccumulatorsWithPointersStayWithinTheBound(t *testing.T) {
+	t.Parallel()
+	const keys, values = 100_000, 30
+	s, key := harness.NewSandbox(t), func(i int) string { return fmt.Sprintf("%06d ", i) }
+	var in strings.Builder
+	want := crc32.NewIEEE()
+	if err := errors.Join(
+		writeLines(&in, keys*values, func(i int) string { return key(i/values) + fmt.Sprint(i%values) }),
+		writeLines(want, keys, func(i int) string { return key(i) + fmt.Sprint(values) }),
+	); err != nil {
+		t.Fatal(err)
+	}
+	s.Write("in", in.String())
+	cmd := s.Command(harness.Program(t, "e2e/testdata/sets"), "in", "-q", "--memory=32MiB", "--split-size=16MiB", "--reducers=1")
+	expectWithin(t, cmd, want.Sum32(), memoryBound)
+}
+
 // Each file fills a window of 128 MiB, so only one can be read at a time. A warning has its line counted meanwhile.
 func TestZstdWindowsTakeTurns(t *testing.T) {
 	t.Parallel()

@@ -41,7 +41,7 @@ func (d Data[T]) Check(operator string, accepts Accepts) {
 	case d.Builder == nil:
 		panic("thresh." + operator + ": the Data did not come from a source or an operator")
 	case d.partition != nil && !accepts.Partition:
-		d.Builder.Misuse("%s cannot follow Partition, which must come just before Combine, Reduce or CoGroup", operator)
+		d.Builder.Misuse("%s cannot follow Partition, which must come just before Combine, Aggregate, Reduce or CoGroup", operator)
 	case d.order != nil && !accepts.SortValues:
 		d.Builder.Misuse("%s cannot follow SortValues, which must come just before Reduce or CoGroup", operator)
 	case d.subfolder != nil && !accepts.Subfolders:
