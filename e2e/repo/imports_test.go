@@ -27,8 +27,8 @@ var layers = [][]string{
 	{"task"},
 	{"shuffle", "format", "output", "protocol"},
 	{"codec", "storage"},
-	// These helpers lie under the package that they chiefly serve, and others use them too.
-	{"coordinator/snapshot", "rpc/connlimit", "cli/shell"},
+	// Those with a slash are helpers that lie under the package that they chiefly serve, and that others use too.
+	{"vector", "coordinator/snapshot", "rpc/connlimit", "cli/shell"},
 	{"plan", "memory", "cli/printable"},
 }
 
