@@ -88,8 +88,8 @@ var folders = map[string]folder{
 	},
 }
 
-// runFolder checks a folder's result on random records, and returns the totals of its map and reduce stages.
-func runFolder(t *testing.T, f folder, config driver.Config, random *rand.Rand, records, keys int) (mapped, reduced plan.Stats) {
+// runFolder checks a folder's result on random records, and returns the totals of its reduce stage.
+func runFolder(t *testing.T, f folder, config driver.Config, random *rand.Rand, records, keys int) plan.Stats {
 	t.Helper()
 	lines, values := make([]string, records), map[string][]int{}
 	for i := range lines {
@@ -111,7 +111,7 @@ func runFolder(t *testing.T, f folder, config driver.Config, random *rand.Rand, 
 	if err != nil || got.String() != want.String() {
 		t.Fatalf("got %.300q, %v; want %.300q", &got, err, &want)
 	}
-	return final.Stages[len(final.Stages)-2].Stats, final.Stages[len(final.Stages)-1].Stats
+	return final.Stages[len(final.Stages)-1].Stats
 }
 
 func TestFoldsMatchNaiveOnesHoweverTheyAreRun(t *testing.T) {
@@ -121,7 +121,7 @@ func TestFoldsMatchNaiveOnesHoweverTheyAreRun(t *testing.T) {
 			for _, tight := range []int{0, 16 << 10, 200 << 10, 2 << 20} {
 				for _, keys := range []int{3, 2000, 20_000} {
 					config := driver.Config{Resources: worker.Resources{Tight: tight}, Reducers: 1 + random.IntN(2), SplitSize: 30_000 << random.IntN(4)}
-					_, reduced := runFolder(t, f, config, random, 10_000, keys)
+					reduced := runFolder(t, f, config, random, 10_000, keys)
 					spilled += reduced.SpilledBytes
 				}
 			}
@@ -136,7 +136,7 @@ func TestValuesWithPointersAreCombinedAsWellAsAnyOthers(t *testing.T) {
 	const keys = 20_000
 	for name, f := range folders {
 		config := driver.Config{Resources: worker.Resources{Slots: 1}, SplitSize: 1 << 30}
-		if _, reduced := runFolder(t, f, config, rand.New(rand.NewPCG(3, 4)), 8*keys, keys); reduced.RecordsIn > keys+keys/50 {
+		if reduced := runFolder(t, f, config, rand.New(rand.NewPCG(3, 4)), 8*keys, keys); reduced.RecordsIn > keys+keys/50 {
 			t.Errorf("%s: %d records crossed the shuffle", name, reduced.RecordsIn)
 		}
 	}

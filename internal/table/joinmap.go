@@ -31,11 +31,12 @@ func (p *rowPacker) add(b *format.Batch) {
 	p.pickColumns(b)
 	keyless := int64(0)
 	for i, key := range p.keys.of(b, p.keyColumns) {
-		if !p.Unmatched && hasEmptyCell(key, len(p.key)) {
+		switch {
+		case !p.Unmatched && hasEmptyCell(key, len(p.key)):
 			keyless++
-		} else if b.Size() > memory.LongRecord && p.spelling.json {
+		case p.spelling.json && b.Size() > memory.LongRecord:
 			p.writer.AddLong(memory.AsBytes(key), memory.AsBytes(key), []byte{p.flags}, memory.AsBytes(p.restColumns[0][i]))
-		} else {
+		default:
 			p.writer.Add(memory.AsBytes(key), p.pack(b, i))
 		}
 	}

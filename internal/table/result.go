@@ -79,11 +79,10 @@ func (e *rowEncoder) Close() error { return nil }
 func (e *rowEncoder) Encode(r result) error {
 	out := e.out
 	if len(r.key)+len(r.left)+len(r.right) <= memory.LongRecord && len(e.row) > 1 && e.appendPlainKey(r.key) {
-		row := append(out.Buffer, r.left...)
-		if r.right != "" {
-			row = append(row, r.right...)
+		if out.Buffer = append(out.Buffer, r.left...); r.right != "" {
+			out.Buffer = append(out.Buffer, r.right...)
 		}
-		out.Buffer = append(row, '\n')
+		out.Buffer = append(out.Buffer, '\n')
 		return nil
 	}
 	splitKey(e.row[:e.keyWidth], r.key)
@@ -100,7 +99,8 @@ func (e *rowEncoder) Encode(r result) error {
 // appendPlainKey appends the cells of a key, unless one of them may need quotes or has an escape.
 func (e *rowEncoder) appendPlainKey(key string) bool {
 	const markStart = 0xef // of a byte-order mark
-	row, delimiter := append(e.out.Buffer, key...), e.dialect.Delimiter
+	row, delimiter := e.out.Buffer, e.dialect.Delimiter
+	row = append(row, key...)
 	for at, cells := 0, row[len(row)-len(key):]; at < len(key); at += 32 {
 		for specials := vector.Specials(key[at:min(at+32, len(key))], '\r', '"', delimiter); specials != 0; specials &= specials - 1 {
 			i := at + bits.TrailingZeros64(specials)
@@ -126,7 +126,8 @@ type objectEncoder struct {
 func (e *objectEncoder) Close() error { return nil }
 
 func (e *objectEncoder) Encode(r result) error {
-	line := append(e.out.Buffer, '{')
+	line := e.out.Buffer
+	line = append(line, '{')
 	splitKey(e.key, r.key)
 	for i, name := range e.names {
 		line = appendMember(line, name, e.key[i])
@@ -136,7 +137,8 @@ func (e *objectEncoder) Encode(r result) error {
 	} else {
 		line = append(append(line, r.left...), r.right...)
 	}
-	e.out.Buffer = append(line[:len(line)-1], '}', '\n')
+	line = append(line[:len(line)-1], '}', '\n')
+	e.out.Buffer = line
 	return nil
 }
 

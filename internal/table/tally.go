@@ -20,7 +20,7 @@ const (
 
 const (
 	limbDigits = codec.PlainDigits
-	limb       = 1e18
+	limb       = 1_000_000_000_000_000_000
 )
 
 var powersOfTen = &codec.PowersOfTen
