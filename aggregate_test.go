@@ -160,10 +160,14 @@ func TestAReduceTaskSortsOnlyDistinctKeys(t *testing.T) {
 	}
 }
 
-func TestAPanicInTheReduceTasksTableNamesTheKey(t *testing.T) {
+func TestAPanicInATableNamesTheKey(t *testing.T) {
 	one, two := tempLines(t, "a 1", "b 2", "c 3"), tempLines(t, "c 4", "b 5")
 	_, _, err := tryPrinting(t, thresh.Config{}, func(job *thresh.Job) thresh.Data[pair] {
 		return thresh.Combine(thresh.Union(readPairs(job, one), readPairs(job, two)), func(a, b int) int { return 1 / (a*b - 10) })
 	})
 	wantFailure(t, err, `reduce key "b": panic`)
+	_, _, err = tryPrinting(t, thresh.Config{}, func(job *thresh.Job) thresh.Data[pair] {
+		return thresh.Combine(readPairs(job, tempLines(t, "a 1", "b 2", "b 5")), func(a, b int) int { return 1 / (a*b - 10) })
+	})
+	wantFailure(t, err, `map key "b": panic`)
 }

@@ -140,22 +140,50 @@ func TestLargeValuesAreCombinedWithinTheBound(t *testing.T) {
 	expectWithin(t, s.Command(harness.Program(t, "e2e/testdata/histograms"), "in", "-q", "--memory=32MiB"), want.Sum32(), memoryBound)
 }
 
-// All the maps together would take well over 100 MiB.
+// In either case, all the maps together would take more than the bound.
 func TestAccumulatorsWithPointersStayWithinTheBound(t *testing.T) {
-	t.Parallel()
-	const keys, values = 100_000, 30
-	s, key := harness.NewSandbox(t), func(i int) string { return fmt.Sprintf("%06d ", i) }
-	var in strings.Builder
-	want := crc32.NewIEEE()
-	if err := errors.Join(
-		writeLines(&in, keys*values, func(i int) string { return key(i/values) + fmt.Sprint(i%values) }),
-		writeLines(want, keys, func(i int) string { return key(i) + fmt.Sprint(values) }),
-	); err != nil {
-		t.Fatal(err)
+	for _, c := range []struct {
+		flag         string
+		keys, values int
+	}{{"--jump=false", 200_000, 9}, {"--jump", 8000, 9}} {
+		t.Run(c.flag, func(t *testing.T) {
+			t.Parallel()
+			s, key := harness.NewSandbox(t), func(i int) string { return fmt.Sprintf("%06d ", i%c.keys) }
+			var in strings.Builder
+			want := crc32.NewIEEE()
+			if err := errors.Join(
+				writeLines(&in, c.keys*c.values, func(i int) string { return key(i) + fmt.Sprint(i/c.keys) }),
+				writeLines(want, c.keys, func(i int) string { return key(i) + fmt.Sprint(c.values) }),
+			); err != nil {
+				t.Fatal(err)
+			}
+			s.Write("in", in.String())
+			cmd := s.Command(harness.Program(t, "e2e/testdata/sets"), "in", "-q", c.flag, "--memory=64MiB", "--slots=1", "--split-size=32MiB", "--reducers=1")
+			expectWithin(t, cmd, want.Sum32(), memoryBound+32*mebibyte)
+		})
 	}
-	s.Write("in", in.String())
-	cmd := s.Command(harness.Program(t, "e2e/testdata/sets"), "in", "-q", "--memory=32MiB", "--split-size=16MiB", "--reducers=1")
-	expectWithin(t, cmd, want.Sum32(), memoryBound)
+}
+
+func TestManyAggregatesStayWithinTheBound(t *testing.T) {
+	t.Parallel()
+	const columns, keys, rows = 255, 1000, 300_000
+	s, args := harness.NewSandbox(t), strings.Fields("group --by k -q --memory 64MiB --slots 16 --split-size 200KiB in.jsonl")
+	for i := range columns {
+		args = append(args, "--sum", fmt.Sprint("c", i))
+	}
+	var in, want strings.Builder
+	for i := range rows {
+		fmt.Fprintf(&in, `{"k":"%03d","c%d":1}`+"\n", i%keys, i%keys%columns)
+	}
+	for key := range keys {
+		fmt.Fprintf(&want, `{"k":"%03d"`, key)
+		for i := range columns {
+			fmt.Fprintf(&want, `,"sum_c%d":%s`, i, map[bool]string{true: fmt.Sprint(rows / keys), false: "null"}[i == key%columns])
+		}
+		want.WriteString("}\n")
+	}
+	s.Write("in.jsonl", in.String())
+	expectWithin(t, s.Command(harness.Program(t, "cmd/thresh"), args...), crc32.ChecksumIEEE([]byte(want.String())), memoryBound+32*mebibyte)
 }
 
 // Each file fills a window of 128 MiB, so only one can be read at a time. A warning has its line counted meanwhile.

@@ -115,6 +115,13 @@ func TestFileWithoutAFieldDrawsAWarningHoweverItIsCut(t *testing.T) {
 	}
 }
 
+func TestNoRowAfterTheFatalOneDrawsAWarning(t *testing.T) {
+	_, log, err := runCommand(t, driver.Config{}, append(strings.Fields("group --by k --sum v"), writeInputs(t, "k,v\na,1\na,x\nk,v\n")...)...)
+	if err == nil || strings.Contains(log, "repeats the header") {
+		t.Errorf("%v; and the log is\n%s", err, log)
+	}
+}
+
 func TestTableCommands(t *testing.T) {
 	const jsonl = "--format jsonl "
 	for _, c := range []struct {

@@ -16,11 +16,12 @@ type folding[V, A any] struct {
 	start func(V) A
 	add   func(A, V) A
 	merge func(A, A) A
-	// builds says that start and add make accumulators of their own, which may be far larger than the values.
-	builds bool
+	// allocates says that start and add make accumulators of their own, which may be far larger than the values.
+	allocates bool
 
-	values codec.Codec[V]
-	totals codec.Codec[A]
+	values  codec.Codec[V]
+	totals  codec.Codec[A]
+	keyText func(encoded []byte) string // for messages
 }
 
 // merging is the folding whose values are accumulators already.
@@ -39,7 +40,7 @@ func Combine[K, V any, P Pair[K, V]](in Data[P], combine func(V, V) V, given []O
 func Aggregate[K, V, A any, P Pair[K, V], R Pair[K, A]](in Data[P], zero func() A, add func(A, V) A, merge func(A, A) A, given []Option) Data[R] {
 	b := in.Builder
 	s := NewShuffle[K](b, "Aggregate", given, in.Modifiers())
-	f := &folding[V, A]{builds: true, values: ValueCodec[V](b), totals: ValueCodec[A](b)}
+	f := &folding[V, A]{allocates: true, values: ValueCodec[V](b), totals: ValueCodec[A](b)}
 	f.start = func(first V) A { return add(zero(), first) }
 	f.merge = audited(b, "the merge given to Aggregate", f.totals, merge)
 	f.add = auditedAdd(b, f, add)
@@ -49,11 +50,20 @@ func Aggregate[K, V, A any, P Pair[K, V], R Pair[K, A]](in Data[P], zero func() 
 // fold folds each key's values three times. A table in each map task lets fewer records cross the shuffle, and one in
 // the reduce task lets fewer be sorted. Tables may be too small, so the walk over the sorted groups finishes the job.
 func fold[K, V, A any, P Pair[K, V], R Pair[K, A]](s *KeyedShuffle[K], in Data[P], f *folding[V, A]) Data[R] {
+	f.keyText = func(encoded []byte) string {
+		var key K
+		_ = s.keys.Decode(encoded, &key, new(codec.Pool)) // it was encoded here
+		return textOf(key)()
+	}
+	merge := merging(f.totals, f.merge)
+	merge.keyText = f.keyText
 	writeShuffle(s, in, true, func(t *Task, writer *task.ShuffleWriter, route router) Receiver[P] {
 		return pairFunc[K, V, P](openCombiner(t, writer, route, s.keys, f))
 	})
 	aggregate := func(a *task.Attempt, space memory.Block, put func(key, value []byte)) shuffle.Aggregator {
-		return newAggregator(a, space, put, s.keys, merging(f.totals, f.merge))
+		table := newCountedCombiner(a, merge, merge.config(put), space)
+		a.DescribeKey(table.describeFolding)
+		return aggregator[A]{table}
 	}
 	combined := ReadAggregated(s, aggregate, func(t *Task, groups *Groups[K], send func(R)) {
 		var value A
@@ -122,17 +132,6 @@ func openCombiner[K, V, A any](t *Task, writer *task.ShuffleWriter, route router
 // aggregator is the table of a reduce task.
 type aggregator[A any] struct {
 	*countedCombiner[A, A]
-}
-
-func newAggregator[K, A any](a *task.Attempt, space memory.Block, put func(key, value []byte), keys codec.Codec[K], f *folding[A, A]) shuffle.Aggregator {
-	table := newCountedCombiner(a, f, f.config(put), space)
-	a.DescribeKey(func() (string, bool) {
-		var key K
-		encoded, ok := table.Folding()
-		ok = ok && keys.Decode(encoded, &key, new(codec.Pool)) == nil
-		return textOf(key)(), ok
-	})
-	return aggregator[A]{table}
 }
 
 // Fold implements shuffle.Aggregator.

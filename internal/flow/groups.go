@@ -12,7 +12,7 @@ func ReadShuffle[K, R any](s *KeyedShuffle[K], reduce func(t *Task, groups *Grou
 }
 
 // ReadAggregated is ReadShuffle with an aggregator in front of the sort.
-func ReadAggregated[K, R any](s *KeyedShuffle[K], aggregate task.Aggregate, reduce func(t *Task, groups *Groups[K], send func(R))) Data[R] {
+func ReadAggregated[K, R any](s *KeyedShuffle[K], aggregate task.NewAggregator, reduce func(t *Task, groups *Groups[K], send func(R))) Data[R] {
 	first := &node[R]{stage: s.shuffle.Reader(), borrowed: true}
 	first.stage.Note(callSite().String())
 	for _, side := range s.sides {

@@ -7,8 +7,12 @@ import (
 	"github.com/thresh/thresh/internal/memory"
 )
 
-// BatchRows is the most rows that a Batch has.
-const BatchRows = 512
+const (
+	// BatchRows is the most rows that a Batch has.
+	BatchRows = 512
+	// batchCells gives a wide table fewer, which bounds the memory of a batch and of what is computed from it.
+	batchCells = 4 << 10
+)
 
 // Batch is some rows of a table that follow one another in a file, column by column. It has only the columns that were
 // asked for. Whoever is handed one may change its columns, but may keep nothing of it: even the text is used again.
@@ -42,7 +46,7 @@ func (b *Batch) resize(rows int) {
 	b.Len = rows
 	for i, column := range b.Columns {
 		if rows > cap(column) {
-			column = append(make([]string, 0, min(2*rows, BatchRows)), column...)
+			column = append(make([]string, 0, min(2*rows, b.mostRows())), column...)
 		}
 		b.Columns[i] = column[:rows]
 	}
@@ -64,6 +68,9 @@ func (b *Batch) JoinNext(column, next int) bool {
 	return true
 }
 
+// mostRows is how many rows b may have.
+func (b *Batch) mostRows() int { return min(max(batchCells/max(len(b.Columns), 1), 1), BatchRows) }
+
 // row is the offset of a row, and the row as it was written.
 func (b *Batch) row(i int) (offset int64, raw string) {
 	if raw = b.text[b.rows[i].start:b.rows[i].end]; b.endsInCR {
@@ -80,11 +87,12 @@ func (b *Batch) Reject(i int, reason error) {
 
 // handTo moves the cursor over the rows, emits the batch, and reports whether to go on.
 func (b *Batch) handTo(emit func(*Batch)) bool {
-	if b.in.Cursor.Records += int64(b.Len - 1); !b.in.Next(b.row(0)) {
+	b.in.Cursor.Records += int64(b.Len - 1) // Next counts one more
+	if !b.in.Next(b.row(0)) {
 		return false
 	}
 	emit(b)
-	return true
+	return b.in.Task.Pulse() == nil
 }
 
 // forget lets go of the rows, so that a long one does not live on while the next is read.

@@ -25,8 +25,8 @@ type cellIndex struct {
 	delimiters, ends, others, quoteBits vector.Bitmap
 }
 
-// build indexes up to BatchRows rows of the given width. text starts where a row does.
-func (x *cellIndex) build(text string, width int) {
+// build indexes at least so many rows of the given width, if there are that many. text starts where a row does.
+func (x *cellIndex) build(text string, rows, width int) {
 	x.delimiters.Mark(text, x.delimiter, x.delimiter)
 	x.ends.Mark(text, x.rowEnd, x.rowEnd)
 	x.hasCR = x.others.Mark(text, x.otherEnd, x.otherEnd) && x.otherEnd != x.rowEnd
@@ -38,11 +38,11 @@ func (x *cellIndex) build(text string, width int) {
 		x.delimiters[i] |= ends
 	}
 
-	room := min(BatchRows*width, len(text)) + vector.Slack
+	room := min(rows*width, len(text)) + vector.Slack
 	x.cellEnds = slices.Grow(x.cellEnds[:0], 1+room)[:1+room]
 	x.cellEnds[0] = ^uint32(0)
 	x.cellEnds = x.cellEnds[:1+x.delimiters.Positions(x.cellEnds[1:])]
-	x.rowEnds = slices.Grow(x.rowEnds[:0], BatchRows+vector.Slack)[:BatchRows+vector.Slack]
+	x.rowEnds = slices.Grow(x.rowEnds[:0], rows+vector.Slack)[:rows+vector.Slack]
 	x.rowEnds = x.rowEnds[:x.ends.Positions(x.rowEnds)]
 }
 
@@ -81,7 +81,9 @@ func (x *cellIndex) maskQuoted() {
 		if x.otherEnd == '\n' {
 			faults |= loneCRs
 		}
-		if x.stopAtQuotedEnd {
+		if x.stopAtQuotedEnd && x.otherEnd == x.rowEnd { // then LF and CR are not marked
+			faults |= inside
+		} else if x.stopAtQuotedEnd {
 			faults |= (ends | others) & inside
 		}
 

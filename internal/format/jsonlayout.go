@@ -8,7 +8,7 @@ import (
 )
 
 const (
-	// maxSteps bounds a layout. It is also how many members a scanner holds, so none is visited before a layout has fitted.
+	// maxSteps bounds a layout. A scanner has room for as many members, so it can drop them all if a line does not fit.
 	maxSteps = 256
 	// learnEvery spares a file whose lines all differ the cost of learning each.
 	learnEvery = 64

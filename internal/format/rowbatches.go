@@ -66,7 +66,7 @@ func (r *rowBatcher) next(b *Batch) bool {
 		}
 		rest := sc.text[sc.at:]
 		text := rest[:min(int64(len(rest)), int64(r.window), sc.max)]
-		switch r.index.build(text, r.width); {
+		switch r.index.build(text, b.mostRows(), r.width); {
 		case len(r.index.rowEnds) > 0:
 			return r.cut(b, text)
 		case r.index.stopped:
@@ -84,7 +84,7 @@ func (r *rowBatcher) next(b *Batch) bool {
 // cut makes a batch of the ordinary rows that the index starts with, and consumes them.
 func (r *rowBatcher) cut(b *Batch, text string) bool {
 	x := &r.index
-	text = text[:x.rowEnds[min(len(x.rowEnds), BatchRows)-1]+1]
+	text = text[:x.rowEnds[min(len(x.rowEnds), b.mostRows())-1]+1]
 	hasOddBytes := r.odd.Mark(text, utf8.RuneSelf, 2)
 	b.text, b.base, b.NoControls, b.BareOf = text, r.offset(), !hasOddBytes, 0
 	if b.endsInCR = x.hasCR; !x.hasQuotes && r.parser.lf != r.parser.cr {
@@ -114,7 +114,7 @@ func (r *rowBatcher) cut(b *Batch, text string) bool {
 // countOrdinary notes in b where the rows are, up to the first that is odd or another range's, and returns how many.
 func (r *rowBatcher) countOrdinary(b *Batch) int {
 	x, text, width := &r.index, b.text, r.width
-	rowEnds := x.rowEnds[:min(len(x.rowEnds), (len(x.cellEnds)-1)/width, BatchRows)]
+	rowEnds := x.rowEnds[:min(len(x.rowEnds), (len(x.cellEnds)-1)/width, b.mostRows())]
 	if last := r.end - b.base - 1; last < int64(len(text)) { // the range's last row is the one that holds its last byte
 		holder, _ := slices.BinarySearch(rowEnds, uint32(last))
 		rowEnds = rowEnds[:min(holder+1, len(rowEnds))]
@@ -125,7 +125,8 @@ func (r *rowBatcher) countOrdinary(b *Batch) int {
 		if rows[i] = (span{start, end}); int(cellEnds[at]) != end {
 			return i
 		}
-		if (r.startsOddly[text[start]] || uint(end-start-headerSize) <= 1) && r.isOdd(b, i) {
+		mayBeHeader := uint(end-start-headerSize) <= 1 // it is as long, with or without a CR
+		if (r.startsOddly[text[start]] || mayBeHeader) && r.isOdd(b, i) {
 			return i
 		}
 		start = end + 1

@@ -132,7 +132,7 @@ func randomTable(rng *rand.Rand, rows, oddness int) (string, Options, *CSVTable)
 			}
 			if rng.IntN(oddness) == 0 {
 				cells[i] = pick(`""`, " ", `"a`+end+`b"`, "\"\r\"", "\r", "\n", end, delimiter, `"a"b`, ` "a"`, `"`, "\xff", "\x01", utf8Mark, utf8Mark+`"a"`,
-					end+header+end, `"`+header+end+header+`"`, strings.Repeat("long", rng.IntN(2)*rng.IntN(20_000)+rng.IntN(100)))
+					end+header+end, `"`+header+end+header+`"`, `"`+header+"\n"+header+`"`, strings.Repeat("long", rng.IntN(2)*rng.IntN(20_000)+rng.IntN(100)))
 			}
 		}
 		data.WriteString(strings.Join(cells, between) + trailing + end)

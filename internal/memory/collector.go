@@ -64,6 +64,13 @@ func afterEachCollection(call func()) {
 	}, struct{}{})
 }
 
+// LiveHeap is the size of the Go heap that the last collection found in use.
+func LiveHeap() int {
+	live := [1]metrics.Sample{{Name: "/gc/heap/live:bytes"}}
+	metrics.Read(live[:])
+	return int(live[0].Value.Uint64())
+}
+
 // LongRecord is the size from which a record is worth care. Nothing that holds one is kept for the next record, it is
 // not copied where it can be handed over, and MakeRoom comes before it is allocated. That is how a slot stays within
 // three times its longest record.

@@ -175,17 +175,22 @@ func (c *Combiner[V, A]) addToDigest(hashes []uint64, values []V) {
 	c.digest = digest
 }
 
-// Totals folds the batch, and returns the accumulators of a Combiner whose A is not flat. The caller may replace them.
-func (c *Combiner[V, A]) Totals() []A {
+// FoldWaiting folds the batch, though it is not full.
+func (c *Combiner[V, A]) FoldWaiting() {
 	if c.keys.Len > 0 {
 		c.foldBatch()
 	}
+}
+
+// Totals folds the batch, and returns the accumulators of a Combiner whose A is not flat. The caller may replace them.
+func (c *Combiner[V, A]) Totals() []A {
+	c.FoldWaiting()
 	return c.heap[min(1, len(c.heap)):min(1+c.table.Len(), len(c.heap))]
 }
 
 // Whole implements Aggregator.
 func (c *Combiner[V, A]) Whole() *Table {
-	if c.Totals(); !c.config.Flat {
+	if c.FoldWaiting(); !c.config.Flat {
 		return nil
 	}
 	return c.table
@@ -207,7 +212,7 @@ func (c *Combiner[V, A]) Folding() (key []byte, ok bool) {
 
 // Flush releases every record.
 func (c *Combiner[V, A]) Flush() {
-	c.Totals()
+	c.FoldWaiting()
 	c.table.Flush()
 	c.heap = nil
 }

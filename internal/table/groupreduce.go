@@ -20,9 +20,9 @@ type totaller struct {
 	reader valueReader
 	space  []byte // for the accumulators of one key
 
-	rows      int64
-	totals    []total // by measure
-	cell, run []byte
+	rows        int64
+	totals      []total // by measure
+	cell, strip []byte
 }
 
 func (g *grouping) writeGroups(a *task.Attempt, records *task.Groups, send func(result)) {
@@ -44,7 +44,7 @@ func (g *grouping) writeGroups(a *task.Attempt, records *task.Groups, send func(
 			a.FailRecord(err)
 			return
 		}
-		send(result{key: group, left: memory.AsString(t.run)})
+		send(result{key: group, left: memory.AsString(t.strip)})
 	}
 }
 
@@ -105,20 +105,20 @@ func (t *totaller) readCells(group string) bool {
 	return true
 }
 
-// spellTotals makes t.run the group's aggregates.
+// spellTotals makes t.strip the group's aggregates.
 func (t *totaller) spellTotals() (err error) {
-	t.run = t.run[:0]
+	t.strip = t.strip[:0]
 	for i, a := range t.aggregates {
 		isDate := a.Function != Count && t.totals[t.measureOf[i]].date != ""
 		if t.bareNumbers && !isDate {
-			t.run = t.appendAggregate(append(t.run, t.spelling.dialect.Delimiter), i)
+			t.strip = t.appendAggregate(append(t.strip, t.spelling.dialect.Delimiter), i)
 			continue
 		}
 		if t.cell = t.cell[:0]; isDate && t.json {
 			t.cell = append(t.cell, '"')
 		}
 		t.cell = t.appendAggregate(t.cell, i)
-		if t.run, err = t.spelling.appendCell(t.run, t.names[i], memory.AsString(t.cell)); err != nil {
+		if t.strip, err = t.spelling.appendCell(t.strip, t.names[i], memory.AsString(t.cell)); err != nil {
 			return err
 		}
 	}

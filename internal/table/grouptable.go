@@ -76,7 +76,7 @@ func newGroupTable(measures []measure, space memory.Block, expectedKeys int, put
 func (t *groupTable) add(b *tallyBatch) {
 	skips := t.Skips(len(b.keys))
 	for !skips && !t.keys.Set(b.keys) {
-		b.filter(func(i int) bool { return len(b.keys[i]) <= shuffle.MaxTabledKey || !t.pass(b, i) })
+		t.passLongKeys(b)
 	}
 	if skips || len(b.keys) == 0 || !t.Find(&t.keys) {
 		for i := range b.keys {
@@ -100,6 +100,9 @@ func foldColumn(first unsafe.Pointer, stride uintptr, rows []uint32, column []ta
 	switch column = column[:len(rows)]; o {
 	case adding:
 		for i, row := range rows {
+			if column[i].Cells == 0 { // which spares a sparse table most of its cache misses
+				continue
+			}
 			t := (*tally)(unsafe.Add(first, uintptr(row)*stride))
 			if t.addParts(&column[i]); t.overflows() {
 				t.carryOver()
@@ -112,14 +115,24 @@ func foldColumn(first unsafe.Pointer, stride uintptr, rows []uint32, column []ta
 	}
 }
 
+// passLongKeys takes the rows out of b whose keys are too long for the table.
+func (t *groupTable) passLongKeys(b *tallyBatch) {
+	b.filter(func(i int) bool {
+		fits := len(b.keys[i]) <= shuffle.MaxTabledKey
+		if !fits {
+			t.pass(b, i)
+		}
+		return fits
+	})
+}
+
 // pass makes a record of one row of a batch.
-func (t *groupTable) pass(b *tallyBatch, i int) bool {
+func (t *groupTable) pass(b *tallyBatch, i int) {
 	size := putNumber(t.value, 0, 1)
 	for _, column := range b.tallies {
 		size = column[i].put(t.value, size, 1)
 	}
 	t.put(memory.AsBytes(b.keys[i]), t.value[:size])
-	return true
 }
 
 func (t *groupTable) release(key []byte, row uint32) {

@@ -29,7 +29,7 @@ type side struct {
 	rows       rows
 	key, rest  []int    // where those cells are in a row that is read
 	restHeader []string // empty for JSON Lines, where all the other members are one cell
-	blank      string   // the run that stands for no row
+	blank      string   // the strip that stands for no row
 }
 
 // Join writes a row for each left row and right row with the same key. As in SQL, an empty key cell matches nothing.

@@ -8,10 +8,10 @@ import (
 	"github.com/thresh/thresh/internal/task"
 )
 
-// A row crosses the shuffle under its key. The value is a byte of these flags, and then the run of its other cells.
+// A row crosses the shuffle under its key. The value is a byte of these flags, and then the strip of its other cells.
 const (
 	fromRight = 1 << iota
-	// unwritable has the reason in place of the run. That matters only if the row is to be written.
+	// unwritable has the reason in place of the strip. That matters only if the row is to be written.
 	unwritable
 )
 
@@ -54,7 +54,7 @@ func (p *rowPacker) pickColumns(b *format.Batch) {
 	for _, column := range p.key {
 		p.keyColumns = append(p.keyColumns, b.Columns[column])
 	}
-	first := 0 // of the last run of neighbours
+	first := 0 // of the last neighbours
 	for i, column := range p.rest {
 		if i == 0 || column != p.rest[i-1]+1 || b.BareOf != p.spelling.dialect.Delimiter || !b.JoinNext(first, column) {
 			p.restColumns, first = append(p.restColumns, b.Columns[column]), column

@@ -33,11 +33,11 @@ func (p *pairer) run() {
 		for ; more; more = records.NextValue() {
 			switch lefts.add(1, matched); {
 			case matched && hasOne:
-				p.send(result{key, p.runOf(records.Record.Value), p.runOf(only)})
+				p.send(result{key, p.stripOf(records.Record.Value), p.stripOf(only)})
 			case matched:
-				p.sendPairs(key, p.runOf(records.Record.Value))
+				p.sendPairs(key, p.stripOf(records.Record.Value))
 			case p.left.Unmatched:
-				p.send(result{key, p.runOf(records.Record.Value), p.right.blank})
+				p.send(result{key, p.stripOf(records.Record.Value), p.right.blank})
 			}
 		}
 		if rights.add(p.rights.Len(), matched); records.Complete() && !matched && p.right.Unmatched {
@@ -48,18 +48,18 @@ func (p *pairer) run() {
 	rightRows.count(a, rights)
 }
 
-// sendPairs sends the run of a left row with that of each right row.
+// sendPairs sends the strip of a left row with that of each right row.
 func (p *pairer) sendPairs(key, left string) {
 	rights := p.rights.Cursor()
 	for right, ok := rights.Next(); ok && p.attempt.Pulse() == nil; right, ok = rights.Next() {
-		p.send(result{key, left, p.runOf(right)})
+		p.send(result{key, left, p.stripOf(right)})
 	}
 	p.attempt.Fail(rights.Err())
 	rights.Close()
 }
 
-// runOf is the run in a record's value, which is about to be written.
-func (p *pairer) runOf(value []byte) string {
+// stripOf is the strip in a record's value, which is about to be written.
+func (p *pairer) stripOf(value []byte) string {
 	if value[0]&unwritable != 0 {
 		p.failToWrite(value)
 	}

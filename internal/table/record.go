@@ -111,6 +111,10 @@ func (r *valueReader) addTo(sums *accumulators, value []byte) bool {
 	rows, at := numberAt(data, 0)
 	sums.rows += rows
 	for m := 0; m < len(r.measures) && at < len(value); m++ {
+		if data[at] == 0 { // no cells
+			at++
+			continue
+		}
 		var next tally
 		at = next.read(data, at, rows)
 		if t, o := sums.tally(m), r.measures[m].operation; o != adding {

@@ -10,7 +10,7 @@ import (
 	"github.com/thresh/thresh/internal/vector"
 )
 
-// A result is one row of a command's output: its key, and then two runs of cells that are already spelt as they will be
+// A result is one row of a command's output: its key, and then two strips of cells that are already spelt as they will be
 // written. In CSV each of those cells follows a delimiter. In JSON Lines each is a member, and a comma follows it.
 type result struct{ key, left, right string }
 
@@ -21,12 +21,12 @@ type spelling struct {
 	cells   *format.CellWriter
 }
 
-// appendCell adds a cell to a run. name is that of its column, as a cell of JSON.
-func (s *spelling) appendCell(run []byte, name, cell string) ([]byte, error) {
+// appendCell adds a cell to a strip. name is that of its column, as a cell of JSON.
+func (s *spelling) appendCell(strip []byte, name, cell string) ([]byte, error) {
 	if s.json {
-		return appendMember(run, name, cell), nil
+		return appendMember(strip, name, cell), nil
 	}
-	return s.cells.AppendNext(run, cell)
+	return s.cells.AppendNext(strip, cell)
 }
 
 // takesNumbersAsTheyAre reports whether a number, with the given decimal mark, can follow a delimiter without a look.
@@ -39,7 +39,7 @@ type resultSink struct {
 	*spelling
 	header   []string // in JSON Lines, the key's names are enough
 	keyWidth int
-	// rename says that the runs may have members whose names are taken.
+	// rename says that the strips may have members whose names are taken.
 	rename bool
 
 	top string
@@ -88,9 +88,9 @@ func (e *rowEncoder) Encode(r result) error {
 	splitKey(e.row[:e.keyWidth], r.key)
 	err := e.cells.WriteStart(out, e.row, e.keyWidth)
 	clear(e.row[:e.keyWidth])
-	for _, run := range []string{r.left, r.right, "\n"} {
+	for _, strip := range []string{r.left, r.right, "\n"} {
 		if err == nil {
-			_, err = out.Write(memory.AsBytes(run))
+			_, err = out.Write(memory.AsBytes(strip))
 		}
 	}
 	return err
@@ -147,8 +147,8 @@ func (e *objectEncoder) appendRenamed(line []byte, r result) []byte {
 	for _, name := range e.names {
 		taken.add(name)
 	}
-	for _, run := range []string{r.left, r.right} {
-		for m := range members(run) {
+	for _, strip := range []string{r.left, r.right} {
+		for m := range members(strip) {
 			m.name = taken.addDistinct(m.name, rightSuffix)
 			line = m.appendTo(line)
 		}

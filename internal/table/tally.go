@@ -87,9 +87,12 @@ func (t *tally) carryOver() {
 
 // keep makes t the least or the greatest of both. Of equal numbers it keeps the one with most digits.
 func (t *tally) keep(o operation, other *tally) {
+	if other.Cells == 0 {
+		return
+	}
 	cells := t.Cells + other.Cells
 	order := cmp.Or(cmp.Compare(other.Whole, t.Whole), cmp.Compare(other.Frac, t.Frac))
-	if t.Cells == 0 || other.Cells > 0 && o.prefers(order, other.Rest > t.Rest) {
+	if t.Cells == 0 || o.prefers(order, other.Rest > t.Rest) {
 		*t = *other
 	}
 	t.Cells = cells

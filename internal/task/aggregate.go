@@ -4,7 +4,7 @@ import "github.com/thresh/thresh/internal/shuffle"
 
 // newSorter returns the sorter of a reduce task, with an aggregator in front if that can be of use. One segment has been
 // combined already, and a suspect task has to say which key it is at.
-func (a *Attempt) newSorter(aggregate Aggregate, segments int) *shuffle.Sorter {
+func (a *Attempt) newSorter(aggregate NewAggregator, segments int) *shuffle.Sorter {
 	space := a.memory.Sort
 	if aggregate == nil || segments < 2 || a.trace != nil {
 		return shuffle.NewSorter(&a.scratch, space)

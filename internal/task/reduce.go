@@ -14,12 +14,12 @@ import (
 // Reducer is the code of a reduce task. It takes its writers from out, and then walks the groups once.
 type Reducer func(groups *Groups, out *Outputs) error
 
-// Aggregate makes the aggregator of a task whose values are combined. It lives in space, and releases records to put.
-type Aggregate func(a *Attempt, space memory.Block, put func(key, value []byte)) shuffle.Aggregator
+// NewAggregator makes the aggregator of a task whose values are combined. It lives in space, and releases records to put.
+type NewAggregator func(a *Attempt, space memory.Block, put func(key, value []byte)) shuffle.Aggregator
 
 // Reduce is a reduce task: it fetches its partition from every map output, sorts it by key, and has reducer turn each
 // key and its values into parts, or into map output for a later stage. aggregate may be nil.
-func Reduce(a *Attempt, aggregate Aggregate, reducer Reducer) error {
+func Reduce(a *Attempt, aggregate NewAggregator, reducer Reducer) error {
 	sorted, err := a.fetchAndSort(aggregate)
 	if err != nil {
 		return err
@@ -38,7 +38,7 @@ func Reduce(a *Attempt, aggregate Aggregate, reducer Reducer) error {
 
 // fetchAndSort adds the segments in the order of the map tasks, and the sort is stable. That is why a key's values come
 // in input order, wherever and whenever the maps ran.
-func (a *Attempt) fetchAndSort(aggregate Aggregate) (*shuffle.Sorted, error) {
+func (a *Attempt) fetchAndSort(aggregate NewAggregator) (*shuffle.Sorted, error) {
 	segments, err := a.segments(a.stage.Shuffle, a.env.Plan.InputPartition(a.Task()))
 	if err != nil {
 		return nil, err
