@@ -102,7 +102,7 @@ func runFolder(t *testing.T, f folder, config driver.Config, random *rand.Rand, 
 		fmt.Fprintln(&want, key, f.want(values[key]))
 	}
 	input := tempLines(t, lines...)
-	config.Stdout, config.Workdir, config.Memory, config.MaxAttempts = &got, t.TempDir(), 64<<20, 1
+	config.Stdout, config.Workdir, config.Memory, config.MaxAttempts = &got, t.TempDir(), 256<<20, 1
 	config.Build = func(b *flow.Builder) error {
 		thresh.WriteText(f.fold(readPairs(new(opaque.Wrap[thresh.Job](b)), input)), "")
 		return nil

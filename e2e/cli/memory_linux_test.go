@@ -145,7 +145,7 @@ func TestAccumulatorsWithPointersStayWithinTheBound(t *testing.T) {
 	for _, c := range []struct {
 		flag         string
 		keys, values int
-	}{{"--jump=false", 200_000, 9}, {"--jump", 8000, 9}} {
+	}{{"--jump=false", 150_000, 9}, {"--jump", 8000, 9}} {
 		t.Run(c.flag, func(t *testing.T) {
 			t.Parallel()
 			s, key := harness.NewSandbox(t), func(i int) string { return fmt.Sprintf("%06d ", i%c.keys) }

@@ -197,7 +197,9 @@ func mapValue(t reflect.Type, key, elem *coder, at place) coder {
 // mapSize estimates the memory of a map: a header, and at least eight slots, of which half may be empty.
 func mapSize(t reflect.Type, count int) int {
 	const header, fewestSlots = 48, 8
-	return header + max(2*count, fewestSlots)*int(t.Key().Size()+t.Elem().Size()+1)
+	align := max(t.Key().Align(), t.Elem().Align())
+	slot := (int(t.Key().Size()+t.Elem().Size()) + align - 1) &^ (align - 1)
+	return header + max(2*count, fewestSlots)*(slot+1)
 }
 
 // sortEntries sorts, in place, the entries of data that end at ends.

@@ -25,15 +25,16 @@ func (b *Block) Take(size int) Block {
 }
 
 // TradeForHeap gives most of b back to the system, and returns how much live data its owner may keep on the Go heap in
-// place of that. It is a third, to leave room for garbage.
+// place of that. It is a sixth: garbage takes as much again, sizes are estimates, and the heap is slow to shrink for the
+// next task.
 func (b *Block) TradeForHeap() int {
-	const most = 96 << 20 // a larger heap would cost more to collect than it saves
+	const most = 192 << 20 // a larger heap would cost more to collect than it saves
 	traded := b.Take(min(len(*b)/4*3, most))
 	skew := int(-uintptr(unsafe.Pointer(unsafe.SliceData(traded))) % largestPage)
 	if pages := traded[min(skew, len(traded)):]; len(pages) >= largestPage {
 		_ = unix.Madvise(pages[:len(pages)&^(largestPage-1)], unix.MADV_DONTNEED) // only advice
 	}
-	return len(traded) / 3
+	return len(traded) / 6
 }
 
 // ViewAs is b as a slice of T, which must hold no pointers.
