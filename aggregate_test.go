@@ -120,6 +120,9 @@ func TestFoldsMatchNaiveOnesHoweverTheyAreRun(t *testing.T) {
 			random, spilled := rand.New(rand.NewPCG(1, 2)), int64(0)
 			for _, tight := range []int{0, 16 << 10, 200 << 10, 2 << 20} {
 				for _, keys := range []int{3, 2000, 20_000} {
+					if testing.Short() && keys != 2000 {
+						continue
+					}
 					config := driver.Config{Resources: worker.Resources{Tight: tight}, Reducers: 1 + random.IntN(2), SplitSize: 30_000 << random.IntN(4)}
 					reduced := runFolder(t, f, config, random, 10_000, keys)
 					spilled += reduced.SpilledBytes

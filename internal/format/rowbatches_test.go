@@ -142,12 +142,16 @@ func randomTable(rng *rand.Rand, rows, oddness int) (string, Options, *CSVTable)
 
 func TestBatchesAreTheRowsReadOneByOne(t *testing.T) {
 	rng := rand.New(rand.NewPCG(9, 10))
-	for range 1500 {
+	tables := 1500
+	if testing.Short() {
+		tables = 150
+	}
+	for range tables {
 		data, o, table := randomTable(rng, rng.IntN(60), 2+rng.IntN(40))
 		checkBatches(t, data, o, table, int64(len(data)/(1+rng.IntN(8))+1))
 	}
-	full := 0
-	for range 30 {
+	rng, full := rand.New(rand.NewPCG(11, 12)), 0
+	for range max(tables/50, 10) {
 		data, o, table := randomTable(rng, 5000, 5000)
 		if checkBatches(t, data, o, table, int64(len(data)/(1+rng.IntN(3))+1)) == BatchRows {
 			full++

@@ -114,6 +114,17 @@ func field(data []byte, at int) (start, end int) {
 	return at, len(data) + 1
 }
 
+// shortRecord is a quicker way to find the key and the end of a record whose lengths take a byte each. For any other
+// record, end is zero.
+func shortRecord(data []byte, at int) (keyStart, keyEnd, end int) {
+	if uint(at) < uint(len(data)) {
+		if keyEnd = at + 1 + int(data[at]); keyEnd < len(data) && data[at]|data[keyEnd] < 0x80 {
+			end = keyEnd + 1 + int(data[keyEnd])
+		}
+	}
+	return at + 1, keyEnd, end
+}
+
 // blockReader reads a stream, and checks it.
 type blockReader struct {
 	source io.Reader

@@ -94,9 +94,9 @@ func (r *Ranges) Partition(key []byte) int {
 	}
 	prefix := prefixOf(key, len(r.shared), len(key)-len(r.shared))
 	// A binary search without branches: with keys in no order, every other branch would be mispredicted.
-	before := 0
-	for step := (len(r.prefixes) + 1) / 2; step > 0; step /= 2 {
-		_, less := bits.Sub64(r.prefixes[before+step-1], prefix, 0)
+	before, prefixes := 0, r.prefixes
+	for step := (len(prefixes) + 1) >> 1; step > 0; step >>= 1 {
+		_, less := bits.Sub64(prefixes[before+step-1], prefix, 0)
 		before += step & -int(less)
 	}
 	if before == len(r.bounds) || r.prefixes[before] != prefix {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/binary"
 	"math/bits"
+	"unsafe"
 )
 
 // entry stands for a record while it is sorted, so that the record itself never moves.
@@ -27,17 +28,19 @@ const (
 	insertionLimit = 24
 )
 
+// prefixMasks[n] keeps what a prefix has of n bytes.
+var prefixMasks = [keyGoesOn + 1]uint64{0, 0xff << 56, 0xffff << 48, 0xffffff << 40, 0xffffffff << 32, 0xffffffffff << 24, 0xffffffffffff << 16, ^uint64(0xff), ^uint64(0xff)}
+
 // prefixOf is the prefix of the length bytes at data[at:].
 func prefixOf(data []byte, at, length int) uint64 {
-	var word uint64
+	var padded [8]byte
+	word, left := &padded, min(uint(length), keyGoesOn)
 	if at+8 <= len(data) {
-		word = binary.BigEndian.Uint64(data[at:])
+		word = (*[8]byte)(unsafe.Pointer(&data[at]))
 	} else {
-		var padded [8]byte
 		copy(padded[:], data[at:])
-		word = binary.BigEndian.Uint64(padded[:])
 	}
-	return word&^(^uint64(0)>>(8*min(length, prefixBytes)&63)) | uint64(min(length, keyGoesOn))
+	return binary.BigEndian.Uint64(word[:])&prefixMasks[left] | uint64(left)
 }
 
 // sharedLength is the length of the longest prefix of a and b.

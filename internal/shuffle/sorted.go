@@ -27,16 +27,19 @@ func (s *Sorted) Next() bool {
 	if s.next >= len(s.entries) {
 		return s.merger != nil && s.merger.next(s)
 	}
-	if s.next%lookAhead == 0 {
+	if uint(s.next)%lookAhead == 0 {
 		prefetchKeys(s.data, s.entries[min(s.next+lookAhead, len(s.entries)):])
 	}
 	e := s.entries[s.next]
 	s.next++
 	s.Repeats = e.keyLen >= repeated
 	keyEnd := int(e.key + e.keyLen&^repeated)
-	if s.Key = s.data[e.key:keyEnd]; s.table != nil {
+	switch s.Key = s.data[e.key:keyEnd]; {
+	case s.table != nil:
 		s.Value = s.data[s.table.rowAt(int(e.key), keyEnd)+keySize:]
-	} else {
+	case s.data[keyEnd] < 0x80:
+		s.Value = s.data[keyEnd+1:][:s.data[keyEnd]]
+	default:
 		valueStart, valueEnd := field(s.data, keyEnd)
 		s.Value = s.data[valueStart:valueEnd]
 	}

@@ -233,17 +233,20 @@ func (b *batch) index(length, records int) error {
 	entries = entries[len(entries)-b.records-records:][:records]
 	shared := b.shared
 	for i := records - 1; i >= 0 && at <= end; i-- {
-		keyStart, keyEnd := field(data, at)
-		if _, at = field(data, keyEnd); at > end {
+		keyStart, keyEnd, next := shortRecord(data, at)
+		if next == 0 {
+			keyStart, keyEnd = field(data, at)
+			_, next = field(data, keyEnd)
+		}
+		if at = next; at > end {
 			break
 		}
-		key := data[keyStart:keyEnd]
 		if shared == nil {
-			shared = key
-		} else if len(shared) > 0 && !bytes.HasPrefix(key, shared) {
-			shared, b.stale = shared[:sharedLength(shared, key)], b.records+records-1-i
+			shared = data[keyStart:keyEnd]
+		} else if len(shared) > 0 && !bytes.HasPrefix(data[keyStart:keyEnd], shared) {
+			shared, b.stale = shared[:sharedLength(shared, data[keyStart:keyEnd])], b.records+records-1-i
 		}
-		entries[i] = entry{prefixOf(data, keyStart+len(shared), len(key)-len(shared)), uint32(keyStart), uint32(len(key))}
+		entries[i] = entry{prefixOf(data, keyStart+len(shared), keyEnd-keyStart-len(shared)), uint32(keyStart), uint32(keyEnd - keyStart)}
 	}
 	if at != end {
 		return &SourceError{fmt.Errorf("%w: records do not fill their block", ErrDamaged)}
