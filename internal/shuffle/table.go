@@ -167,7 +167,7 @@ func (t *Table) guessRows(b *Keys) []uint16 {
 		prefetchEach(unsafe.Add(t.base(), at), b.Rows[:b.Len], t.stride)
 	}
 	if b.longBytes > 0 {
-		return t.checkLongGuesses(b)
+		return t.checkLongGuesses(b, t.missed[:missed])
 	}
 	return t.missed[:missed]
 }
@@ -176,23 +176,23 @@ func (t *Table) newGuess(b *Keys) *guess {
 	return &guess{unsafe.Pointer(unsafe.SliceData(t.index)), t.base(), uint64(t.homes - 1), uint64(t.stride), b, &t.missed}
 }
 
-// checkLongGuesses lists the wrong guesses for a batch with long keys, whose bytes are one more cache miss away.
-func (t *Table) checkLongGuesses(b *Keys) []uint16 {
+// checkLongGuesses drops from missed the long keys whose guess was right. Their bytes are one more cache miss away.
+func (t *Table) checkLongGuesses(b *Keys, missed []uint16) []uint16 {
 	var likely uint
-	for i, row := range b.Rows[:b.Len] {
-		kept := t.packedKey(row)
+	for _, i := range missed {
+		kept := t.packedKey(b.Rows[i%BatchSize])
 		t.extents[likely%BatchSize] = extent{uint32(kept.high()), uint32(uint16(kept.high()>>32)) - 1}
-		_, same := bits.Sub64(kept.low()^b.packed[i].low(), 1, 0)
+		_, same := bits.Sub64(kept.low()^b.packed[i%BatchSize].low(), 1, 0)
 		likely += uint(same & (kept.high() >> 63))
 	}
 	prefetch(t.base(), t.extents[:likely])
-	missed := t.missed[:0]
-	for i, row := range b.Rows[:b.Len] {
-		if !t.holds(row, b, i) {
-			missed = append(missed, uint16(i))
+	wrong := missed[:0]
+	for _, i := range missed {
+		if !t.holds(b.Rows[i%BatchSize], b, int(i)) {
+			wrong = append(wrong, i)
 		}
 	}
-	return missed
+	return wrong
 }
 
 // holds reports whether a row is that of the batch's key i.
