@@ -108,7 +108,7 @@ func (c *Combiner[V, A]) holdKey(i int, key string) bool {
 		return false
 	}
 	if len(key) > maxPackedKey { // should longKeys move as it grows, the earlier keys stay behind, unchanged
-		c.longKeys = append(c.longKeys, key...)
+		c.longKeys = appendLong(c.longKeys, key)
 		key = memory.AsString(c.longKeys[len(c.longKeys)-len(key):])
 	}
 	c.keys.setSlowly(i, key)

@@ -222,3 +222,16 @@ func TestATableWithRoomReleasesEachKeyOnce(t *testing.T) {
 		t.Errorf("%d keys left as %d records", len(want), got.released)
 	}
 }
+
+func TestLongKeysThatDifferInOneByteAreToldApart(t *testing.T) {
+	for size := maxPackedKey + 1; size < 2*mostInPieces; size++ {
+		key := strings.Repeat("k", size)
+		for at := range size {
+			other := key[:at] + "x" + key[at+1:]
+			copied := appendLong(make([]byte, 1, 1+size), other)[1:]
+			if string(copied) != other || !holdsLong(unsafe.Pointer(&copied[0]), other) || holdsLong(unsafe.Pointer(&copied[0]), key) || hashLong(key) == hashLong(other) {
+				t.Fatalf("%q is copied as %q, or taken for %q", other, copied, key)
+			}
+		}
+	}
+}

@@ -2,6 +2,8 @@ package shuffle
 
 import (
 	"encoding/binary"
+	"math/bits"
+	"unsafe"
 
 	"github.com/zeebo/xxh3"
 
@@ -53,25 +55,71 @@ func (k *packedKey) packQuickly(key string) {
 
 func (k *packedKey) pack(key string) {
 	if len(key) > maxPackedKey {
-		k.set(xxh3.HashString(key), longKey|uint64(uint16(len(key)))<<32)
+		k.set(hashLong(key), longKey|uint64(uint16(len(key)))<<32)
 		return
 	}
 	*k = packedKey{15: byte(len(key) + 1)}
 	copy(k[:], key)
 }
 
+// A loop over the bytes of a long key would mispredict its end. Most are covered by three pieces, which may overlap.
+type piece [maxPackedKey + 1]byte
+
+const mostInPieces = 3 * len(piece{})
+
+// piecesAt returns the first, middle and last piece of a long key.
+func piecesAt(key unsafe.Pointer, length int) (first, middle, last *piece) {
+	spare := length - len(piece{})
+	return (*piece)(key), (*piece)(unsafe.Add(key, spare>>1)), (*piece)(unsafe.Add(key, spare))
+}
+
+func piecesOf(key string) (first, middle, last *piece) {
+	return piecesAt(unsafe.Pointer(unsafe.StringData(key)), len(key))
+}
+
+// holdsLong reports whether the bytes at kept are those of a long key.
+func holdsLong(kept unsafe.Pointer, key string) bool {
+	if len(key) > mostInPieces {
+		return memory.StringAt(kept, len(key)) == key
+	}
+	a, b, c := piecesAt(kept, len(key))
+	x, y, z := piecesOf(key)
+	return *a == *x && *b == *y && *c == *z
+}
+
+// appendLong appends a long key.
+func appendLong(dst []byte, key string) []byte {
+	if len(key) > mostInPieces || len(key) > cap(dst)-len(dst) {
+		return append(dst, key...)
+	}
+	a, b, c := piecesAt(unsafe.Pointer(&dst[:cap(dst)][len(dst)]), len(key))
+	x, y, z := piecesOf(key)
+	*a = *x
+	*b = *y
+	*c = *z
+	return dst[:len(dst)+len(key)]
+}
+
+func hashLong(key string) uint64 {
+	if len(key) > mostInPieces {
+		return xxh3.HashString(key)
+	}
+	a, b, c := piecesOf(key)
+	return (*packedKey)(a).hash() + bits.RotateLeft64((*packedKey)(b).hash(), 21) + bits.RotateLeft64((*packedKey)(c).hash(), 42)
+}
+
 // Keys is a batch of keys on their way to a Table.
 type Keys struct {
+	packed    [BatchSize]packedKey // first, so that none straddles two cache lines
+	long      [BatchSize]string    // where packed is of a long key
+	hashes    [BatchSize]uint64
+	longBytes int // of the long keys together
+
 	Len int
 	// Rows is set by Table.Find: the number of each key's row.
 	Rows [BatchSize]uint32
 	// FirstNew is set with it: rows from this number on were added for the batch, in the order that their keys come.
 	FirstNew uint32
-
-	packed    [BatchSize]packedKey
-	long      [BatchSize]string // where packed is of a long key
-	longBytes int               // of those together
-	hashes    [BatchSize]uint64
 }
 
 // Set makes b the given keys, which must not change until it is set again. It reports false if one is too long.

@@ -37,6 +37,7 @@ type Table struct {
 	// Rows fill space from the bottom, in the order added, and long keys fill it from the top, each followed by the number
 	// of its row. Row 0 matches no key.
 	space    memory.Block
+	width    int // of the caller's part of a row
 	stride   int // the size of a row
 	count    int // of rows in use, which are numbered from 1
 	capacity int
@@ -70,7 +71,7 @@ func (t *Table) homeOf(hash uint64) int { return int(hash>>32) & (t.homes - 1) }
 // with a key that is valid only during the call. If expectedKeys is not zero, the table may step aside: it is roughly the
 // most distinct keys that would still repeat often enough.
 func NewTable(space memory.Block, width, expectedKeys int, release func(key []byte, row uint32)) *Table {
-	t := &Table{stride: rowSize(width), release: release}
+	t := &Table{width: width, stride: rowSize(width), release: release}
 	space = space.Take(maxTable)
 	rows := min(len(space)/(t.stride+4*entriesPerRow), rowMask)
 	homes := 1 << bits.Len(uint(rows*entriesPerRow*3/4))
@@ -188,7 +189,10 @@ func (t *Table) checkLongGuesses(b *Keys, missed []uint16) []uint16 {
 	prefetch(t.base(), t.extents[:likely])
 	wrong := missed[:0]
 	for _, i := range missed {
-		if !t.holds(b.Rows[i%BatchSize], b, int(i)) {
+		kept, wanted := t.packedKey(b.Rows[i%BatchSize]), &b.packed[i%BatchSize]
+		// A short key has been compared already. The high half of a long one's says how long it is.
+		if !wanted.isLong() || kept.high()>>32 != wanted.high()>>32 ||
+			!holdsLong(unsafe.Add(t.base(), uint32(kept.high())), b.long[i%BatchSize]) {
 			wrong = append(wrong, i)
 		}
 	}
