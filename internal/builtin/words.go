@@ -3,8 +3,6 @@ package builtin
 import (
 	"math/bits"
 	"strings"
-	"sync/atomic"
-	"unicode"
 	"unicode/utf8"
 
 	"golang.org/x/text/unicode/norm"
@@ -22,7 +20,7 @@ func (w *wordSplitter) emitWords(t *thresh.Task, line string, emit func(string, 
 		checkEncoding(t, line)
 		line = strings.ToLower(line)
 	}
-	if rest := emitASCIIWords(line, emit); rest != "" && !emitUnicodeWords(rest, emit) {
+	if rest := emitStableWords(line, emit); rest != "" && !emitUnicodeWords(rest, emit) {
 		checkEncoding(t, rest)
 	}
 	return nil
@@ -34,55 +32,101 @@ func checkEncoding(t *thresh.Task, text string) {
 	}
 }
 
-// emitASCIIWords emits words for as long as the text is ASCII, and returns the rest. It finds the edges of words 64
-// bytes at a time, because a loop over bytes mispredicts a branch at every edge.
-func emitASCIIWords(text string, emit func(string, int)) (rest string) {
+// emitStableWords emits words for as long as the text is valid and needs no normalising, and returns the rest. It finds
+// the edges of words 64 bytes at a time, because a loop over characters mispredicts a branch at every edge.
+func emitStableWords(text string, emit func(string, int)) (rest string) {
 	for text != "" {
-		window := text[:min(len(text), 64)]
-		letters, ascii := vector.Letters(window)
-		if !ascii {
-			return text
+		window := windowOf(text)
+		letters, high := vector.Letters(window)
+		if high != 0 {
+			others, ok := nonASCIILetters(window, high)
+			if letters |= others; !ok {
+				return text
+			}
 		}
 
 		starts, ends := letters&^(letters<<1), letters&^(letters>>1)
 		done := len(window)
 		if len(text) > len(window) {
 			// What follows may go on with the last word, or combine with the last character. Either is left for later.
-			if done = 64 - max(bits.LeadingZeros64(^letters), 1); done == 0 {
-				return text
+			if done = bits.Len64(^letters & (1<<done - 1)); done == len(window) {
+				done = startOfCharacter(window, done-1)
+			} else if done == 0 {
+				if done = lengthOfWord(text); done == 0 {
+					return text
+				}
+				emit(text[:done], 1)
+				starts = 0
 			}
 			starts &= 1<<done - 1
 		}
 		for ; starts != 0; starts, ends = starts&(starts-1), ends&(ends-1) {
-			emit(text[bits.TrailingZeros64(starts):bits.TrailingZeros64(ends)+1], 1)
+			emit(text[vector.Lowest(starts):vector.Lowest(ends)+1], 1)
 		}
 		text = text[done:]
 	}
 	return ""
 }
 
-// A character's class is a set of these.
-const (
-	classified = 1 << iota
-	inWord
-	stable // normalisation leaves it alone, and joins it to nothing before it
-)
+// windowOf is as many whole characters of text as fit in 64 bytes.
+func windowOf(text string) string {
+	if len(text) <= 64 {
+		return text
+	}
+	return text[:startOfCharacter(text, 64)]
+}
 
-// classes remembers the class of each character of the basic plane that has been met.
-var classes [1 << 16]atomic.Uint32
+// startOfCharacter is that of the one that holds text[at], if it is valid.
+func startOfCharacter(text string, at int) int {
+	for least := at - (utf8.UTFMax - 1); at > least && !utf8.RuneStart(text[at]); {
+		at--
+	}
+	return at
+}
 
-func classify(char rune) uint32 {
-	class, text := uint32(classified), string(char)
-	if unicode.IsLetter(char) || unicode.IsMark(char) {
-		class |= inWord
+// lengthOfWord is that of the word that text starts with, or zero if a character in it or near it is not stable.
+func lengthOfWord(text string) (length int) {
+	for length < len(text) {
+		window := windowOf(text[length:])
+		letters, high := vector.Letters(window)
+		others, ok := nonASCIILetters(window, high)
+		if !ok {
+			return 0
+		}
+		run := bits.TrailingZeros64(^(letters | others))
+		if length += run; run < len(window) {
+			break
+		}
 	}
-	if char != utf8.RuneError && norm.NFC.PropertiesString(text).BoundaryBefore() && norm.NFC.IsNormalString(text) {
-		class |= stable
+	return length
+}
+
+// nonASCIILetters is those of a window's high bytes that belong to words. It reports false unless they all make up
+// stable characters of the basic plane.
+func nonASCIILetters(window string, high uint64) (letters uint64, ok bool) {
+	leads, longLeads := vector.Leads(window)
+	if high&^leads != leads<<1|longLeads<<2 || leads>>63|longLeads>>62 != 0 {
+		return 0, false
 	}
-	if int(char) < len(classes) {
-		classes[char].Store(class)
+	var doubts uint64
+	for ; leads != 0; leads &= leads - 1 {
+		if at := bits.TrailingZeros64(leads); classOfPrefix(window[at], window[at+1]).Load() != stableLetter {
+			doubts |= leads & -leads
+		}
 	}
-	return class
+	for letters = high; doubts != 0; doubts &= doubts - 1 {
+		at := bits.TrailingZeros64(doubts)
+		learnPrefix(window[at], window[at+1])
+		char, width := utf8.DecodeRuneInString(window[at:])
+		class := classOf(char)
+		if class&stable == 0 {
+			return 0, false
+		}
+		if class&inWord == 0 {
+			letters &^= (1<<width - 1) << at
+		}
+	}
+	return letters, true
 }
 
 // emitUnicodeWords emits the words of any text. It returns true if the text is certainly valid UTF-8.
@@ -94,10 +138,7 @@ func emitUnicodeWords(text string, emit func(string, int)) (valid bool) {
 		if char >= utf8.RuneSelf {
 			char, width = utf8.DecodeRuneInString(text[at:])
 		}
-		class := classes[uint16(char)].Load()
-		if class == 0 || int(char) >= len(classes) {
-			class = classify(char)
-		}
+		class := classOf(char)
 		if class&stable == 0 && !normalised {
 			// Start again from the separator before this word, which may be what the character combines with.
 			_, before := utf8.DecodeLastRuneInString(text[:start])

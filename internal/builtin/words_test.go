@@ -30,12 +30,17 @@ var (
 		"\u0915", "\u093f", "\u0958", "\u03a3", "\u00df", "\u6f22", "\u2014", "\u00a0", "\ufffd",
 		"\U00010400", "\U00010020", "\U0001f600", "\U0002f800", // beyond the basic plane
 	}
-	invalidPieces = []string{"\xff", "\xc3", "\xe2\x82", "\x80", "\xed\xa0\x80"}
+	// Normalising leaves these alone. Some share their first two bytes with characters of another class.
+	stablePieces = []string{
+		"\u00e9", "\u00d7", "\u0434", "\u3041", "\u3040", "\u3002", "\u3005", "\u2014", "\uac00", strings.Repeat("\u6f22", 21), strings.Repeat("\u0434", 31),
+	}
+	invalidPieces = []string{"\xff", "\xc3", "\xe2\x82", "\x80", "\xed\xa0\x80", "\xc1\x81", "\xe0\x81\x81", "\xf0\x90\x90", "\xe6\xbc"}
 )
 
 func randomProse(random *rand.Rand) string {
 	pieces := slices.Repeat(asciiPieces, pick(random, 1, 20))
 	pieces = append(pieces, pick(random, nil, unicodePieces, slices.Concat(unicodePieces, invalidPieces))...)
+	pieces = append(pieces, slices.Repeat(stablePieces, pick(random, 0, 2, 50))...)
 	return "\n" + randomLines(random, pick(random, 1, 300), pick(random, 3, 60), pieces)
 }
 
@@ -75,9 +80,9 @@ func TestWordcountMatchesNaiveCount(t *testing.T) {
 func TestWordcountFindsAnEdgeAtEveryOffset(t *testing.T) {
 	var text strings.Builder
 	for offset := range 200 {
-		for _, filler := range []string{"x", " ", "ab "} {
-			for _, tail := range []string{"", "y", " y", "e\u0301y", "=\u0338y", "\u00e9", "\xffy"} {
-				text.WriteString(strings.Repeat(filler, offset)[:offset] + tail + "\n")
+		for _, filler := range []string{"x", " ", "ab ", "\u0434", "\u6f22", "\u3002", "\u6f22\u2014"} {
+			for _, tail := range []string{"", "y", " y", "e\u0301y", "=\u0338y", "\u00e9", "\xffy", "\xe6\xbc", "\x80", "\u3002y", "\u2190\u0338", "\uac00\u11a8", "\U00010400y"} {
+				text.WriteString(strings.Repeat("x", offset%len(filler)) + strings.Repeat(filler, offset/len(filler)) + tail + "\n")
 			}
 		}
 	}

@@ -6,6 +6,9 @@ import (
 	"github.com/thresh/thresh/internal/vector"
 )
 
+// leastOrdinaryByte is the first that Batch.NoControls allows.
+const leastOrdinaryByte = 3
+
 // cellIndex finds where the cells and rows of a text end, by bitmaps. It agrees with the grammar for as long as the text
 // is well formed, and stops short of anything else, which is left to the rowParser.
 type cellIndex struct {
@@ -20,6 +23,7 @@ type cellIndex struct {
 	// What build has found. cellEnds starts with the end of a cell just before the text.
 	cellEnds, rowEnds            []uint32
 	hasQuotes, hasDoubled, hasCR bool
+	hasOddBytes                  bool // that are not ASCII, or are less than leastOrdinaryByte
 	stopped                      bool // short of the text's end, at something odd
 
 	delimiters, ends, others, quoteBits vector.Bitmap
@@ -29,9 +33,11 @@ type cellIndex struct {
 func (x *cellIndex) build(text string, rows, width int) {
 	x.delimiters.Mark(text, x.delimiter, x.delimiter)
 	x.ends.Mark(text, x.rowEnd, x.rowEnd)
-	x.hasCR = x.others.Mark(text, x.otherEnd, x.otherEnd) && x.otherEnd != x.rowEnd
-	x.hasQuotes = x.quoteBits.Mark(text, '"', '"')
+	x.hasCR, x.hasQuotes, x.hasOddBytes = vector.Holds(text, x.otherEnd, '"', leastOrdinaryByte)
+	x.hasCR = x.hasCR && x.otherEnd != x.rowEnd
 	if x.hasDoubled, x.stopped = false, false; x.hasCR || x.hasQuotes && x.quotes {
+		markIf(x.hasCR, &x.others, text, x.otherEnd)
+		markIf(x.hasQuotes && x.quotes, &x.quoteBits, text, '"')
 		x.maskQuoted()
 	}
 	for i, ends := range x.ends {
@@ -46,14 +52,17 @@ func (x *cellIndex) build(text string, rows, width int) {
 	x.rowEnds = x.rowEnds[:x.ends.Positions(x.rowEnds)]
 }
 
+// markIf makes b the bitmap of c if that is wanted, and else one of zeros.
+func markIf(wanted bool, b *vector.Bitmap, text string, c byte) {
+	if wanted {
+		b.Mark(text, c, c)
+	} else {
+		*b = append((*b)[:0], make(vector.Bitmap, len(text)/64+1)...)
+	}
+}
+
 // maskQuoted clears the delimiters and ends that lie within quotes, and all of them from the first fault on.
 func (x *cellIndex) maskQuoted() {
-	if !x.quotes {
-		clear(x.quoteBits)
-	}
-	if !x.hasCR {
-		clear(x.others)
-	}
 	// These carry from one word to the next. wasInside is all ones or all zeros; the others are the lowest bit.
 	var wasInside, wasClosed, wasCR uint64
 	mayOpen, doubled := uint64(1), uint64(0)

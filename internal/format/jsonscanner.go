@@ -28,7 +28,7 @@ type JSONScanner struct {
 	text  string // of many lines
 	utf8  bool   // all of it is
 	stops stopBits
-	marks [3]vector.Bitmap
+	marks vector.Bitmap
 
 	line  string // text, up to the end of the current line
 	start int    // of that line
@@ -80,15 +80,11 @@ type Member struct {
 }
 
 func (s *JSONScanner) setText(text string) {
-	quotes, backslashes, controls := &s.marks[0], &s.marks[1], &s.marks[2]
-	s.text, s.utf8 = text, !quotes.Mark(text, utf8.RuneSelf, 0xff) || utf8.ValidString(text)
-	quotes.Mark(text, '"', '"')
-	backslashes.Mark(text, '\\', '\\')
-	controls.Mark(text, 0, ' '-1)
-	size := 8 * (len(*quotes) + 1) // with a word to spare for next
+	s.text, s.utf8 = text, s.marks.MarkSpecials(text, ' '-1, '"', '\\') || utf8.ValidString(text)
+	size := 8 * (len(s.marks) + 1) // with a word to spare for next
 	s.stops = slices.Grow(s.stops[:0], size)[:size]
-	for i, word := range *quotes {
-		binary.LittleEndian.PutUint64(s.stops[8*i:], word|(*backslashes)[i]|(*controls)[i])
+	for i, word := range s.marks {
+		binary.LittleEndian.PutUint64(s.stops[8*i:], word)
 	}
 	s.stops[len(text)/8] |= 1 << (len(text) % 8)
 }

@@ -7,7 +7,6 @@ import (
 	"unsafe"
 
 	"github.com/thresh/thresh/internal/memory"
-	"github.com/thresh/thresh/internal/vector"
 )
 
 // leastWindow is the least text that is indexed at once.
@@ -28,7 +27,6 @@ type rowBatcher struct {
 	window      int       // how much to index; it is small after an odd row, since another may follow
 	blank       [256]bool // the bytes of a row that may be blank
 	startsOddly [256]bool // the first bytes of the rows that need a closer look
-	odd         vector.Bitmap
 }
 
 func newRowBatcher(rows *Rows, places []int, reuse bool) *rowBatcher {
@@ -85,8 +83,7 @@ func (r *rowBatcher) next(b *Batch) bool {
 func (r *rowBatcher) cut(b *Batch, text string) bool {
 	x := &r.index
 	text = text[:x.rowEnds[min(len(x.rowEnds), b.mostRows())-1]+1]
-	hasOddBytes := r.odd.Mark(text, utf8.RuneSelf, 2)
-	b.text, b.base, b.NoControls, b.BareOf = text, r.offset(), !hasOddBytes, 0
+	b.text, b.base, b.NoControls, b.BareOf = text, r.offset(), !x.hasOddBytes, 0
 	if b.endsInCR = x.hasCR; !x.hasQuotes && r.parser.lf != r.parser.cr {
 		b.BareOf = x.delimiter
 	}
@@ -95,7 +92,7 @@ func (r *rowBatcher) cut(b *Batch, text string) bool {
 	for i, place := range r.places {
 		r.fillColumn(b.Columns[i], text, place)
 	}
-	if hasOddBytes && !r.strayBytesKnown && !utf8.ValidString(text) {
+	if x.hasOddBytes && !r.strayBytesKnown && !utf8.ValidString(text) {
 		r.stopAtStrayBytes(b)
 	}
 	if b.Len == 0 {

@@ -22,14 +22,35 @@ type Bitmap []uint64
 // Mark makes b the bitmap of the bytes of text from low to high, and reports whether there are any. If high is less than
 // low, the range wraps around from 255 to 0. There is always a last word with at least one bit beyond the text.
 func (b *Bitmap) Mark(text string, low, high byte) (found bool) {
-	whole := len(text) / 64
-	*b = slices.Grow((*b)[:0], whole+1)[:whole+1]
-	var tail [64]byte
-	rest := copy(tail[:], text[64*whole:])
+	whole, tail := b.prepare(text)
 	found = markWords((*b)[:whole], text, low, high-low)
 	markWords((*b)[whole:], memory.AsString(tail[:]), low, high-low)
-	(*b)[whole] &= 1<<rest - 1
+	(*b)[whole] &= 1<<(len(text)%64) - 1
 	return found || (*b)[whole] != 0
+}
+
+// MarkSpecials makes b the bitmap of the bytes of text that Specials would find, and reports whether all are ASCII. Its
+// length is as after Mark.
+func (b *Bitmap) MarkSpecials(text string, most, first, second byte) (ascii bool) {
+	whole, tail := b.prepare(text)
+	ascii = markSpecialWords((*b)[:whole], text, most, first, second)
+	ascii = markSpecialWords((*b)[whole:], memory.AsString(tail[:]), most, first, second) && ascii
+	(*b)[whole] &= 1<<(len(text)%64) - 1
+	return ascii
+}
+
+// prepare sizes b for a text. It returns how many words that fills, and the rest of it, padded with zeros.
+func (b *Bitmap) prepare(text string) (whole int, tail [64]byte) {
+	whole = len(text) / 64
+	*b = slices.Grow((*b)[:0], whole+1)[:whole+1]
+	copy(tail[:], text[64*whole:])
+	return whole, tail
+}
+
+// Holds reports whether text has the byte a, whether it has b, and whether it has any that is not ASCII or is less than
+// least, which is below 128. It takes less time than one Mark.
+func Holds(text string, a, b, least byte) (hasA, hasB, hasOutlier bool) {
+	return holds(text, a, b, least)
 }
 
 // Slack is the room that Positions needs beyond those that are wanted.
@@ -39,11 +60,17 @@ const Slack = 64 + 16
 // which less than Slack is left of dst. It may write beyond what it returns.
 func (b Bitmap) Positions(dst []uint32) int { return positions(dst, b) }
 
-// Letters reports whether a text of 1 to 64 bytes is ASCII, and if so, which of its bytes are letters.
-func Letters(text string) (letters uint64, ascii bool) { return markLetters(text) }
+// Letters says which bytes of a text of 1 to 64 are ASCII letters, and which are not ASCII.
+func Letters(text string) (letters, high uint64) { return markLetters(text) }
+
+// Leads says which bytes of a text of 1 to 64 start a character of UTF-8 that has two or more, and which three or more.
+func Leads(text string) (twoOrMore, threeOrMore uint64) { return markLeads(text) }
 
 // Specials is the bitmap of the bytes of a text of 1 to 32 that are a, or b, or no more than most, which is below 128.
 func Specials(text string, most, a, b byte) uint64 { return markSpecials(text, most, a, b) }
+
+// Lowest is bits.TrailingZeros64, for a loop that calls it many times.
+func Lowest(word uint64) int { return lowest(word) }
 
 // The eight lanes of a word.
 const (
@@ -108,23 +135,62 @@ func positionsPortably(dst []uint32, words []uint64) (count int) {
 const LoadReach = 24
 
 // lettersPortably is Letters.
-func lettersPortably(text string) (letters uint64, ascii bool) {
-	var seen uint64
+func lettersPortably(text string) (letters, high uint64) {
 	for at := 0; at < len(text); at += 8 {
 		bytes := lastBytes(text[:min(at+8, len(text))], min(8, len(text)-at))
-		lower := bytes | 0x20*Ones
+		lower := bytes&^HighBits | 0x20*Ones
 		letters |= (lower + (0x80-'a')*Ones) &^ (lower + (0x7f-'z')*Ones) & HighBits * gather >> 56 << (at & 63)
-		seen |= bytes
+		high |= bytes & HighBits * gather >> 56 << (at & 63)
 	}
-	return letters, seen&HighBits == 0
+	return letters &^ high, high
+}
+
+func leadsPortably(text string) (twoOrMore, threeOrMore uint64) {
+	for at := 0; at < len(text); at += 8 {
+		bytes := lastBytes(text[:min(at+8, len(text))], min(8, len(text)-at))
+		leads := bytes & (bytes << 1) & HighBits
+		twoOrMore |= leads * gather >> 56 << (at & 63)
+		threeOrMore |= leads & (bytes << 2) * gather >> 56 << (at & 63)
+	}
+	return twoOrMore, threeOrMore
+}
+
+func holdsPortably(text string, a, b, least byte) (hasA, hasB, hasOutlier bool) {
+	var outliers uint64
+	rest := memory.AsBytes(text)
+	for ; len(rest) >= 8; rest = rest[8:] {
+		bytes := binary.LittleEndian.Uint64(rest)
+		outliers |= bytes | (bytes - uint64(least)*Ones) // only an outlier can borrow from the next lane
+	}
+	for _, c := range rest {
+		outliers |= uint64(c | (c - least))
+	}
+	return strings.IndexByte(text, a) >= 0, strings.IndexByte(text, b) >= 0, outliers&HighBits != 0
 }
 
 func specialsPortably(text string, most, a, b byte) (specials uint64) {
 	for at := 0; at < len(text); at += 8 {
 		bytes := lastBytes(text[:min(at+8, len(text))], min(8, len(text)-at))
-		specials |= (below(bytes, most+1) | below(bytes^uint64(a)*Ones, 1) | below(bytes^uint64(b)*Ones, 1)) * gather >> 56 << (at & 63)
+		specials |= specialLanes(bytes, most, a, b) * gather >> 56 << (at & 63)
 	}
 	return specials & (1<<len(text) - 1)
+}
+
+func markSpecialsPortably(words []uint64, text string, most, a, b byte) (ascii bool) {
+	var seen uint64
+	for i := range words {
+		var word uint64
+		for lanes := range 8 {
+			bytes := binary.LittleEndian.Uint64(memory.AsBytes(text)[64*i+8*lanes:])
+			word, seen = word>>8|specialLanes(bytes, most, a, b)*gather&(0xff<<56), seen|bytes
+		}
+		words[i] = word
+	}
+	return seen&HighBits == 0
+}
+
+func specialLanes(bytes uint64, most, a, b byte) uint64 {
+	return below(bytes, most+1) | below(bytes^uint64(a)*Ones, 1) | below(bytes^uint64(b)*Ones, 1)
 }
 
 // lastBytes is the last n bytes of text, up to eight, as a word.

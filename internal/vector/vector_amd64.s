@@ -71,12 +71,27 @@ done:
 	ADDL   R9, BX; \
 	MOVL   BX, offset(R10)
 
-// func positionsBMI(dst []uint32, words []uint64) (count int)
-TEXT ·positionsBMI(SB), NOSPLIT, $0-56
+// STORE_BYTE writes the positions of the bits of one byte of the word, and rubbish after them, up to eight in all.
+#define STORE_BYTE(index) \
+	MOVBLZX   index(SI), AX; \
+	VPMOVZXBD (R12)(AX*8), Y0; \
+	POPCNTL   AX, AX; \
+	VPADDD    Y1, Y0, Y0; \
+	VPADDD    Y2, Y1, Y1; \
+	VMOVDQU   Y0, (R10); \
+	LEAQ      (R10)(AX*4), R10
+
+// func positionsAVX2(dst []uint32, words []uint64, bitsOfByte *[256][8]byte) (count int)
+TEXT ·positionsAVX2(SB), NOSPLIT, $0-64
+	MOVL         $8, AX
+	VMOVD        AX, X2
+	VPBROADCASTD X2, Y2
+
 	MOVQ dst_base+0(FP), DI
 	MOVQ dst_len+8(FP), R8
 	MOVQ words_base+24(FP), SI
 	MOVQ words_len+32(FP), CX
+	MOVQ bitsOfByte+48(FP), R12
 	SUBQ $const_Slack, R8
 	XORL DX, DX // the count
 	XORL R9, R9 // the position of the word's first bit
@@ -91,28 +106,26 @@ word:
 	POPCNTQ AX, R11
 	ADDQ    R11, DX
 
-	// Storing several at a time, needed or not, makes the number of rounds much the same for each word of a text.
+	// Either way takes the same steps whatever the bits are, and most words of a text go the same way.
+	CMPL R11, $4
+	JGT  dense
 	STORE(0)
 	STORE(4)
 	STORE(8)
 	STORE(12)
-	SUBQ $4, R11
-	JLE  next
+	JMP  next
 
-more:
-	STORE(16)
-	STORE(20)
-	STORE(24)
-	STORE(28)
-	STORE(32)
-	STORE(36)
-	STORE(40)
-	STORE(44)
-	STORE(48)
-	STORE(52)
-	ADDQ $40, R10
-	SUBQ $10, R11
-	JGT  more
+dense:
+	VMOVD        R9, X1
+	VPBROADCASTD X1, Y1
+	STORE_BYTE(0)
+	STORE_BYTE(1)
+	STORE_BYTE(2)
+	STORE_BYTE(3)
+	STORE_BYTE(4)
+	STORE_BYTE(5)
+	STORE_BYTE(6)
+	STORE_BYTE(7)
 
 next:
 	ADDQ $8, SI
@@ -120,7 +133,8 @@ next:
 	JMP  word
 
 done:
-	MOVQ DX, count+48(FP)
+	VZEROUPPER
+	MOVQ DX, count+56(FP)
 	RET
 
 // What makes a letter lower case; what then moves 'a' to the least signed byte; and where that moves the one after 'z'.
@@ -129,8 +143,8 @@ DATA  letterConstants<>+4(SB)/4, $0x1f1f1f1f
 DATA  letterConstants<>+8(SB)/4, $0x9a9a9a9a
 GLOBL letterConstants<>(SB), RODATA|NOPTR, $12
 
-// func lettersAVX2(text string) (letters uint64, ascii bool)
-TEXT ·lettersAVX2(SB), NOSPLIT, $0-25
+// func lettersAVX2(text string) (letters, high uint64)
+TEXT ·lettersAVX2(SB), NOSPLIT, $0-32
 	MOVQ         text_base+0(FP), SI
 	MOVQ         text_len+8(FP), CX
 	VPBROADCASTD letterConstants<>+0(SB), Y0
@@ -157,9 +171,85 @@ TEXT ·lettersAVX2(SB), NOSPLIT, $0-25
 	ORQ   DI, DX
 	BZHIQ CX, AX, AX
 	BZHIQ CX, DX, DX
-	SETEQ ascii+24(FP)
 	MOVQ  AX, letters+16(FP)
+	MOVQ  DX, high+24(FP)
 	RET
+
+// HIGH_BITS gathers the high bit of each byte of Y0 and Y1, and then moves the next bit up in its place.
+#define HIGH_BITS(register) \
+	VPMOVMSKB Y0, register; \
+	VPMOVMSKB Y1, DI; \
+	VPADDB    Y0, Y0, Y0; \
+	VPADDB    Y1, Y1, Y1; \
+	SHLQ      $32, DI; \
+	ORQ       DI, register
+
+// func leadsAVX2(text string) (twoOrMore, threeOrMore uint64)
+TEXT ·leadsAVX2(SB), NOSPLIT, $0-32
+	MOVQ    text_base+0(FP), SI
+	MOVQ    text_len+8(FP), CX
+	VMOVDQU (SI), Y0
+	VMOVDQU 32(SI), Y1
+	HIGH_BITS(AX)
+	HIGH_BITS(BX)
+	HIGH_BITS(DX)
+	VZEROUPPER
+	BZHIQ   CX, AX, AX
+	ANDQ    BX, AX
+	ANDQ    AX, DX
+	MOVQ    AX, twoOrMore+16(FP)
+	MOVQ    DX, threeOrMore+24(FP)
+	RET
+
+// NOTE_BYTES gathers the matches with a in Y4, those with b in Y5, and the least bytes, taken as signed, in Y6.
+#define NOTE_BYTES(address) \
+	VMOVDQU  address, Y3; \
+	VPCMPEQB Y3, Y0, Y7; \
+	VPCMPEQB Y3, Y1, Y8; \
+	VPOR     Y7, Y4, Y4; \
+	VPOR     Y8, Y5, Y5; \
+	VPMINSB  Y3, Y6, Y6
+
+// func holdsAVX2(text string, a, b, least byte) (hasA, hasB, hasOutlier bool)
+TEXT ·holdsAVX2(SB), NOSPLIT, $0-27
+	MOVQ         text_base+0(FP), SI
+	MOVQ         text_len+8(FP), CX
+	VPBROADCASTB a+16(FP), Y0
+	VPBROADCASTB b+17(FP), Y1
+	VPBROADCASTB least+18(FP), Y2
+	VPXOR        Y4, Y4, Y4
+	VPXOR        Y5, Y5, Y5
+	VMOVDQA      Y2, Y6
+	LEAQ         -32(SI)(CX*1), CX
+
+	// The text has at least 32 bytes. Its last 32 may overlap those before.
+next:
+	NOTE_BYTES((SI))
+	ADDQ $32, SI
+	CMPQ SI, CX
+	JCS  next
+	NOTE_BYTES((CX))
+
+	VPCMPGTB Y6, Y2, Y6
+	VPTEST   Y4, Y4
+	SETNE    hasA+24(FP)
+	VPTEST   Y5, Y5
+	SETNE    hasB+25(FP)
+	VPTEST   Y6, Y6
+	SETNE    hasOutlier+26(FP)
+	VZEROUPPER
+	RET
+
+// SPECIALS loads 32 bytes into Y3, and gives AX a bit for each that is at most Y0, or equal to Y1 or Y2.
+#define SPECIALS(address) \
+	VMOVDQU   address, Y3; \
+	VPMINUB   Y3, Y0, Y4; \
+	VPCMPEQB  Y3, Y4, Y4; \
+	VPCMPEQB  Y3, Y1, Y5; \
+	VPCMPEQB  Y3, Y2, Y6; \
+	VPOR      Y5, Y4, Y4; \
+	VPOR      Y6, Y4, Y4; \
+	VPMOVMSKB Y4, AX
 
 // func specialsAVX2(text string, most, a, b byte) (specials uint64)
 TEXT ·specialsAVX2(SB), NOSPLIT, $0-32
@@ -168,15 +258,39 @@ TEXT ·specialsAVX2(SB), NOSPLIT, $0-32
 	VPBROADCASTB most+16(FP), Y0
 	VPBROADCASTB a+17(FP), Y1
 	VPBROADCASTB b+18(FP), Y2
-	VMOVDQU      (SI), Y3
-	VPMINUB      Y3, Y0, Y0
-	VPCMPEQB     Y3, Y0, Y0
-	VPCMPEQB     Y3, Y1, Y1
-	VPCMPEQB     Y3, Y2, Y2
-	VPOR         Y1, Y0, Y0
-	VPOR         Y2, Y0, Y0
-	VPMOVMSKB    Y0, AX
+	SPECIALS((SI))
 	VZEROUPPER
 	BZHIQ        CX, AX, AX
 	MOVQ         AX, specials+24(FP)
+	RET
+
+// func markSpecialsAVX2(words []uint64, text string, most, a, b byte) (ascii bool)
+TEXT ·markSpecialsAVX2(SB), NOSPLIT, $0-49
+	MOVQ         words_base+0(FP), DI
+	MOVQ         words_len+8(FP), CX
+	MOVQ         text_base+24(FP), SI
+	VPBROADCASTB most+40(FP), Y0
+	VPBROADCASTB a+41(FP), Y1
+	VPBROADCASTB b+42(FP), Y2
+	VPXOR        Y7, Y7, Y7 // gathers the bits of all bytes
+	TESTQ        CX, CX
+	JZ           done
+
+word:
+	SPECIALS((SI))
+	VPOR Y3, Y7, Y7
+	MOVL AX, (DI)
+	SPECIALS(32(SI))
+	VPOR Y3, Y7, Y7
+	MOVL AX, 4(DI)
+	ADDQ $64, SI
+	ADDQ $8, DI
+	DECQ CX
+	JNZ  word
+
+done:
+	VPMOVMSKB Y7, AX
+	VZEROUPPER
+	TESTL     AX, AX
+	SETEQ     ascii+48(FP)
 	RET

@@ -41,21 +41,65 @@ func TestBothVersionsFindWhatALoopDoes(t *testing.T) {
 	}
 }
 
-func TestBothVersionsFindLetters(t *testing.T) {
+// bitsWhere is the bitmap of the bytes of a text of up to 64 for which has is true.
+func bitsWhere(text string, has func(c byte) bool) (word uint64) {
+	for i := range len(text) {
+		if has(text[i]) {
+			word |= 1 << i
+		}
+	}
+	return word
+}
+
+func randomBytes(random *rand.Rand, size, from, to int) string {
+	data := make([]byte, size)
+	for i := range data {
+		data[i] = byte(from + random.IntN(to-from))
+	}
+	return string(data)
+}
+
+func TestBothVersionsFindLettersAndLeads(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for range 20_000 {
-		data, want, ascii := make([]byte, 128), uint64(0), true
-		size := 1 + random.IntN(64)
-		for i := range data {
-			if data[i] = byte(random.IntN(129)); i < size && 'a' <= data[i]|0x20 && data[i]|0x20 <= 'z' {
-				want |= 1 << i
+		text := randomBytes(random, 128, 0, 256)[:1+random.IntN(64)]
+		from := func(least byte) uint64 { return bitsWhere(text, func(c byte) bool { return c >= least }) }
+		want := bitsWhere(text, func(c byte) bool { return 'a' <= c|0x20 && c|0x20 <= 'z' })
+		for _, find := range []func(string) (uint64, uint64){Letters, lettersPortably} {
+			if letters, high := find(text); letters != want || high != from(0x80) {
+				t.Fatalf("%q has the letters %b, and the high bytes %b", text, letters, high)
 			}
-			ascii = ascii && (i >= size || data[i] < 128)
 		}
-		for _, find := range []func(string) (uint64, bool){Letters, lettersPortably} {
-			if got, gotASCII := find(memory.AsString(data[:size])); gotASCII != ascii || ascii && got != want {
-				t.Fatalf("%q: got %b, %v", data[:size], got, gotASCII)
+		for _, find := range []func(string) (uint64, uint64){Leads, leadsPortably} {
+			if two, three := find(text); two != from(0xc0) || three != from(0xe0) {
+				t.Fatalf("%q has the leads %b and %b", text, two, three)
 			}
+		}
+	}
+}
+
+func TestBothVersionsFindOneByteAnywhereInAText(t *testing.T) {
+	const a, b, least = '\r', '"', 3
+	random := rand.New(rand.NewPCG(7, 8))
+	var bitmap Bitmap
+	for range 50_000 {
+		data, c := []byte(randomBytes(random, 300, b+1, 128)), []byte{a, b, 0, least - 1, least, 0x7f, 0x80, 0xff}[random.IntN(8)]
+		at, size := random.IntN(len(data)), random.IntN(len(data))
+		data[at] = c
+		text, within := memory.AsString(data[:size]), at < size
+		for _, holds := range []func(string, byte, byte, byte) (bool, bool, bool){Holds, holdsPortably} {
+			if hasA, hasB, hasOutlier := holds(text, a, b, least); hasA != (within && c == a) || hasB != (within && c == b) || hasOutlier != (within && (c < least || c > 0x7f)) {
+				t.Fatalf("%q: %v, %v and %v", text, hasA, hasB, hasOutlier)
+			}
+		}
+
+		want, portable := make(Bitmap, size/64+1), make(Bitmap, size/64)
+		if within && (c == a || c == b || c < least) {
+			want[at/64] = 1 << (at % 64)
+		}
+		if bitmap.MarkSpecials(text, least-1, a, b) != (!within || c <= 0x7f) || !slices.Equal(bitmap, want) ||
+			markSpecialsPortably(portable, text, least-1, a, b) != (at >= 64*len(portable) || c <= 0x7f) || !slices.Equal(portable, want[:len(portable)]) {
+			t.Fatalf("%q has the specials %x, and portably %x", text, bitmap, portable)
 		}
 	}
 }
@@ -91,9 +135,16 @@ func TestNothingIsReadPastTheEndOfMemory(t *testing.T) {
 	for size := range 200 {
 		text := memory.AsString(block[page-size : page])
 		if size > 0 && size <= 64 {
-			if letters, _ := Letters(text); letters != 1<<size-1 || size <= 32 && Specials(text, 0, 0, 'k') != letters {
+			if leads, _ := Leads(text); leads != 0 {
+				t.Fatalf("the last %d bytes have the leads %b", size, leads)
+			}
+			if letters, _ := Letters(text); letters != 1<<size-1 || Lowest(^letters) != size || size <= 32 && Specials(text, 0, 0, 'k') != letters {
 				t.Fatalf("the last %d bytes have the letters %b", size, letters)
 			}
+		}
+		if has, _, _ := Holds(text, 'k', 0, 0); has != (size > 0) || !bitmap.MarkSpecials(text, 0, 0, 0) ||
+			Decimals(make([]int64, 1), []string{text}, '.') != 1-min(size, 1) {
+			t.Fatalf("the last %d bytes were misread", size)
 		}
 		if bitmap.Mark(text, 'k', 'k') != (size > 0) || CanLoad(text) && (byte(Load(text, 0)) != 'k' || size >= LoadReach && Load(text, LoadReach-8) != 'k'*Ones) {
 			t.Fatalf("the last %d bytes were misread", size)

@@ -1,0 +1,41 @@
+//go:build !purego
+
+package vector
+
+func decimals(dst []int64, cells []string, point byte) (count int) {
+	if !hasAVX2 {
+		return decimalsPortably(dst, cells, point)
+	}
+	for ; count < len(cells); count++ {
+		count += decimalsAVX2(dst[count:], cells[count:], point, &digitMoves)
+		if count == len(cells) || decimalsPortably(dst[count:], cells[count:count+1], point) == 0 {
+			break
+		}
+	}
+	return count
+}
+
+// A shuffle says, for each of 16 lanes, which lane's byte goes there. One with the high bit set is given a zero.
+type shuffle [maxDecimal]byte
+
+// digitMoves[size-1][at] moves the digits of a decimal to the last lanes. at is where its point is, or its size if it has
+// none. A point that lacks digits on either side is moved too, so that the check for digits fails.
+var digitMoves = func() (moves [maxDecimal][2 * maxDecimal]shuffle) {
+	for size := 1; size <= maxDecimal; size++ {
+		for at := range size + 1 {
+			from := size - 1
+			for lane := maxDecimal - 1; lane >= 0; lane, from = lane-1, from-1 {
+				if from == at && at > 0 && at < size-1 {
+					from--
+				}
+				moves[size-1][at][lane] = byte(from)
+			}
+		}
+	}
+	return moves
+}()
+
+// decimalsAVX2 also stops at a cell that is too near the end of its page to be loaded whole.
+//
+//go:noescape
+func decimalsAVX2(dst []int64, cells []string, point byte, moves *[maxDecimal][2 * maxDecimal]shuffle) (count int)

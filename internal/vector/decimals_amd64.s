@@ -1,0 +1,95 @@
+//go:build !purego
+
+#include "go_asm.h"
+#include "textflag.h"
+
+// SPREAD fills each four bytes of a register with a constant.
+#define SPREAD(constant, register) \
+	MOVL         constant, AX; \
+	VMOVD        AX, register; \
+	VPBROADCASTD register, register
+
+// func decimalsAVX2(dst []int64, cells []string, point byte, moves *[16][32]shuffle) (count int)
+TEXT ·decimalsAVX2(SB), NOSPLIT, $0-72
+	MOVQ         dst_base+0(FP), DI
+	MOVQ         cells_base+24(FP), SI
+	MOVQ         cells_len+32(FP), R8
+	MOVQ         moves+56(FP), R9
+	VPBROADCASTB point+48(FP), X2
+	SPREAD($0x30303030, X3)         // '0'
+	SPREAD($0x09090909, X4)
+	SPREAD($0x010a010a, X5)         // 10 and 1, as bytes
+	SPREAD($0x00010064, X6)         // 100 and 1, as pairs of bytes
+	SPREAD($0x00012710, X7)         // 10000 and 1
+	XORL         CX, CX
+	TESTQ        R8, R8
+	JZ           done
+
+cell:
+	MOVQ  (SI), R10
+	MOVQ  8(SI), R11
+	XORL  AX, AX
+	TESTQ R11, R11
+	JZ    store
+
+	// Step over a minus. R12 is then all ones, and otherwise zero.
+	MOVBLZX (R10), R12
+	XORL    $'-', R12
+	DECQ    R12
+	SARQ    $63, R12
+	SUBQ    R12, R10
+	ADDQ    R12, R11
+	LEAQ    -1(R11), DX
+	CMPQ    DX, $const_maxDecimal
+	JCC     done
+	MOVL    R10, AX
+	ANDL    $(const_smallestPage-1), AX
+	CMPL    AX, $(const_smallestPage-const_maxDecimal)
+	JHI     done
+
+	// BX is where the point is, or else the size.
+	VMOVDQU   (R10), X0
+	VPCMPEQB  X0, X2, X1
+	VPMOVMSKB X1, BX
+	BTSL      R11, BX
+	TZCNTL    BX, BX
+
+	// Move the digits to the last lanes, and check that none is more than nine.
+	SHLL     $5, DX
+	ADDL     BX, DX
+	ADDL     DX, DX
+	VPSUBB   X3, X0, X0
+	VPSHUFB  (R9)(DX*8), X0, X0
+	VPSUBUSB X4, X0, X1
+	VPTEST   X1, X1
+	JNZ      done
+
+	// Join them in twos, fours and eights, and then the two eights.
+	VPMADDUBSW X5, X0, X0
+	VPMADDWD   X6, X0, X0
+	VPACKUSDW  X0, X0, X0
+	VPMADDWD   X7, X0, X0
+	VMOVQ      X0, DX
+	MOVL       DX, AX
+	SHRQ       $32, DX
+	IMULQ      $100000000, AX
+	ADDQ       DX, AX
+	XORQ       R12, AX
+	SUBQ       R12, AX
+
+	// One more than the scale is the size from the point on, or 1 if there is none.
+	SHLQ $const_ScaleBits, AX
+	SUBL BX, R11
+	CMPL R11, $1
+	ADCQ R11, AX
+
+store:
+	MOVQ AX, (DI)(CX*8)
+	ADDQ $16, SI
+	INCQ CX
+	CMPQ CX, R8
+	JLT  cell
+
+done:
+	MOVQ CX, count+64(FP)
+	RET
