@@ -111,6 +111,23 @@ type naiveGroup struct {
 	distinct             map[string]bool
 }
 
+func (g *naiveGroup) addNumber(number string) {
+	if value, ok := new(big.Rat).SetString(number); ok {
+		_, decimals, _ := strings.Cut(number, ".")
+		g.numbers, g.scale = g.numbers+1, max(g.scale, len(decimals))
+		g.sum.Add(&g.sum, value)
+	}
+	g.rows++
+}
+
+func (g *naiveGroup) sumAndMean() (sum, mean string) {
+	if g.numbers == 0 {
+		return "", ""
+	}
+	exact, _ := new(big.Rat).Quo(&g.sum, big.NewRat(int64(g.numbers), 1)).Float64()
+	return g.sum.FloatString(g.scale), strconv.FormatFloat(exact, 'f', -1, 64)
+}
+
 func TestGroupMatchesANaiveOneInAnyDialect(t *testing.T) {
 	forSeeds(t, func(t *testing.T, random *rand.Rand) {
 		d, keys, awkward := randomDialect(random), pick(random, 5, 300, 10_000), random.IntN(2) == 0
@@ -131,20 +148,13 @@ func TestGroupMatchesANaiveOneInAnyDialect(t *testing.T) {
 				g = &naiveGroup{distinct: map[string]bool{}}
 				groups[rows[i][0]] = g
 			}
-			if value, ok := new(big.Rat).SetString(number); ok {
-				_, decimals, _ := strings.Cut(number, ".")
-				g.numbers, g.scale = g.numbers+1, max(g.scale, len(decimals))
-				g.sum.Add(&g.sum, value)
-			}
-			g.rows, g.latest, g.distinct[rows[i][3]] = g.rows+1, max(g.latest, when), true
+			g.addNumber(number)
+			g.latest, g.distinct[rows[i][3]] = max(g.latest, when), true
 		}
 		var want [][]string
 		for _, key := range slices.Sorted(maps.Keys(groups)) {
-			g, sum, mean := groups[key], "", ""
-			if g.numbers > 0 {
-				exact, _ := new(big.Rat).Quo(&g.sum, big.NewRat(int64(g.numbers), 1)).Float64()
-				sum, mean = g.sum.FloatString(g.scale), strconv.FormatFloat(exact, 'f', -1, 64)
-			}
+			g := groups[key]
+			sum, mean := g.sumAndMean()
 			want = append(want, []string{key, strconv.Itoa(g.rows), sum, mean, g.latest, strconv.Itoa(len(g.distinct))})
 		}
 
@@ -156,6 +166,49 @@ func TestGroupMatchesANaiveOneInAnyDialect(t *testing.T) {
 		if len(bad) > 0 {
 			wantRejectedRows(t, config, command, bad, d.json)
 		}
+	})
+}
+
+// A grouping of sums alone starts with short numbers. Here they give out at any point, in a cell or a sum, or never.
+func TestSumsMatchNaiveOnesAsTheyOutgrowAWord(t *testing.T) {
+	forSeeds(t, func(t *testing.T, random *rand.Rand) {
+		d, keys, rareEvery := randomDialect(random), pick(random, 5, 90, 10_000), pick(random, 10, 500, 3000)
+		rare := pick(random, []string{"true", "7"}, []string{"99999999999999999", "-9999999999999999", "0.0000000000000001"},
+			[]string{"999999999999999999", "123456789012345678901234567890", "true"})
+		groups, rows, bad := map[string]*[2]naiveGroup{}, make([][]string, 1+random.IntN(6000)), []int{}
+		for i := range rows {
+			key, v := "k"+strconv.Itoa(random.IntN(keys)), pick(random, "", fmt.Sprintf("%.*f", random.IntN(5), random.NormFloat64()*1e4))
+			if random.IntN(rareEvery) == 0 {
+				key, v = pick(random, key, key, randomKey(random, keys, true)), pick(random, rare...)
+			}
+			if rows[i] = []string{key, v, pick(random, "", strconv.Itoa(random.IntN(100)))}; v == "true" {
+				bad = append(bad, i)
+				continue
+			}
+			if groups[key] == nil {
+				groups[key] = new([2]naiveGroup)
+			}
+			groups[key][0].addNumber(v)
+			groups[key][1].addNumber(rows[i][2])
+		}
+
+		names := []string{"k", "count", "sum_v", "mean_v", "sum_w", "mean_w"}
+		command, header, want := []string{"group", "--by", "k"}, []string{"k"}, make([][]string, len(groups))
+		picked := pick(random, []int{1}, []int{2}, []int{0, 1}, []int{3, 1}, []int{4, 1, 0}, []int{0, 1, 2, 3, 4})
+		for _, column := range picked {
+			header, command = append(header, names[1+column]), append(command, "--"+strings.Replace(names[1+column], "_", "=", 1))
+		}
+		for i, key := range slices.Sorted(maps.Keys(groups)) {
+			sumV, meanV := groups[key][0].sumAndMean()
+			sumW, meanW := groups[key][1].sumAndMean()
+			want[i] = []string{key}
+			for _, column := range picked {
+				want[i] = append(want[i], []string{strconv.Itoa(groups[key][0].rows), sumV, meanV, sumW, meanW}[column])
+			}
+		}
+		config, input := tableSettings(random), writeInputs(t, d.table([]string{"k", "v", "w"}, rows, "v", "w"))
+		config.Settings.SkipBadRecords = int64(len(bad))
+		wantOutput(t, d.result().table(header, want, names[1:]...), config, slices.Concat(command, d.flags(), input)...)
 	})
 }
 

@@ -68,7 +68,7 @@ func fold[K, V, A any, P Pair[K, V], R Pair[K, A]](s *KeyedShuffle[K], in Data[P
 	combined := ReadAggregated(s, aggregate, func(t *Task, groups *Groups[K], send func(R)) {
 		var value A
 		read := func() A {
-			if groups.Record.InTable() {
+			if groups.Record.RowWidth() > 0 {
 				return *(*A)(unsafe.Pointer(&groups.Record.Value[0]))
 			}
 			t.Attempt.Fail(f.totals.Decode(groups.Record.Value, &value, &t.pool))

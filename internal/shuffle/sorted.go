@@ -46,9 +46,14 @@ func (s *Sorted) Next() bool {
 	return true
 }
 
-// InTable reports whether the records are the rows of an aggregator's Table. Each Value then starts with the bytes that
-// the aggregator keeps in its row, and is not encoded.
-func (s *Sorted) InTable() bool { return s.table != nil }
+// RowWidth is zero unless the records are the rows of an aggregator's Table. Each Value then starts with the so many
+// bytes that the aggregator keeps in its row, and is not encoded.
+func (s *Sorted) RowWidth() int {
+	if s.table == nil {
+		return 0
+	}
+	return s.table.width
+}
 
 // InMemory reports whether every Key and Value stays valid for as long as the Sorter does.
 func (s *Sorted) InMemory() bool { return s.merger == nil }

@@ -56,6 +56,35 @@ func checkPlain(t *testing.T, text string) {
 	}
 }
 
+// checkShorts adds up those of the numbers that fit a short, as shorts and as tallies.
+func checkShorts(t *testing.T, numbers []string) {
+	var sum short
+	var released, want tally
+	for _, text := range numbers {
+		var n numeral
+		if n.scan(text, '.') != nil || !n.fitsTally() {
+			continue
+		}
+		cell, read := n.tally(), make([]short, 1)
+		s, fits := cell.short()
+		if readShorts(read, []string{text}, '.') && read[0].tally() != cell || fits && s.tally() != cell {
+			t.Fatalf("%q is read as %d, and converted to %d", text, read[0], s)
+		}
+		if !fits {
+			continue
+		}
+		if want.add(&cell); !sum.add(s) {
+			full := sum.tally()
+			released.add(&full)
+			sum = s
+		}
+	}
+	last := sum.tally()
+	if released.add(&last); string(released.appendTo(nil)) != string(want.appendTo(nil)) {
+		t.Fatalf("the shorts of %q add up to %s, want %s", numbers, released.appendTo(nil), want.appendTo(nil))
+	}
+}
+
 // checkNumbers compares the aggregates of some cells with what math/big makes of them.
 func checkNumbers(t *testing.T, cells []string) {
 	var numbers []string
@@ -80,6 +109,7 @@ func checkNumbers(t *testing.T, cells []string) {
 		return
 	}
 
+	checkShorts(t, numbers)
 	random := rand.New(rand.NewPCG(1, 2))
 	for f, want := range map[Function]*big.Rat{Sum: sum, Min: slices.MinFunc(values, (*big.Rat).Cmp), Max: slices.MaxFunc(values, (*big.Rat).Cmp)} {
 		text := aggregate(random, f, numbers)
@@ -102,7 +132,7 @@ func TestAggregatesAreExactInAnyOrder(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	pick := func(choices ...string) string { return choices[random.IntN(len(choices))] }
 	digits := func() string {
-		return pick("", "0", "5", "10", "007", "999999999999999999", "000000000000000001", "9223372036854775808", strconv.Itoa(random.IntN(1e6)))
+		return pick("", "0", "5", "10", "007", "999999999999999999", "99999999999999999", "9999999999999999", "000000000000000001", "9223372036854775808", strconv.Itoa(random.IntN(1e6)))
 	}
 	for range 3000 {
 		cells := make([]string, 1+random.IntN(8))

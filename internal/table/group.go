@@ -55,8 +55,9 @@ type grouping struct {
 	keyWidth   int
 	measures   []measure
 	aggregates []Aggregate
-	measureOf  []int    // by aggregate
-	names      []string // by aggregate, as cells of JSON
+	measureOf  []int      // by aggregate
+	layout     *sumLayout // nil unless all the aggregates are sums of some kind
+	names      []string   // by aggregate, as cells of JSON
 	json       bool
 	spelling   *spelling
 	notation   codec.Notation
@@ -82,6 +83,7 @@ func Group(job *thresh.Job, options Options, by []string, aggregates []Aggregate
 	if len(g.measures) > maxMeasures {
 		return plan.Usagef("group takes at most %d aggregates", maxMeasures)
 	}
+	g.layout = g.newSumLayout()
 	rows, err := in.read(g.columns)
 	if err != nil {
 		return err
@@ -94,7 +96,7 @@ func Group(job *thresh.Job, options Options, by []string, aggregates []Aggregate
 		return g.newTallier(a, writer).add
 	})
 	aggregate := func(a *task.Attempt, space memory.Block, put func(key, value []byte)) shuffle.Aggregator {
-		return newGroupTable(g.measures, space, 0, put, a.Fail)
+		return g.newGroupTable(space, 0, put, a.Fail)
 	}
 	results := flow.ReadAggregated(s, aggregate, func(t *flow.Task, groups *flow.Groups[string], send func(result)) {
 		g.writeGroups(t.Attempt, groups.Groups, send)

@@ -60,7 +60,7 @@ func (g *grouping) newTallier(a *task.Attempt, writer *task.ShuffleWriter) *tall
 		Start: itself[date], Fold: betterDate, Release: putDate, Pass: putDate, Flat: true, Dense: true, ExpectedKeys: expected,
 	}, share(keepingLeast, keepingGreatest))
 	t.addCell, t.addDate = shuffle.Adder[[]byte](t.cells), shuffle.Adder[[]byte](t.dates)
-	t.table = newGroupTable(g.measures, space, expected, func(key, value []byte) { writer.Add(key, value) }, a.Fail)
+	t.table = g.newGroupTable(space, expected, func(key, value []byte) { writer.Add(key, value) }, a.Fail)
 	writer.SetCombiner(t)
 	return t
 }
@@ -77,10 +77,33 @@ func (t *tallier) Flush() {
 // Digest implements task.Combiner. No user's code runs here, so the same input always gives the same records.
 func (t *tallier) Digest() uint64 { return 0 }
 
-// add tallies a batch of rows.
+// add takes a batch of rows.
 func (t *tallier) add(rows *format.Batch) {
+	if keys := t.keys.of(rows, rows.Columns[:t.keyWidth]); !t.addShorts(rows, keys) {
+		t.addTallies(rows, keys)
+	}
+	if rows.Size() > memory.LongRecord {
+		t.keys, t.own, t.key, t.batch.keys = keyMaker{}, nil, nil, nil
+	}
+}
+
+// addShorts adds the rows if the table holds shorts, and every cell is written as one.
+func (t *tallier) addShorts(rows *format.Batch, keys []string) (added bool) {
+	sums := t.table.sums
+	if sums == nil {
+		return false
+	}
+	for m, measure := range t.measures {
+		if !readShorts(sums.columns[m], rows.Columns[measure.column], t.notation.Point) {
+			return false
+		}
+	}
+	return sums.addRows(keys)
+}
+
+func (t *tallier) addTallies(rows *format.Batch, keys []string) {
 	b := &t.batch
-	b.resize(t.keys.of(rows, rows.Columns[:t.keyWidth]))
+	b.resize(keys)
 	allPlain := true
 	for m, measure := range t.measures {
 		allPlain = tallyColumn(b.tallies[m], rows.Columns[measure.column], measure.operation, t.notation.Point) && allPlain
@@ -88,9 +111,7 @@ func (t *tallier) add(rows *format.Batch) {
 	if !allPlain {
 		b.filter(func(i int) bool { return t.finishRow(rows, i) })
 	}
-	if t.table.add(b); rows.Size() > memory.LongRecord {
-		t.keys, t.own, t.key, b.keys = keyMaker{}, nil, nil, nil
-	}
+	t.table.add(b)
 }
 
 // unread marks the tally of a cell that is left for finishRow.

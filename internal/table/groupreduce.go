@@ -3,6 +3,7 @@ package table
 import (
 	"fmt"
 	"strings"
+	"unsafe"
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/memory"
@@ -27,7 +28,7 @@ type totaller struct {
 
 func (g *grouping) writeGroups(a *task.Attempt, records *task.Groups, send func(result)) {
 	t := &totaller{grouping: g, attempt: a, records: records, totals: make([]total, len(g.measures))}
-	t.reader, t.space = newValueReader(g.measures), make([]byte, accumulatorsSize(len(g.measures)))
+	t.reader, t.space = g.newValueReader(), make([]byte, accumulatorsSize(len(g.measures)))
 	t.bareNumbers = g.spelling.takesNumbersAsTheyAre(g.notation.Point)
 	a.DescribeKey(func() (string, bool) { return groupOf(memory.AsString(records.Key)), true })
 	for records.NextKey() && t.readTallies() {
@@ -51,7 +52,7 @@ func (g *grouping) writeGroups(a *task.Attempt, records *task.Groups, send func(
 // sum adds up the records of the current key, and reports whether to go on.
 func (t *totaller) sum() (sums *accumulators, ok bool) {
 	record := t.records.Record
-	if record.InTable() {
+	if record.RowWidth() == len(t.space) { // they are rows of tallies in a table
 		sums = accumulatorsIn(record.Value)
 		for t.records.NextValue() { // only keys whose hashes collide have several rows
 			more := accumulatorsIn(record.Value)
@@ -62,7 +63,9 @@ func (t *totaller) sum() (sums *accumulators, ok bool) {
 	clear(t.space)
 	sums = accumulatorsIn(t.space)
 	for more := true; more; more = t.records.NextValue() {
-		if !t.reader.addTo(sums, record.Value) {
+		if record.RowWidth() > 0 {
+			t.layout.addTo(sums, unsafe.Slice((*short)(unsafe.Pointer(&record.Value[0])), t.layout.width()))
+		} else if !t.reader.addTo(sums, record.Value) {
 			t.attempt.Fail(errDamaged)
 		}
 	}

@@ -62,18 +62,50 @@ type groupTable struct {
 	put  func(key, value []byte) // takes the records that leave it
 	fail func(error)
 
+	// While sums is set, the Table is that one's, and its rows are of shorts.
+	sums                   *sumTable
+	space                  memory.Block
+	expectedKeys, reserved int
+
 	keys  shuffle.Keys
 	value []byte // room for one
 }
 
-func newGroupTable(measures []measure, space memory.Block, expectedKeys int, put func(key, value []byte), fail func(error)) *groupTable {
-	t := &groupTable{valueReader: newValueReader(measures), put: put, fail: fail, value: make([]byte, maxValueSize(len(measures)))}
-	t.Table = shuffle.NewTable(space, accumulatorsSize(len(measures)), expectedKeys, t.release)
+func (g *grouping) newGroupTable(space memory.Block, expectedKeys int, put func(key, value []byte), fail func(error)) *groupTable {
+	t := &groupTable{valueReader: g.newValueReader(), put: put, fail: fail, space: space, expectedKeys: expectedKeys}
+	t.value = make([]byte, maxValueSize(len(g.measures)))
+	if g.layout == nil {
+		t.useTallies()
+	} else {
+		t.sums = newSumTable(g.layout, space, expectedKeys, put)
+		t.Table = t.sums.Table
+	}
 	return t
+}
+
+// useTallies releases any rows of shorts, and starts on rows of tallies in the same memory.
+func (t *groupTable) useTallies() {
+	if t.sums != nil {
+		t.sums.Flush()
+	}
+	t.sums, t.Table = nil, shuffle.NewTable(t.space, accumulatorsSize(len(t.measures)), t.expectedKeys, t.release)
+	t.Table.Reserve(t.reserved)
+}
+
+// Reserve implements shuffle.Aggregator.
+func (t *groupTable) Reserve(keys int) {
+	t.reserved = keys
+	t.Table.Reserve(keys)
 }
 
 // add folds a batch into the table, or passes it on.
 func (t *groupTable) add(b *tallyBatch) {
+	if t.sums != nil {
+		if t.sums.addTallies(b) {
+			return
+		}
+		t.useTallies()
+	}
 	skips := t.Skips(len(b.keys))
 	for !skips && !t.keys.Set(b.keys) {
 		t.passLongKeys(b)
@@ -142,6 +174,12 @@ func (t *groupTable) release(key []byte, row uint32) {
 
 // Fold implements shuffle.Aggregator.
 func (t *groupTable) Fold(keys []string, values [][]byte) {
+	if t.sums != nil {
+		if t.sums.addRecords(keys, values) {
+			return
+		}
+		t.useTallies()
+	}
 	if !t.keys.Set(keys) || !t.Find(&t.keys) {
 		for i, key := range keys {
 			t.put(memory.AsBytes(key), values[i])

@@ -6,9 +6,10 @@ import (
 	"math/bits"
 )
 
-// The value of one of group's records is a number of rows, and then tallies. Any that it leaves out have no cells.
+// The value of one of group's records is a number of rows, and then tallies. Any that it leaves out have no cells. Or
+// else it is a row of shorts.
 //
-//	value  = number tally*
+//	value  = number tally* | ofShorts number*
 //	tally  = 0 | header [cells:number carry:number] whole:number [frac:u64]
 //	number = size:u8 zigzag:u8*size
 //
@@ -16,6 +17,7 @@ import (
 // and read as one word, without a loop.
 const (
 	hasCounts     = 1 << 7 // in a header. Usually the cells are the record's rows, and the carry is zero
+	ofShorts      = 0xff   // which is no number's size
 	maxNumberSize = 1 + 8
 	maxTallySize  = 1 + 3*maxNumberSize + 8
 )
@@ -24,6 +26,19 @@ var errDamaged = errors.New("damaged record")
 
 // maxValueSize is the room that it takes to write a value, and to read one.
 func maxValueSize(tallies int) int { return maxNumberSize + tallies*maxTallySize }
+
+func maxShortValueSize(shorts int) int { return 1 + shorts*maxNumberSize }
+
+func isOfShorts(value []byte) bool { return len(value) > 0 && value[0] == ofShorts }
+
+// padded returns at least as many bytes as room has, which start with value.
+func padded(value, room []byte) []byte {
+	if cap(value) >= len(room) {
+		return value[:cap(value)]
+	}
+	copy(room, value)
+	return room
+}
 
 // putNumber writes n at data[at], and returns where it ends.
 func putNumber(data []byte, at int, n int64) int {
@@ -47,7 +62,7 @@ func numberAt(data []byte, at int) (n int64, end int) {
 func (t *tally) put(data []byte, at int, rows int64) int {
 	data[at] = byte(t.scale() + 1)
 	switch at++; {
-	case t.Cells == 0:
+	case t.Cells|t.Whole|t.Frac|t.Rest == 0:
 		data[at-1] = 0
 		return at
 	case t.Cells != rows || t.carry() != 0:
@@ -73,7 +88,7 @@ func (t *tally) read(data []byte, at int, rows int64) int {
 		var carry int64
 		t.Cells, at = numberAt(data, at)
 		carry, at = numberAt(data, at)
-		t.Rest |= carry << carryShift
+		t.Rest |= carry << scaleBits
 	}
 	if t.Whole, at = numberAt(data, at); t.scale() == 0 {
 		return at
@@ -94,19 +109,24 @@ func (a *accumulators) encode(room []byte, tallies int) []byte {
 // valueReader adds the values of records to accumulators.
 type valueReader struct {
 	measures []measure
-	padded   []byte // as long as any value, for one that has no room after it
+	layout   *sumLayout
+	room     []byte // for any value
+	shorts   []short
 }
 
-func newValueReader(measures []measure) valueReader {
-	return valueReader{measures, make([]byte, maxValueSize(len(measures)))}
+func (g *grouping) newValueReader() valueReader {
+	r := valueReader{measures: g.measures, layout: g.layout, room: make([]byte, maxValueSize(len(g.measures)))}
+	if g.layout != nil {
+		r.shorts = make([]short, g.layout.width())
+	}
+	return r
 }
 
 // addTo reports false if the value is damaged.
 func (r *valueReader) addTo(sums *accumulators, value []byte) bool {
-	data := value[:cap(value)]
-	if len(data) < len(r.padded) {
-		data = r.padded
-		copy(data, value)
+	data := padded(value, r.room)
+	if isOfShorts(value) {
+		return r.layout != nil && r.addShortsTo(sums, data) == len(value)
 	}
 	rows, at := numberAt(data, 0)
 	sums.rows += rows
@@ -124,4 +144,16 @@ func (r *valueReader) addTo(sums *accumulators, value []byte) bool {
 		}
 	}
 	return at == len(value)
+}
+
+// addShortsTo returns where the value ends.
+func (r *valueReader) addShortsTo(sums *accumulators, data []byte) int {
+	at := 1
+	for i := range r.shorts {
+		var n int64
+		n, at = numberAt(data, at)
+		r.shorts[i] = short(n)
+	}
+	r.layout.addTo(sums, r.shorts)
+	return at
 }

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/vector"
 )
 
 // An operation is what is done with the cells of a column.
@@ -27,7 +28,7 @@ var powersOfTen = &codec.PowersOfTen
 
 // A tally is a number of cells, with their sum, least or greatest, which is exactly carry×10^18 + Whole + Frac×10^-18.
 // Frac is never negative. Each cell brings at most 18 digits on either side of the point, so the carry is no more than
-// Cells. Zeros are the tally of no cells.
+// the cells. Zeros are the tally of no cells.
 type tally struct {
 	Cells       int64
 	Whole, Frac int64
@@ -35,8 +36,8 @@ type tally struct {
 }
 
 const (
-	carryShift = 5
-	scaleMask  = 1<<carryShift - 1
+	scaleBits = vector.ScaleBits
+	scaleMask = 1<<scaleBits - 1
 )
 
 // oneCell is the tally of whole + frac/10^scale, where the two have the same sign.
@@ -48,7 +49,7 @@ func oneCell(whole, frac int64, scale int) tally {
 
 // scale is the number of digits to print after the point.
 func (t *tally) scale() int64 { return t.Rest & scaleMask }
-func (t *tally) carry() int64 { return t.Rest >> carryShift }
+func (t *tally) carry() int64 { return t.Rest >> scaleBits }
 
 // fitsTally reports whether n has few enough digits for [numeral.tally].
 func (n *numeral) fitsTally() bool { return n.places() <= limbDigits && n.scale() <= limbDigits }
@@ -78,11 +79,17 @@ func (t *tally) addParts(other *tally) {
 	t.Rest += other.Rest - min(t.Rest&scaleMask, other.Rest&scaleMask)
 }
 
+func (t *tally) add(other *tally) {
+	if t.addParts(other); t.overflows() {
+		t.carryOver()
+	}
+}
+
 func (t *tally) overflows() bool { return uint64(t.Whole+limb) >= 2*limb }
 
 func (t *tally) carryOver() {
 	carry := t.Whole>>63 | 1
-	t.Whole, t.Rest = t.Whole-carry*limb, t.Rest+carry<<carryShift
+	t.Whole, t.Rest = t.Whole-carry*limb, t.Rest+carry<<scaleBits
 }
 
 // keep makes t the least or the greatest of both. Of equal numbers it keeps the one with most digits.
