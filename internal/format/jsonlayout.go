@@ -72,7 +72,9 @@ func (s *JSONScanner) fitsLayout() bool {
 			return false
 		}
 		if step.closes != "" {
-			s.members = append(s.members, Member{step.closes, s.line[value:i], false, s.escaped, s.nonFinite})
+			s.members = s.members[:len(s.members)+1]
+			m := &s.members[len(s.members)-1] // append would write it in pieces, and be slow to copy those
+			m.Name, m.Value, m.NameEscaped, m.Escaped, m.NonFinite = step.closes, s.line[value:i], false, s.escaped, s.nonFinite
 		}
 	}
 	return i == len(s.line)

@@ -10,8 +10,12 @@ import (
 	"github.com/thresh/thresh/internal/plan"
 )
 
-// surveyTail is how much of a range's end is surveyed first.
-const surveyTail = 16 << 10
+const (
+	// surveyTail is how much of a range's end is surveyed first.
+	surveyTail = 16 << 10
+	// surveyBlock is how much is read at once. It stays in the cache until it has been searched.
+	surveyBlock = 256 << 10
+)
 
 // Survey is what a range of a table does to the parser: its state at the range's end, for each state at its start.
 //
@@ -57,7 +61,7 @@ func (g *grammar) survey(o Opener, r plan.Range) (Survey, error) {
 	if err != nil {
 		return survey, err
 	}
-	_, err = io.Copy(surveyor{g, &survey}, io.LimitReader(sc, r.End-sc.offset()))
+	_, err = io.CopyBuffer(surveyor{g, &survey}, io.LimitReader(sc, r.End-sc.offset()), make([]byte, min(r.End-r.Start+1, surveyBlock)))
 	return survey, errors.Join(err, sc.Close())
 }
 

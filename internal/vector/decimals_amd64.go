@@ -6,14 +6,22 @@ func decimals(dst []int64, cells []string, point byte) (count int) {
 	if !hasAVX2 {
 		return decimalsPortably(dst, cells, point)
 	}
-	for ; count < len(cells); count++ {
-		count += decimalsAVX2(dst[count:], cells[count:], point, &digitMoves)
-		if count == len(cells) || decimalsPortably(dst[count:], cells[count:count+1], point) == 0 {
-			break
+	for count < len(cells) {
+		count += smallWholesAVX2(dst[count:], cells[count:])
+		for end := min(count+mixedRun, len(cells)); count < end; count++ {
+			if count += decimalsAVX2(dst[count:], cells[count:end], point, &digitMoves); count == end {
+				break
+			}
+			if decimalsPortably(dst[count:], cells[count:count+1], point) == 0 {
+				return count
+			}
 		}
 	}
 	return count
 }
+
+// mixedRun is how many cells are read one by one, after any that is not a small whole number.
+const mixedRun = 32
 
 // A shuffle says, for each of 16 lanes, which lane's byte goes there. One with the high bit set is given a zero.
 type shuffle [maxDecimal]byte
@@ -39,3 +47,8 @@ var digitMoves = func() (moves [maxDecimal][2 * maxDecimal]shuffle) {
 //
 //go:noescape
 func decimalsAVX2(dst []int64, cells []string, point byte, moves *[maxDecimal][2 * maxDecimal]shuffle) (count int)
+
+// smallWholesAVX2 reads four cells at a time, for as long as all four are one to eight digits, and can be loaded.
+//
+//go:noescape
+func smallWholesAVX2(dst []int64, cells []string) (count int)

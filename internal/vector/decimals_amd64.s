@@ -6,8 +6,8 @@
 // SPREAD fills each four bytes of a register with a constant.
 #define SPREAD(constant, register) \
 	MOVL         constant, AX; \
-	VMOVD        AX, register; \
-	VPBROADCASTD register, register
+	VMOVD        AX, X0; \
+	VPBROADCASTD X0, register
 
 // func decimalsAVX2(dst []int64, cells []string, point byte, moves *[16][32]shuffle) (count int)
 TEXT ·decimalsAVX2(SB), NOSPLIT, $0-72
@@ -92,4 +92,78 @@ store:
 
 done:
 	MOVQ CX, count+64(FP)
+	RET
+
+// CHECK_CELL gathers bits in DX, of which some above the lowest three are set unless the cell has one to eight bytes, and
+// eight can be loaded from its start.
+#define CHECK_CELL(offset, start, size) \
+	MOVQ offset(SI), start; \
+	MOVQ offset+8(SI), size; \
+	LEAQ -1(size), AX; \
+	ORQ  AX, DX; \
+	LEAQ 7(start), AX; \
+	XORQ start, AX; \
+	ANDL $const_smallestPage, AX; \
+	ORQ  AX, DX
+
+// LOAD_CELL replaces start with the cell's digits, in the last lanes of a word.
+#define LOAD_CELL(start, size) \
+	MOVQ  (start), start; \
+	XORQ  R15, start; \
+	IMULL $-8, size; \
+	SHLXQ size, start, start
+
+// func smallWholesAVX2(dst []int64, cells []string) (count int)
+TEXT ·smallWholesAVX2(SB), NOSPLIT, $0-56
+	MOVQ   dst_base+0(FP), DI
+	MOVQ   cells_base+24(FP), SI
+	MOVQ   $0x3030303030303030, R15
+	SPREAD($0x09090909, Y4)
+	SPREAD($0x010a010a, Y5)
+	SPREAD($0x00010064, Y6)
+	SPREAD($10000, Y7)
+	SPREAD($1, Y8)
+	VPSRLQ $32, Y8, Y8 // one, in each word
+	XORL   CX, CX
+
+four:
+	LEAQ 4(CX), AX
+	CMPQ AX, cells_len+32(FP)
+	JGT  done
+	XORL DX, DX
+	CHECK_CELL(0, R8, R9)
+	CHECK_CELL(16, R10, R11)
+	CHECK_CELL(32, R12, R13)
+	CHECK_CELL(48, R14, BX)
+	CMPQ DX, $7
+	JHI  done
+
+	LOAD_CELL(R8, R9)
+	LOAD_CELL(R10, R11)
+	LOAD_CELL(R12, R13)
+	LOAD_CELL(R14, BX)
+	VMOVQ       R8, X0
+	VPINSRQ     $1, R10, X0, X0
+	VMOVQ       R12, X1
+	VPINSRQ     $1, R14, X1, X1
+	VINSERTI128 $1, X1, Y0, Y0
+	VPSUBUSB    Y4, Y0, Y1
+	VPTEST      Y1, Y1
+	JNZ         done
+
+	VPMADDUBSW Y5, Y0, Y0
+	VPMADDWD   Y6, Y0, Y0
+	VPSRLQ     $32, Y0, Y1
+	VPMULUDQ   Y7, Y0, Y0
+	VPADDQ     Y1, Y0, Y0
+	VPSLLQ     $const_ScaleBits, Y0, Y0
+	VPADDQ     Y8, Y0, Y0
+	VMOVDQU    Y0, (DI)(CX*8)
+	ADDQ       $64, SI
+	ADDQ       $4, CX
+	JMP        four
+
+done:
+	VZEROUPPER
+	MOVQ CX, count+48(FP)
 	RET

@@ -45,6 +45,9 @@ func TestBothVersionsReadDecimals(t *testing.T) {
 		for at := range len(all) - 20 {
 			if at%4096 > 4000 || random.IntN(20) == 0 {
 				checkDecimals(t, []string{"7", all[at:][:random.IntN(20)], all[at+1:][:random.IntN(4)]})
+				cells := slices.Repeat([]string{"12345678", "0", "099"}, 1+random.IntN(15))
+				cells[random.IntN(len(cells))] = all[at:][:random.IntN(10)]
+				checkDecimals(t, cells)
 			}
 		}
 	}

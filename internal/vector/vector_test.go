@@ -143,7 +143,7 @@ func TestNothingIsReadPastTheEndOfMemory(t *testing.T) {
 			}
 		}
 		if has, _, _ := Holds(text, 'k', 0, 0); has != (size > 0) || !bitmap.MarkSpecials(text, 0, 0, 0) ||
-			Decimals(make([]int64, 1), []string{text}, '.') != 1-min(size, 1) {
+			Decimals(make([]int64, 4), []string{text, text, text, text}, '.') != 4-4*min(size, 1) {
 			t.Fatalf("the last %d bytes were misread", size)
 		}
 		if bitmap.Mark(text, 'k', 'k') != (size > 0) || CanLoad(text) && (byte(Load(text, 0)) != 'k' || size >= LoadReach && Load(text, LoadReach-8) != 'k'*Ones) {
