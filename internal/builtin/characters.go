@@ -13,8 +13,6 @@ const (
 	classified = 1 << iota
 	inWord
 	stable // normalisation leaves it alone, and joins it to nothing before it
-
-	stableLetter = classified | inWord | stable
 )
 
 // classes remembers the class of each character of the basic plane that has been met.
@@ -41,22 +39,21 @@ func classify(char rune) uint32 {
 	return class
 }
 
-// prefixClasses remembers, for the first two bytes of a character, the class that all with those bytes have in common.
-// That is one character, or 64 of three bytes, and spares decoding most letters.
-var prefixClasses [1 << 16]atomic.Uint32
+// knownLetters has a bit for each stable letter that has been met, found by its bytes, which spares decoding it again. The
+// first two choose a word, and the third a bit. A letter of two bytes has all the bits of its word.
+var knownLetters [1 << 16]atomic.Uint64
 
-func classOfPrefix(first, second byte) *atomic.Uint32 {
-	return &prefixClasses[uint16(first)<<8|uint16(second)]
+// isKnownLetter is for the character at text[at], which has two bytes or more.
+func isKnownLetter(text string, at int) bool {
+	third := text[min(at+2, len(text)-1)]
+	return knownLetters[uint16(text[at])<<8|uint16(text[at+1])].Load()>>(third&63)&1 != 0
 }
 
-func learnPrefix(first, second byte) {
-	if classOfPrefix(first, second).Load() != 0 {
-		return
+// noteLetter takes a stable letter of two or three bytes.
+func noteLetter(letter string) {
+	thirds := ^uint64(0)
+	if len(letter) == 3 {
+		thirds = 1 << (letter[2] & 63)
 	}
-	common := uint32(stableLetter)
-	for last := range byte(64) { // a character of two bytes ends before this one
-		char, _ := utf8.DecodeRune([]byte{first, second, 0x80 | last})
-		common &= classOf(char)
-	}
-	classOfPrefix(first, second).Store(common)
+	knownLetters[uint16(letter[0])<<8|uint16(letter[1])].Or(thirds)
 }

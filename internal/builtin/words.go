@@ -105,25 +105,26 @@ func lengthOfWord(text string) (length int) {
 // stable characters of the basic plane.
 func nonASCIILetters(window string, high uint64) (letters uint64, ok bool) {
 	leads, longLeads := vector.Leads(window)
+	// Each lead must be followed by its one or two further bytes, and no other high byte may come.
 	if high&^leads != leads<<1|longLeads<<2 || leads>>63|longLeads>>62 != 0 {
 		return 0, false
 	}
-	var doubts uint64
+	var unknown uint64
 	for ; leads != 0; leads &= leads - 1 {
-		if at := bits.TrailingZeros64(leads); classOfPrefix(window[at], window[at+1]).Load() != stableLetter {
-			doubts |= leads & -leads
+		if !isKnownLetter(window, bits.TrailingZeros64(leads)) {
+			unknown |= leads & -leads
 		}
 	}
-	for letters = high; doubts != 0; doubts &= doubts - 1 {
-		at := bits.TrailingZeros64(doubts)
-		learnPrefix(window[at], window[at+1])
+	for letters = high; unknown != 0; unknown &= unknown - 1 {
+		at := bits.TrailingZeros64(unknown)
 		char, width := utf8.DecodeRuneInString(window[at:])
-		class := classOf(char)
-		if class&stable == 0 {
+		switch class := classOf(char); {
+		case class&stable == 0:
 			return 0, false
-		}
-		if class&inWord == 0 {
+		case class&inWord == 0:
 			letters &^= (1<<width - 1) << at
+		default:
+			noteLetter(window[at : at+width])
 		}
 	}
 	return letters, true

@@ -224,7 +224,7 @@ func TestATableWithRoomReleasesEachKeyOnce(t *testing.T) {
 }
 
 func TestLongKeysThatDifferInOneByteAreToldApart(t *testing.T) {
-	for size := maxPackedKey + 1; size < 2*mostInPieces; size++ {
+	for size := maxPackedKey + 1; size < 2*mostInThirds; size++ {
 		key := strings.Repeat("k", size)
 		for at := range size {
 			other := key[:at] + "x" + key[at+1:]

@@ -62,49 +62,50 @@ func (k *packedKey) pack(key string) {
 	copy(k[:], key)
 }
 
-// A loop over the bytes of a long key would mispredict its end. Most are covered by three pieces, which may overlap.
-type piece [maxPackedKey + 1]byte
+// A loop over the bytes of a long key would mispredict its end. Most are covered by three loads, which may overlap.
+type third [maxPackedKey + 1]byte
 
-const mostInPieces = 3 * len(piece{})
+const mostInThirds = 3 * len(third{})
 
-// piecesAt returns the first, middle and last piece of a long key.
-func piecesAt(key unsafe.Pointer, length int) (first, middle, last *piece) {
-	spare := length - len(piece{})
-	return (*piece)(key), (*piece)(unsafe.Add(key, spare>>1)), (*piece)(unsafe.Add(key, spare))
+// thirdsAt returns the first, middle and last third of a long key.
+func thirdsAt(key unsafe.Pointer, length int) (first, middle, last *third) {
+	spare := length - len(third{})
+	return (*third)(key), (*third)(unsafe.Add(key, spare>>1)), (*third)(unsafe.Add(key, spare))
 }
 
-func piecesOf(key string) (first, middle, last *piece) {
-	return piecesAt(unsafe.Pointer(unsafe.StringData(key)), len(key))
+func thirdsOf(key string) (first, middle, last *third) {
+	return thirdsAt(unsafe.Pointer(unsafe.StringData(key)), len(key))
 }
 
 // holdsLong reports whether the bytes at kept are those of a long key.
 func holdsLong(kept unsafe.Pointer, key string) bool {
-	if len(key) > mostInPieces {
+	if len(key) > mostInThirds {
 		return memory.StringAt(kept, len(key)) == key
 	}
-	a, b, c := piecesAt(kept, len(key))
-	x, y, z := piecesOf(key)
+	a, b, c := thirdsAt(kept, len(key))
+	x, y, z := thirdsOf(key)
 	return *a == *x && *b == *y && *c == *z
 }
 
 // appendLong appends a long key.
 func appendLong(dst []byte, key string) []byte {
-	if len(key) > mostInPieces || len(key) > cap(dst)-len(dst) {
+	if len(key) > mostInThirds || len(key) > cap(dst)-len(dst) {
 		return append(dst, key...)
 	}
-	a, b, c := piecesAt(unsafe.Pointer(&dst[:cap(dst)][len(dst)]), len(key))
-	x, y, z := piecesOf(key)
+	a, b, c := thirdsAt(unsafe.Pointer(&dst[:cap(dst)][len(dst)]), len(key))
+	x, y, z := thirdsOf(key)
 	*a = *x
 	*b = *y
 	*c = *z
 	return dst[:len(dst)+len(key)]
 }
 
+// hashLong need not tell lengths apart, since the other half of a packedKey does.
 func hashLong(key string) uint64 {
-	if len(key) > mostInPieces {
+	if len(key) > mostInThirds {
 		return xxh3.HashString(key)
 	}
-	a, b, c := piecesOf(key)
+	a, b, c := thirdsOf(key)
 	return (*packedKey)(a).hash() + bits.RotateLeft64((*packedKey)(b).hash(), 21) + bits.RotateLeft64((*packedKey)(c).hash(), 42)
 }
 

@@ -46,8 +46,8 @@ func (s *Sorted) Next() bool {
 	return true
 }
 
-// RowWidth is zero unless the records are the rows of an aggregator's Table. Each Value then starts with the so many
-// bytes that the aggregator keeps in its row, and is not encoded.
+// RowWidth is zero unless the records are the rows of an aggregator's Table. Each Value then starts with that many bytes,
+// which the aggregator keeps in its row, and is not encoded.
 func (s *Sorted) RowWidth() int {
 	if s.table == nil {
 		return 0

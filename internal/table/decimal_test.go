@@ -148,3 +148,17 @@ func FuzzAggregates(f *testing.F) {
 	f.Add("999999999999999999.999999999999999999 1e-18 -1e18 .5E+2 1e400 -0")
 	f.Fuzz(func(t *testing.T, cells string) { checkNumbers(t, strings.Split(cells, " ")) })
 }
+
+func TestASumThatComesWithoutItsCountIsKept(t *testing.T) {
+	g := &grouping{measures: []measure{{operation: adding}}, aggregates: []Aggregate{{Function: Mean}}, measureOf: []int{0}}
+	g.layout = g.newSumLayout()
+	reader, sums := g.newValueReader(), accumulatorsIn(make([]byte, accumulatorsSize(1)))
+	for _, row := range [][]short{{newShort(55, 1), 0}, {0, newShort(2, 0)}} {
+		alone := accumulatorsIn(make([]byte, accumulatorsSize(1)))
+		g.layout.addTo(alone, row)
+		reader.addTo(sums, alone.encode(make([]byte, maxValueSize(1)), 1))
+	}
+	if mean := string(sums.tally(0).appendMean(nil)); mean != "2.75" {
+		t.Errorf("the mean is %s", mean)
+	}
+}

@@ -46,7 +46,7 @@ type measure struct {
 
 // grouping is the plan of a Group. Its records have keys of two kinds:
 //
-//	KEY                        for a number of rows, with a tally of each measure
+//	KEY                        for a number of rows, with a tally of each measure; or for a row of shorts
 //	KEY keyEnd MEASURE CELL    for the count of a cell that a tally cannot hold: a distinct value, a huge number or a date
 //
 // Those of one KEY share a partition and sort together, so a last pass folds them into a row, in constant memory.

@@ -58,11 +58,32 @@ func numberAt(data []byte, at int) (n int64, end int) {
 	return int64(zigzag>>1 ^ -(zigzag & 1)), at + 1 + int(room[0])
 }
 
+// putShorts writes a value of shorts at data[at], and returns where it ends.
+func putShorts(data []byte, at int, row []short) int {
+	data[at] = ofShorts
+	at++
+	for _, sum := range row {
+		at = putNumber(data, at, int64(sum))
+	}
+	return at
+}
+
+// shortsAt fills row from the value that data starts with, and returns where that ends.
+func shortsAt(data []byte, row []short) int {
+	at := 1
+	for i := range row {
+		var n int64
+		n, at = numberAt(data, at)
+		row[i] = short(n)
+	}
+	return at
+}
+
 // put writes t at data[at], in a record of so many rows, and returns where it ends.
 func (t *tally) put(data []byte, at int, rows int64) int {
 	data[at] = byte(t.scale() + 1)
 	switch at++; {
-	case t.Cells|t.Whole|t.Frac|t.Rest == 0:
+	case t.Cells|t.Whole|t.Frac|t.Rest == 0: // a sum may come without its cells, if its row of shorts left in mid-batch
 		data[at-1] = 0
 		return at
 	case t.Cells != rows || t.carry() != 0:
@@ -126,7 +147,11 @@ func (g *grouping) newValueReader() valueReader {
 func (r *valueReader) addTo(sums *accumulators, value []byte) bool {
 	data := padded(value, r.room)
 	if isOfShorts(value) {
-		return r.layout != nil && r.addShortsTo(sums, data) == len(value)
+		if r.layout == nil || shortsAt(data, r.shorts) != len(value) {
+			return false
+		}
+		r.layout.addTo(sums, r.shorts)
+		return true
 	}
 	rows, at := numberAt(data, 0)
 	sums.rows += rows
@@ -144,16 +169,4 @@ func (r *valueReader) addTo(sums *accumulators, value []byte) bool {
 		}
 	}
 	return at == len(value)
-}
-
-// addShortsTo returns where the value ends.
-func (r *valueReader) addShortsTo(sums *accumulators, data []byte) int {
-	at := 1
-	for i := range r.shorts {
-		var n int64
-		n, at = numberAt(data, at)
-		r.shorts[i] = short(n)
-	}
-	r.layout.addTo(sums, r.shorts)
-	return at
 }

@@ -33,8 +33,10 @@ func shortOf(whole, frac int64, scale int) (s short, fits bool) {
 // readShorts reads cells for as long as they are empty or plain numbers that fit, and reports whether all are.
 func readShorts(shorts []short, cells []string, point byte) (all bool) {
 	for i := 0; i < len(cells); i++ {
-		if i += vector.Decimals(shorts[i:], cells[i:], point); i == len(cells) {
-			break
+		if len(cells[i]) <= vector.MaxDecimal { // long cells come in runs, which are not worth a try each
+			if i += vector.Decimals(shorts[i:], cells[i:], point); i == len(cells) {
+				break
+			}
 		}
 		var fits bool
 		if shorts[i], fits = shortOf(codec.ScanPlain(cells[i], point)); !fits {
@@ -68,7 +70,8 @@ func (s short) tally() tally {
 func (s *short) addAlike(other short) (added bool) {
 	a, b := *s&scaleMask, other&scaleMask
 	sum := *s + other - min(a, b)
-	if a*b*(a^b) != 0 || uint64(sum+shortLimit) >= 2*shortLimit {
+	scalesDiffer := a*b*(a^b) != 0 // and both are numbers
+	if scalesDiffer || uint64(sum+shortLimit) >= 2*shortLimit {
 		return false
 	}
 	*s = sum

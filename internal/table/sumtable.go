@@ -9,8 +9,8 @@ import (
 )
 
 // Most groupings only add up numbers of a few digits. Their time goes in waiting for rows of the table, so they start
-// with rows of shorts, which fit one cache line. Tallies take over, for the rest of the task, at a number or a sum that
-// is too long. Records of either kind may meet in a reduce task.
+// with rows of shorts, which are small. Tallies take over, for the rest of the task, at a number, a sum or a key that is
+// too long; and in a reduce task, at the first record of tallies.
 
 // sumLayout is what a row of shorts holds: the sum of each measure, and then only the counts that the result needs.
 type sumLayout struct {
@@ -49,7 +49,7 @@ func (l *sumLayout) width() int { return l.measures + len(l.counts) }
 // size is that of a row, in bytes.
 func (l *sumLayout) size() int { return l.width() * int(unsafe.Sizeof(short(0))) }
 
-// addTo adds a row to accumulators. Where the result needs no count of cells, any sum passes for one cell.
+// addTo adds a row to accumulators. Without a mean, their Cells only say whether there was a number.
 func (l *sumLayout) addTo(sums *accumulators, row []short) {
 	for m, sum := range row[:l.measures] {
 		next := sum.tally()
@@ -73,7 +73,8 @@ type sumTable struct {
 	outgrown bool
 
 	keys   shuffle.Keys
-	values []byte // room for those of a batch
+	values []byte           // room for those of a batch
+	spare  [maxShorts]short // room for one row
 	ends   [shuffle.BatchSize]int
 }
 
@@ -119,14 +120,12 @@ func (t *sumTable) addRecords(keys []string, values [][]byte) (added bool) {
 		if !isOfShorts(value) {
 			return false
 		}
-		data, at := padded(value, t.values[:maxShortValueSize(len(t.columns))]), 1
-		for _, column := range t.columns {
-			var n int64
-			n, at = numberAt(data, at)
-			column[i] = short(n)
-		}
-		if at != len(value) {
+		row := t.spare[:len(t.columns)]
+		if shortsAt(padded(value, t.values[:maxShortValueSize(len(row))]), row) != len(value) {
 			return false
+		}
+		for c, sum := range row {
+			t.columns[c][i] = sum
 		}
 	}
 	return t.add(keys)
@@ -168,13 +167,12 @@ func (t *sumTable) row(row uint32) []short {
 // pass makes a record of each row of the batch. It writes all values first, since a processor is slow to read back at
 // once what it has written in pieces.
 func (t *sumTable) pass(keys []string) {
-	at, ends := 0, t.ends[:len(keys)]
+	at, ends, row := 0, t.ends[:len(keys)], t.spare[:len(t.columns)]
 	for i := range ends {
-		t.values[at] = ofShorts
-		at++
-		for _, column := range t.columns {
-			at = putNumber(t.values, at, int64(column[i]))
+		for c := range row {
+			row[c] = t.columns[c][i]
 		}
+		at = putShorts(t.values, at, row)
 		ends[i] = at
 	}
 	at = 0
@@ -185,10 +183,5 @@ func (t *sumTable) pass(keys []string) {
 }
 
 func (t *sumTable) release(key []byte, row uint32) {
-	t.values[0] = ofShorts
-	size := 1
-	for _, sum := range t.row(row) {
-		size = putNumber(t.values, size, int64(sum))
-	}
-	t.put(key, t.values[:size])
+	t.put(key, t.values[:putShorts(t.values, 0, t.row(row))])
 }

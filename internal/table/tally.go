@@ -27,8 +27,8 @@ const (
 var powersOfTen = &codec.PowersOfTen
 
 // A tally is a number of cells, with their sum, least or greatest, which is exactly carry×10^18 + Whole + Frac×10^-18.
-// Frac is never negative. Each cell brings at most 18 digits on either side of the point, so the carry is no more than
-// the cells. Zeros are the tally of no cells.
+// Frac is never negative. Each cell brings at most 18 digits on either side of the point, so it adds at most one to the
+// carry. Zeros are the tally of no cells.
 type tally struct {
 	Cells       int64
 	Whole, Frac int64

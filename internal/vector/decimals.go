@@ -5,8 +5,8 @@ import "unsafe"
 const (
 	// ScaleBits is how many of a decimal's bits say where its point is.
 	ScaleBits = 5
-	// maxDecimal is the most bytes that a decimal has after its sign.
-	maxDecimal = 16
+	// MaxDecimal is the most bytes that a decimal has after its sign.
+	MaxDecimal = 16
 )
 
 // Decimals reads cells for as long as they are empty or decimals, and returns how many are. A decimal is perhaps a minus,
@@ -41,7 +41,7 @@ func decimal(cell string, point byte) (value int64, ok bool) {
 	if cell[0] == '-' {
 		sign, cell = -1, cell[1:]
 	}
-	if cell == "" || len(cell) > maxDecimal {
+	if cell == "" || len(cell) > MaxDecimal {
 		return 0, false
 	}
 	scale := 0

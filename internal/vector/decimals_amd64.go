@@ -24,15 +24,15 @@ func decimals(dst []int64, cells []string, point byte) (count int) {
 const mixedRun = 32
 
 // A shuffle says, for each of 16 lanes, which lane's byte goes there. One with the high bit set is given a zero.
-type shuffle [maxDecimal]byte
+type shuffle [MaxDecimal]byte
 
 // digitMoves[size-1][at] moves the digits of a decimal to the last lanes. at is where its point is, or its size if it has
 // none. A point that lacks digits on either side is moved too, so that the check for digits fails.
-var digitMoves = func() (moves [maxDecimal][2 * maxDecimal]shuffle) {
-	for size := 1; size <= maxDecimal; size++ {
+var digitMoves = func() (moves [MaxDecimal][2 * MaxDecimal]shuffle) {
+	for size := 1; size <= MaxDecimal; size++ {
 		for at := range size + 1 {
 			from := size - 1
-			for lane := maxDecimal - 1; lane >= 0; lane, from = lane-1, from-1 {
+			for lane := MaxDecimal - 1; lane >= 0; lane, from = lane-1, from-1 {
 				if from == at && at > 0 && at < size-1 {
 					from--
 				}
@@ -46,7 +46,7 @@ var digitMoves = func() (moves [maxDecimal][2 * maxDecimal]shuffle) {
 // decimalsAVX2 also stops at a cell that is too near the end of its page to be loaded whole.
 //
 //go:noescape
-func decimalsAVX2(dst []int64, cells []string, point byte, moves *[maxDecimal][2 * maxDecimal]shuffle) (count int)
+func decimalsAVX2(dst []int64, cells []string, point byte, moves *[MaxDecimal][2 * MaxDecimal]shuffle) (count int)
 
 // smallWholesAVX2 reads four cells at a time, for as long as all four are one to eight digits, and can be loaded.
 //

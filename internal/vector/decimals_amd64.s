@@ -40,11 +40,11 @@ cell:
 	SUBQ    R12, R10
 	ADDQ    R12, R11
 	LEAQ    -1(R11), DX
-	CMPQ    DX, $const_maxDecimal
+	CMPQ    DX, $const_MaxDecimal
 	JCC     done
 	MOVL    R10, AX
 	ANDL    $(const_smallestPage-1), AX
-	CMPL    AX, $(const_smallestPage-const_maxDecimal)
+	CMPL    AX, $(const_smallestPage-const_MaxDecimal)
 	JHI     done
 
 	// BX is where the point is, or else the size.

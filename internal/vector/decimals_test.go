@@ -18,7 +18,7 @@ func checkDecimals(t *testing.T, cells []string) {
 			want = append(want, 0)
 			continue
 		}
-		if !decimalPattern.MatchString(cell) || len(strings.TrimPrefix(cell, "-")) > maxDecimal {
+		if !decimalPattern.MatchString(cell) || len(strings.TrimPrefix(cell, "-")) > MaxDecimal {
 			break
 		}
 		whole, frac, _ := strings.Cut(cell, ".")

@@ -10,7 +10,7 @@ import (
 
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.HasPOPCNT
 
-// The compiler would use an instruction that every processor has, but that takes those of AMD seven steps.
+// lowest avoids BSF, which the compiler uses for bits.TrailingZeros64, and which is slow on AMD's processors.
 func lowest(word uint64) int { return bits.OnesCount64((word - 1) &^ word) }
 
 func markWords(words []uint64, text string, low, span byte) bool {
