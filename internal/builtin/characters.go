@@ -5,6 +5,7 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/thresh/thresh/internal/vector"
 	"golang.org/x/text/unicode/norm"
 )
 
@@ -39,21 +40,5 @@ func classify(char rune) uint32 {
 	return class
 }
 
-// knownLetters has a bit for each stable letter that has been met, found by its bytes, which spares decoding it again. The
-// first two choose a word, and the third a bit. A letter of two bytes has all the bits of its word.
-var knownLetters [1 << 16]atomic.Uint64
-
-// isKnownLetter is for the character at text[at], which has two bytes or more.
-func isKnownLetter(text string, at int) bool {
-	third := text[min(at+2, len(text)-1)]
-	return knownLetters[uint16(text[at])<<8|uint16(text[at+1])].Load()>>(third&63)&1 != 0
-}
-
-// noteLetter takes a stable letter of two or three bytes.
-func noteLetter(letter string) {
-	thirds := ^uint64(0)
-	if len(letter) == 3 {
-		thirds = 1 << (letter[2] & 63)
-	}
-	knownLetters[uint16(letter[0])<<8|uint16(letter[1])].Or(thirds)
-}
+// knownLetters is the stable letters beyond ASCII that have been met, and need not be decoded again.
+var knownLetters vector.CharSet

@@ -109,13 +109,8 @@ func nonASCIILetters(window string, high uint64) (letters uint64, ok bool) {
 	if high&^leads != leads<<1|longLeads<<2 || leads>>63|longLeads>>62 != 0 {
 		return 0, false
 	}
-	var unknown uint64
-	for ; leads != 0; leads &= leads - 1 {
-		if !isKnownLetter(window, bits.TrailingZeros64(leads)) {
-			unknown |= leads & -leads
-		}
-	}
-	for letters = high; unknown != 0; unknown &= unknown - 1 {
+	letters = high
+	for unknown := knownLetters.Lacks(window, leads); unknown != 0; unknown &= unknown - 1 {
 		at := bits.TrailingZeros64(unknown)
 		char, width := utf8.DecodeRuneInString(window[at:])
 		switch class := classOf(char); {
@@ -124,7 +119,7 @@ func nonASCIILetters(window string, high uint64) (letters uint64, ok bool) {
 		case class&inWord == 0:
 			letters &^= (1<<width - 1) << at
 		default:
-			noteLetter(window[at : at+width])
+			knownLetters.Add(window[at : at+width])
 		}
 	}
 	return letters, true

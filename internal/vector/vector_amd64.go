@@ -51,6 +51,13 @@ func markLeads(text string) (twoOrMore, threeOrMore uint64) {
 	return leadsPortably(text)
 }
 
+func lacks(s *CharSet, text string, leads uint64) uint64 {
+	if hasAVX2 && inOnePage(text, 64+2) {
+		return lacksBMI(s, text, leads)
+	}
+	return lacksPortably(s, text, leads)
+}
+
 func holds(text string, a, b, least byte) (hasA, hasB, hasOutlier bool) {
 	if hasAVX2 && len(text) >= 32 {
 		return holdsAVX2(text, a, b, least)
@@ -92,3 +99,6 @@ func markAVX2(words []uint64, text string, low, span byte) (found bool)
 
 //go:noescape
 func positionsAVX2(dst []uint32, words []uint64, bitsOfByte *[256][8]byte) (count int)
+
+//go:noescape
+func lacksBMI(s *CharSet, text string, leads uint64) (lacking uint64)

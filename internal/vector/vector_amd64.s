@@ -294,3 +294,30 @@ done:
 	TESTL     AX, AX
 	SETEQ     ascii+48(FP)
 	RET
+
+// func lacksBMI(s *CharSet, text string, leads uint64) (lacking uint64)
+TEXT ·lacksBMI(SB), NOSPLIT, $0-40
+	MOVQ  s+0(FP), DI
+	MOVQ  text_base+8(FP), SI
+	MOVQ  leads+24(FP), R8
+	XORL  DX, DX
+	TESTQ R8, R8
+	JZ    done
+
+next:
+	TZCNTQ  R8, CX
+	MOVWLZX (SI)(CX*1), AX
+	MOVBLZX 2(SI)(CX*1), BX
+	ROLW    $8, AX
+	SHRXQ   BX, (DI)(AX*8), AX
+	TESTL   $1, AX
+	JNZ     has
+	BTSQ    CX, DX
+
+has:
+	BLSRQ R8, R8
+	JNZ   next
+
+done:
+	MOVQ DX, lacking+32(FP)
+	RET

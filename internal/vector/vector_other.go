@@ -29,3 +29,5 @@ func markSpecialWords(words []uint64, text string, most, a, b byte) (ascii bool)
 }
 
 func lowest(word uint64) int { return bits.TrailingZeros64(word) }
+
+func lacks(s *CharSet, text string, leads uint64) uint64 { return lacksPortably(s, text, leads) }

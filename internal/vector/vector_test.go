@@ -104,6 +104,31 @@ func TestBothVersionsFindOneByteAnywhereInAText(t *testing.T) {
 	}
 }
 
+func TestBothVersionsFindWhatACharSetLacks(t *testing.T) {
+	random, set, added := rand.New(rand.NewPCG(11, 12)), new(CharSet), map[rune]bool{}
+	randomChar := func() rune { return []rune{0, 0x80, 0x3040, 0xff00}[random.IntN(4)] + random.Int32N(128) }
+	for range 5000 {
+		if char := randomChar(); char >= 0x80 && random.IntN(5) == 0 {
+			set.Add(string(char))
+			added[char] = true
+		}
+		var text string
+		var leads, want uint64
+		for size := 1 + random.IntN(62); len(text) < size; {
+			char := randomChar()
+			if char >= 0x80 {
+				if leads |= 1 << len(text); !added[char] {
+					want |= 1 << len(text)
+				}
+			}
+			text += string(char)
+		}
+		if set.Lacks(text, leads) != want || lacksPortably(set, text, leads) != want {
+			t.Fatalf("%q: got %b, want %b", text, set.Lacks(text, leads), want)
+		}
+	}
+}
+
 func TestBothVersionsFindSpecials(t *testing.T) {
 	random := rand.New(rand.NewPCG(5, 6))
 	for range 20_000 {
