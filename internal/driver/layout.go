@@ -32,6 +32,7 @@ func (j *job) layOut(ctx context.Context) error {
 			return err
 		}
 		j.warnOfBookkeeping(files[i])
+		text += source.Slice.Bytes
 		for _, file := range files[i].All() {
 			stored += file.Size
 			text += task.TextSize(plan.Whole(file))
@@ -57,6 +58,8 @@ func (j *job) layOut(ctx context.Context) error {
 	for i, stage := range p.Stages {
 		if stage.Source == plan.None {
 			p.Tasks[i] = j.shuffleTasks(stage)
+		} else if source := p.Sources[stage.Source]; source.IsSlice() {
+			p.Tasks[i] = j.sliceTasks(stage, source.Slice)
 		} else {
 			p.Splits[i] = j.stageSplits(stage, splits[stage.Source])
 			p.Tasks[i] = p.Splits[i].Len()
@@ -134,6 +137,13 @@ func (j *job) shuffleTasks(stage plan.Stage) int {
 		return 0
 	}
 	return min(readers, max(readers/8, 1), 8)
+}
+
+func (j *job) sliceTasks(stage plan.Stage, slice plan.Slice) int {
+	if stage.Kind == plan.Sample {
+		return min(j.rangesWanted(stage)-1, 1)
+	}
+	return slice.Tasks
 }
 
 func (j *job) stageSplits(stage plan.Stage, splits plan.SplitList) plan.SplitList {

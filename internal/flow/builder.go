@@ -62,7 +62,12 @@ type Builder struct {
 	env   Env
 	sinks []*Sink
 	err   error
+
+	cleanUps []func() error
 }
+
+// Defer has cleanUp called when the job ends in this process.
+func (b *Builder) Defer(cleanUp func() error) { b.cleanUps = append(b.cleanUps, cleanUp) }
 
 // Env is the job's environment. A Build may change its Settings.
 func (b *Builder) Env() *Env { return &b.env }
@@ -83,6 +88,7 @@ type Stage struct {
 	Sample func(*task.Attempt) error
 
 	kind      plan.Kind
+	names     []string // that the user gave it
 	operators []string
 	source    *plan.Source
 	surveys   *task.Broadcast[task.Surveys] // of the source, if its format needs them
@@ -169,8 +175,12 @@ func (b *Builder) NewSink(path, header string) *Sink {
 	return sink
 }
 
-// Note names an operator in the stage's code, for --explain.
-func (s *Stage) Note(operator string) { s.operators = append(s.operators, operator) }
+// Note names an operator in the stage's code, for --explain. One that is made of several is named once.
+func (s *Stage) Note(operator string) {
+	if n := len(s.operators); n == 0 || s.operators[n-1] != operator {
+		s.operators = append(s.operators, operator)
+	}
+}
 
 // WriteShuffle gives the stage an edge to a shuffle.
 func (s *Stage) WriteShuffle(to *Shuffle) *task.ShuffleEdge {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 
 	"github.com/thresh/thresh/internal/memory"
@@ -140,7 +139,7 @@ type compiler struct {
 	sources    []*plan.Source
 	toShuffles map[*shuffleEdge]plan.Edge
 	toSinks    map[*sinkEdge]plan.Edge
-	named      map[plan.Kind]int
+	names      names
 }
 
 // number is the index of item in list, to which it is added if it is new.
@@ -153,7 +152,7 @@ func number[T comparable](list *[]T, item T) int {
 }
 
 func (c *compiler) compile() *task.Program {
-	c.toShuffles, c.toSinks, c.named = map[*shuffleEdge]plan.Edge{}, map[*sinkEdge]plan.Edge{}, map[plan.Kind]int{}
+	c.toShuffles, c.toSinks, c.names = map[*shuffleEdge]plan.Edge{}, map[*sinkEdge]plan.Edge{}, names{}
 	for _, stage := range c.stages {
 		for _, shuffle := range stage.reads() {
 			number(&c.shuffles, shuffle)
@@ -193,11 +192,8 @@ func (c *compiler) compile() *task.Program {
 
 func (c *compiler) compileStage(index int) (plan.Stage, task.Code) {
 	s := c.stages[index]
-	stage := plan.Stage{Name: string(s.kind), Kind: s.kind, Operators: s.operators, Source: plan.None, Shuffle: slices.Index(c.shuffles, s.input)}
+	stage := plan.Stage{Name: c.names.next(s), Kind: s.kind, Operators: s.operators, Source: plan.None, Shuffle: slices.Index(c.shuffles, s.input)}
 	code := task.Code{Run: s.Run, Surveys: s.surveys}
-	if c.named[s.kind]++; c.named[s.kind] > 1 {
-		stage.Name = fmt.Sprint(stage.Name, " ", c.named[s.kind])
-	}
 	if s.source != nil {
 		stage.Source = number(&c.sources, s.source)
 	}

@@ -59,6 +59,8 @@ type node[T any] struct {
 	stage *Stage
 	// borrowed says that whoever sends a record may change it afterwards, as a user's function may. See copy.go.
 	borrowed bool
+	// placed says that the task's current input record, or key, is the same for a record however the job is run.
+	placed bool
 	// consumers is the operators that read the node. Each sets itself up once an attempt, and returns where to send it
 	// records, or nil if it needs none in that attempt.
 	consumers []func(*Task) Receiver[T]
@@ -121,7 +123,9 @@ type Task struct {
 	pool    codec.Pool // for what is decoded
 	checks  bool       // see task.Program
 	public  any        // see Public
-	// enclosing is the calls of MapSplit's functions, outermost first. Each runs the rest of the task inside itself.
+	key     *[]byte    // the one that is being reduced, encoded; nil in a map stage
+	// enclosing is the operators that act at the task's start or end, such as MapSplit, outermost first. Each runs the
+	// rest of the task inside itself.
 	enclosing []func(rest func())
 }
 
@@ -131,6 +135,16 @@ func Public[H any](t *Task, wrap func(*task.Attempt) *H) *H {
 		t.public = wrap(t.Attempt)
 	}
 	return t.public.(*H)
+}
+
+// atEnd has finish called after the last record, unless the attempt has failed. The operators that come later in the
+// stage are still open then.
+func (t *Task) atEnd(finish func()) {
+	t.enclosing = append(t.enclosing, func(rest func()) {
+		if rest(); !t.Attempt.Failed() {
+			finish()
+		}
+	})
 }
 
 // run is the code of a typed stage, whose first node is n. It sets up the operators, and has read send them the input.

@@ -13,7 +13,7 @@ func ReadShuffle[K, R any](s *KeyedShuffle[K], reduce func(t *Task, groups *Grou
 
 // ReadAggregated is ReadShuffle with an aggregator in front of the sort.
 func ReadAggregated[K, R any](s *KeyedShuffle[K], aggregate task.NewAggregator, reduce func(t *Task, groups *Groups[K], send func(R))) Data[R] {
-	first := &node[R]{stage: s.shuffle.Reader(), borrowed: true}
+	first := &node[R]{stage: s.shuffle.Reader(), borrowed: true, placed: true}
 	first.stage.Note(callSite().String())
 	for _, side := range s.sides {
 		first.stage.ReadSide(side)
@@ -41,6 +41,7 @@ type Groups[K any] struct {
 
 func (s *KeyedShuffle[K]) groups(t *Task, sorted *task.Groups) *Groups[K] {
 	g := &Groups[K]{Groups: sorted, task: t, shuffle: s}
+	t.key = &sorted.Key
 	t.Attempt.DescribeKey(func() (string, bool) { return textOf(g.Key)(), true })
 	if s.sortsValues {
 		sorted.GroupByPrefix(codec.CutDelimited)

@@ -12,7 +12,7 @@ import (
 // Records are pushed from one operator to the next, but fn pulls them. Rather than switch goroutines for each one, the
 // rest of the task runs inside the sequence that fn ranges over, and pushes each record into the body of fn's loop.
 func MapSplit[T, U, H any](in Data[T], given []Option, fn func(*H, iter.Seq[T], func(U)) error, wrap func(*task.Attempt) *H) Data[U] {
-	return fuse("MapSplit", in, given, func(t *Task, out Receiver[U]) func(T) {
+	result := fuse("MapSplit", in, given, func(t *Task, out Receiver[U]) func(T) {
 		a := t.Attempt
 		var loopBody func(T) bool       // while fn is in its loop
 		var stoppedAt func(error) error // places an error at the record where fn left its loop
@@ -47,4 +47,8 @@ func MapSplit[T, U, H any](in Data[T], given []Option, fn func(*H, iter.Seq[T], 
 			}
 		}
 	})
+	for _, n := range result.nodes {
+		n.placed = false // fn may emit for a record while the task is at any later one
+	}
+	return result
 }

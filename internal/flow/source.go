@@ -7,7 +7,7 @@ import (
 
 // Read starts a map stage, which reads the inputs in one of Thresh's own formats.
 func Read[T any](b *Builder, source format.Source[T], inputs []string) Data[T] {
-	first := &node[T]{stage: b.ReadFiles(inputs, source.Access())}
+	first := &node[T]{stage: b.ReadFiles(inputs, source.Access()), placed: true}
 	first.stage.Note(callSite().String())
 	mapper := func(split *task.Split[T], out *task.Outputs) error {
 		return first.run(out, func(_ *Task, send func(T)) error { return split.Each(send) })

@@ -62,6 +62,8 @@ func (e explainer) input(s Stage) string {
 	var text string
 	if s.Source == None {
 		text = e.writers(s.Shuffle)
+	} else if source := e.Sources[s.Source]; source.IsSlice() {
+		text = fmt.Sprintf("a slice of length %d", source.Slice.Records)
 	} else {
 		inputs := e.Sources[s.Source].Inputs
 		if text = strings.Join(inputs[:min(len(inputs), enough)], ", "); len(inputs) > enough {

@@ -37,11 +37,22 @@ type Stage struct {
 	ToSinks    []int    // the sinks that it writes
 }
 
-// Source is a list of inputs that are read alike. A stage, its survey and its sample share one.
+// Source is a list of inputs that are read alike, or else a slice. A stage, its survey and its sample share one.
 type Source struct {
 	Inputs  []string // as the user wrote them
 	Cutting Cutting
+	Slice   Slice
 }
+
+// Slice is records that the job's code holds, and so every process has. It is zero in a source of any other kind.
+type Slice struct {
+	Tasks, Records int
+	Bytes          int64  // as encoded
+	Digest         uint64 // of the records, so that processes with different ones have different graphs
+}
+
+// IsSlice reports whether s is a slice.
+func (s Source) IsSlice() bool { return s.Slice.Tasks > 0 }
 
 // Cutting says how a source's files may be shared out among tasks.
 type Cutting string

@@ -60,16 +60,26 @@ func (p *Plan) InputPartition(task TaskID) int {
 
 // Split is what a task reads, if it reads files. Each call makes it anew.
 func (p *Plan) Split(task TaskID) Split {
-	if p.Stages[task.Stage].Source == None {
+	if source := p.Stages[task.Stage].Source; source == None || p.Sources[source].IsSlice() {
 		return nil
 	}
 	return p.Splits[task.Stage].At(task.Index)
 }
 
+// SliceShare is the indexes from first up to end, which a task reads if it reads a slice.
+func (p *Plan) SliceShare(task TaskID) (first, end int) {
+	records, tasks := p.Sources[p.Stages[task.Stage].Source].Slice.Records, p.Tasks[task.Stage]
+	return task.Index * records / tasks, (task.Index + 1) * records / tasks
+}
+
 // Describe says in words what a task reads, given its split.
 func (p *Plan) Describe(task TaskID, split Split) string {
-	if p.Stages[task.Stage].Source == None {
+	switch source := p.Stages[task.Stage].Source; {
+	case source == None:
 		return fmt.Sprintf("partition %d", p.InputPartition(task))
+	case p.Sources[source].IsSlice():
+		first, end := p.SliceShare(task)
+		return fmt.Sprintf("slice[%d:%d]", first, end)
 	}
 	return split.String()
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -47,6 +48,7 @@ type Attempt struct {
 	cursor  format.Cursor
 	input   *format.Input         // the range that is being read, if any
 	keyText func() (string, bool) // see DescribeKey
+	inSlice bool                  // the cursor's Offset is an index of a slice
 	meter
 
 	broadcasts []any    // loaded; parallel to code.Broadcasts
@@ -54,6 +56,8 @@ type Attempt struct {
 	rejected   *Part    // nil until a record is rejected
 	counters   map[string]*int64
 	result     plan.Result
+	setUps     []setUp
+	closers    []io.Closer // of set-ups that are the attempt's own, and are still open
 	cleanUps   []func()
 }
 
@@ -86,6 +90,7 @@ func (a *Attempt) Run() protocol.Report {
 	defer context.AfterFunc(a.ctx, a.interrupt)()
 	defer a.end()
 	a.Fail(a.runCode())
+	a.closeSetUps()
 	return a.report()
 }
 
@@ -221,7 +226,7 @@ func (a *Attempt) expectedBytes() (bytes int64) {
 		for _, r := range a.assignment.Split {
 			bytes += TextSize(r)
 		}
-		return bytes
+		return bytes + a.env.Plan.Sources[a.stage.Source].Slice.Bytes/int64(a.env.Plan.Tasks[a.Task().Stage])
 	}
 	for _, edge := range a.env.Plan.Shuffles[a.stage.Shuffle].Writers {
 		outputs, _ := a.locate(edge.Stage) // reading the input reports the error

@@ -21,6 +21,7 @@ func (a *Attempt) leaveInput() {
 		a.input.Close()
 	}
 	a.input, a.keyText, a.cursor.File, a.cursor.Offset, a.cursor.Text = nil, nil, "", 0, ""
+	a.inSlice = false
 }
 
 func (a *Attempt) shortKeyText() (text string, ok bool) {
@@ -46,6 +47,8 @@ func (a *Attempt) place() string {
 	switch key, reducing := a.shortKeyText(); {
 	case reducing:
 		return fmt.Sprintf("key %q", key)
+	case a.inSlice:
+		return fmt.Sprintf("index %d", offset)
 	case file == "" || offset == format.NoOffset:
 		return file
 	}

@@ -1,0 +1,42 @@
+package flow
+
+// pass is fuse for an operator of Thresh's own, which neither keeps nor changes a record, and so needs no copy of it.
+// open is also told which of in's nodes it is reading.
+func pass[T, U any](in Data[T], open func(t *Task, branch int, send func(U)) func(T)) Data[U] {
+	result := Data[U]{Builder: in.Builder}
+	for branch, from := range in.nodes {
+		from.stage.Note(callSite().String())
+		to := &node[U]{stage: from.stage, borrowed: from.borrowed, placed: from.placed}
+		from.addConsumer(func(t *Task) Receiver[T] {
+			out := to.open(t)
+			if out == nil {
+				return nil
+			}
+			return recordFunc[T](open(t, branch, out.Func()))
+		})
+		result.nodes = append(result.nodes, to)
+	}
+	return result
+}
+
+// Convert replaces each record with what convert returns for it.
+func Convert[T, U any](in Data[T], convert func(T) U) Data[U] {
+	return pass(in, func(t *Task, _ int, send func(U)) func(T) {
+		return func(record T) {
+			if !t.Attempt.Failed() {
+				send(convert(record))
+			}
+		}
+	})
+}
+
+// Filter passes on the records for which keep returns true.
+func Filter[T any](in Data[T], keep func(T) bool) Data[T] {
+	return pass(in, func(t *Task, _ int, send func(T)) func(T) {
+		return func(record T) {
+			if !t.Attempt.Failed() && keep(record) {
+				send(record)
+			}
+		}
+	})
+}
