@@ -103,9 +103,9 @@ func (s *Scheduler) blameFailure(a *attempt, permanent bool) {
 	f.markTried(a.worker)
 	switch {
 	case permanent:
-		s.finish(Fail{t.id, a.id, PermanentFailure})
+		s.fail(Fail{t.id, a.id, PermanentFailure})
 	case t.failures() >= s.policy.MaxFailures && len(t.running) == 0:
-		s.finish(Fail{t.id, a.id, TooManyFailures})
+		s.fail(Fail{t.id, a.id, TooManyFailures})
 	}
 }
 
@@ -118,7 +118,7 @@ func (s *Scheduler) workerDied(w *worker) {
 		t.editFaults().deaths++
 		t.reindex()
 		if t.pastFaults().deaths >= s.policy.MaxDeaths && len(t.running) == 0 {
-			s.finish(Fail{t.id, a.id, TooManyDeaths})
+			s.fail(Fail{t.id, a.id, TooManyDeaths})
 		}
 	}
 }
@@ -163,7 +163,7 @@ func (s *Scheduler) blameFetch(reader *attempt, missing plan.AttemptID) {
 		return // the loss is already known, or the output has moved since the reader started
 	}
 	if t.fetchFailures++; t.fetchFailures >= maxFetchFailures {
-		s.finish(Fail{t.id, reader.id, TooManyFetchFailures})
+		s.fail(Fail{t.id, reader.id, TooManyFetchFailures})
 		return
 	}
 	holder := t.holder

@@ -54,7 +54,8 @@ type Dismiss struct {
 	Reason DismissReason
 }
 
-// Done says that every task has a winner, and that they all agree. Nothing follows it.
+// Done says that every task of the round has a winner, and that they all agree. Those winners are final. No attempt is
+// running, and none starts before Extend.
 type Done struct{}
 
 // Fail ends the job. Nothing follows it.

@@ -21,6 +21,9 @@
 // A rerun need not repeat itself, for user code may be random. When a winner's digest is not the one that its readers
 // saw, they all go back to pending. So when no task is pending, every result rests on the current winners alone.
 //
+// A job that looks at its results is a series of rounds, each with a graph of its own. No round reads another's map
+// output, so the scheduler forgets one as soon as it is done, and is idle until it is given the next.
+//
 // # The caller's duties
 //
 //   - Call one method at a time, with a time that never goes back, and Tick every 50 to 100 ms.
@@ -29,6 +32,7 @@
 //   - Count an attempt's results only when it has Ended as Finished, and only until its task is revoked or won again.
 //   - To survive a restart, journal those and each Revoke in order, and give New the winners and a higher epoch. The journal
 //     may lag: every prefix of it is safe.
+//   - Make a round's results durable before extending the job. Its winners must not be restored into a later round.
 //
 // # Reading order
 //
@@ -36,6 +40,6 @@
 // through it. dispatch.go matches tasks with slots, backup.go races stragglers, and blame.go judges whether a task or
 // a worker is at fault. The scripts in testdata show each race, event by event.
 //
-// State grows with tasks plus workers, never their product. Amortised, no event takes time in proportion to the number
-// of tasks.
+// State grows with one round's tasks plus workers, never their product. Amortised, no event takes time in proportion to
+// the number of tasks.
 package sched

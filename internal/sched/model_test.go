@@ -10,6 +10,7 @@ import (
 
 // product is what a finished attempt really made, and from what. The scheduler sees only the digest.
 type product struct {
+	round  *round
 	task   plan.TaskID
 	digest uint64
 	inputs map[plan.TaskID]uint64 // the digests of the outputs that it fetched
@@ -18,7 +19,7 @@ type product struct {
 // model follows one scheduler's decisions, and panics at the first that is unsafe or wasteful. It shares no code with
 // the scheduler, and works everything out the slow way.
 type model struct {
-	stages   []sched.Stage
+	*round
 	policy   sched.Policy
 	products map[plan.AttemptID]*product // of every epoch; nil until the attempt has finished
 
@@ -27,6 +28,7 @@ type model struct {
 	running map[plan.AttemptID]sched.Start
 	slots   map[plan.WorkerID][]modelSlot
 	endings map[plan.TaskID][plan.Lost + 1]int
+	idle    bool // between two rounds
 	over    bool
 }
 
@@ -44,13 +46,9 @@ func require(ok bool, format string, args ...any) {
 	}
 }
 
-func newModel(stages []sched.Stage, policy sched.Policy, products map[plan.AttemptID]*product, restored []plan.Winner) *model {
-	m := &model{
-		stages: stages, policy: policy, products: products,
-		winner: map[plan.TaskID]plan.AttemptID{}, place: map[plan.TaskID]plan.WorkerID{},
-		running: map[plan.AttemptID]sched.Start{}, slots: map[plan.WorkerID][]modelSlot{},
-		endings: map[plan.TaskID][plan.Lost + 1]int{},
-	}
+func newModel(r *round, policy sched.Policy, products map[plan.AttemptID]*product, restored []plan.Winner) *model {
+	m := &model{policy: policy, products: products, running: map[plan.AttemptID]sched.Start{}, slots: map[plan.WorkerID][]modelSlot{}}
+	m.open(r)
 	for _, w := range restored {
 		m.winner[w.Task] = w.Attempt
 		if policy.SharedOutput && !w.OutputLost && len(m.readers(w.Task.Stage)) > 0 {
@@ -59,6 +57,11 @@ func newModel(stages []sched.Stage, policy sched.Policy, products map[plan.Attem
 	}
 	m.checkUnmixed()
 	return m
+}
+
+func (m *model) open(r *round) {
+	m.round, m.idle = r, false
+	m.winner, m.place, m.endings = map[plan.TaskID]plan.AttemptID{}, map[plan.TaskID]plan.WorkerID{}, map[plan.TaskID][plan.Lost + 1]int{}
 }
 
 func (m *model) asked(r sched.Request) {
@@ -80,6 +83,9 @@ func (m *model) lost(w plan.WorkerID) {
 func (m *model) check(decisions []sched.Decision, report *sched.Report) {
 	for _, decision := range decisions {
 		require(!m.over, "a decision follows the end of the job")
+		_, discards := decision.(sched.Discard)
+		_, dismisses := decision.(sched.Dismiss)
+		require(!m.idle || discards || dismisses, "%T comes between two rounds", decision)
 		switch d := decision.(type) {
 		case sched.Start:
 			m.start(d)
@@ -101,10 +107,11 @@ func (m *model) check(decisions []sched.Decision, report *sched.Report) {
 			require(d.Reason != sched.Retired || len(m.slots) > 1, "the last worker is retired")
 			m.lost(d.Worker)
 		case sched.Done:
-			m.over = true
+			m.idle = true
+			require(len(m.running) == 0, "the round is done while attempts run")
 			for stage := range m.stages {
 				for _, task := range tasksOf(m.stages, stage) {
-					require(m.winner[task] != 0, "the job is done without %v", task)
+					require(m.winner[task] != 0, "the round is done without %v", task)
 				}
 			}
 		case sched.Fail:
@@ -159,6 +166,7 @@ func (m *model) end(d sched.Ended, report *sched.Report) {
 		return
 	}
 	require(report != nil && report.Attempt == d.Attempt && report.Outcome == plan.Finished, "%v wins unreported", d.Attempt)
+	require(m.products[d.Attempt].round == m.round, "%v wins in another round than its own", d.Attempt)
 	require(m.hasToRun(d.Task), "%v has two winners", d.Task)
 	m.winner[d.Task] = d.Attempt
 	if len(m.readers(d.Task.Stage)) > 0 {

@@ -40,6 +40,18 @@ func TestSimulationCatchesPlantedBugs(t *testing.T) {
 			"lost output is not recomputed through a freed stage", "stage.go",
 			"st.hasPending() || st.needed && st.gone.len > 0", "st.hasPending()", "does not end",
 		},
+		{
+			"requests that wait are forgotten with the round", "scheduler.go",
+			"s.stages, s.idle = nil, true", "s.stages, s.idle, s.askers = nil, true, nil", "does not end",
+		},
+		{
+			"a round is done again at every event", "scheduler.go",
+			"!s.idle && ", "", "between two rounds",
+		},
+		{
+			"attempt ids start afresh in each round", "scheduler.go",
+			"s.stages, s.idle = nil, true", "s.stages, s.idle, s.lastAttempt = nil, true, s.lastAttempt>>plan.EpochShift<<plan.EpochShift", "is used twice",
+		},
 	}
 	for _, bug := range bugs {
 		t.Run(bug.name, func(t *testing.T) {

@@ -13,9 +13,10 @@ import (
 type Scheduler struct {
 	policy Policy
 	now    time.Duration // the time of the current event
-	over   bool          // Done or Fail has been decided, and no decision may follow it
+	over   bool          // Fail has been decided, and no decision may follow it
+	idle   bool          // the round is Done, and the next has not come
 
-	// stages is in the order of the plan, so a stage reads only those before it.
+	// stages is those of the open round, in the order of the plan, so a stage reads only those before it.
 	stages []*stage
 	// winners finds a task by its latest winning attempt, even a revoked one. Workers name map outputs by attempt.
 	winners map[plan.AttemptID]*task
@@ -44,8 +45,9 @@ type Scheduler struct {
 	discards map[plan.WorkerID][]plan.AttemptID
 }
 
-// New returns the scheduler of a job. It may have decisions already. The epoch must exceed that of any earlier
-// scheduler of the job, and restored holds the winners that those left, at most one a task.
+// New returns the scheduler of a job, with the stages of a round. It may have decisions already. The epoch must exceed
+// that of any earlier scheduler of the job, and restored holds the winners that those left in this round, at most one
+// a task.
 func New(stages []Stage, policy Policy, epoch uint64, restored []plan.Winner) *Scheduler {
 	origin := epoch << plan.EpochShift
 	s := &Scheduler{
@@ -63,6 +65,14 @@ func New(stages []Stage, policy Policy, epoch uint64, restored []plan.Winner) *S
 	}
 	s.settle()
 	return s
+}
+
+// Extend opens the next round, once the last is Done. Its stages are numbered from zero again. Workers, their waiting
+// requests and their reputations carry on.
+func (s *Scheduler) Extend(now time.Duration, stages []Stage) {
+	s.now = now
+	s.stages, s.idle = newStages(stages, s.version), false
+	s.settle()
 }
 
 // Join adds a worker, which holds the map output of some attempts from an earlier session.
@@ -156,10 +166,18 @@ func (s *Scheduler) Version(stage int) uint64 { return s.stages[stage].version }
 func (s *Scheduler) settle() {
 	s.reviewNeeds()
 	s.sendDiscards()
-	if !slices.ContainsFunc(s.stages, (*stage).hasPending) {
-		s.finish(Done{})
+	if !s.idle && !slices.ContainsFunc(s.stages, (*stage).hasPending) {
+		s.closeRound()
 	}
 	s.dispatch()
+}
+
+// closeRound forgets the round, so that no later event costs more for it. With nothing pending no stage is needed, so
+// reviewNeeds has already freed all map output and cancelled every attempt.
+func (s *Scheduler) closeRound() {
+	s.decide(Done{})
+	s.stages, s.idle = nil, true
+	s.winners = map[plan.AttemptID]*task{}
 }
 
 func (s *Scheduler) decide(d Decision) {
@@ -168,7 +186,7 @@ func (s *Scheduler) decide(d Decision) {
 	}
 }
 
-func (s *Scheduler) finish(verdict Decision) {
+func (s *Scheduler) fail(verdict Fail) {
 	s.decide(verdict)
 	s.over = true
 }

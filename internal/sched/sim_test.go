@@ -42,6 +42,7 @@ func TestSimulation(t *testing.T) {
 	}
 	for _, kind := range []string{
 		"backup", "suspect", "lost input", "Revoke", "Adopt", "Cancel", "timed out", "retired", "restart", "Done", "Fail",
+		"next round", "restart between rounds", "join between rounds", "report from an earlier round",
 	} {
 		if seen[kind] == 0 {
 			t.Errorf("the simulation never came to %q", kind)
@@ -103,6 +104,14 @@ const (
 	constant                  // the same whatever it reads
 )
 
+// round is one of the graphs that a job runs in turn.
+type round struct {
+	stages     []sched.Stage
+	behaviours []behaviour
+	poison     *plan.TaskID // a task that can never finish
+	poisonKill bool         // it kills its worker, rather than fail
+}
+
 // world is one job, its cluster and its bad luck.
 type world struct {
 	timeline
@@ -110,11 +119,9 @@ type world struct {
 	log  func(string)
 	seen map[string]int // how often each kind of decision came up
 
-	stages     []sched.Stage
-	behaviours []behaviour
-	policy     sched.Policy
-	poison     *plan.TaskID // a task that can never finish
-	poisonKill bool         // it kills its worker, rather than fail
+	*round          // the first that the journal does not have as finished
+	later  []*round // those after it
+	policy sched.Policy
 
 	hosts    []*host
 	shared   disk
@@ -122,7 +129,7 @@ type world struct {
 
 	coordinator *coordinator // nil while it is down
 	epoch       uint64
-	journal     []plan.Winner // in order; no attempt is a revocation
+	journal     []plan.Winner // of the round, in order; no attempt is a revocation
 
 	calm     time.Duration // when the storm ends
 	finished bool
@@ -130,18 +137,9 @@ type world struct {
 
 func newWorld(seed uint64, seen map[string]int) *world {
 	w := &world{rand: rand.New(rand.NewPCG(seed, 0)), seen: seen, shared: disk{}, products: map[plan.AttemptID]*product{}}
-	for i := range 1 + w.rand.IntN(5) {
-		stage := sched.Stage{Tasks: w.rand.IntN(6)}
-		for earlier := range i {
-			if w.chance(0.3) || earlier == i-1 && w.chance(0.7) {
-				stage.Reads = append(stage.Reads, earlier)
-			}
-		}
-		w.stages = append(w.stages, stage)
-		w.behaviours = append(w.behaviours, behaviour(w.rand.IntN(3)))
-		if stage.Tasks > 0 && w.chance(0.02) {
-			w.poison, w.poisonKill = &plan.TaskID{Stage: i, Index: w.rand.IntN(stage.Tasks)}, w.chance(0.5)
-		}
+	w.round = w.newRound()
+	for w.chance(0.6) {
+		w.later = append(w.later, w.newRound())
 	}
 	w.policy = sched.Policy{
 		MaxFailures: 4, MaxDeaths: 20, WorkerTimeout: 2 * time.Second, Backups: w.chance(0.7), SharedOutput: w.chance(0.25),
@@ -156,6 +154,24 @@ func newWorld(seed uint64, seen map[string]int) *world {
 	return w
 }
 
+func (w *world) newRound() *round {
+	r := &round{}
+	for i := range 1 + w.rand.IntN(5) {
+		stage := sched.Stage{Tasks: w.rand.IntN(6)}
+		for earlier := range i {
+			if w.chance(0.3) || earlier == i-1 && w.chance(0.7) {
+				stage.Reads = append(stage.Reads, earlier)
+			}
+		}
+		r.stages = append(r.stages, stage)
+		r.behaviours = append(r.behaviours, behaviour(w.rand.IntN(3)))
+		if stage.Tasks > 0 && w.chance(0.01) {
+			r.poison, r.poisonKill = &plan.TaskID{Stage: i, Index: w.rand.IntN(stage.Tasks)}, w.chance(0.5)
+		}
+	}
+	return r
+}
+
 func (w *world) run() (problem violation) {
 	defer func() {
 		if r := recover(); r != nil {
@@ -165,7 +181,7 @@ func (w *world) run() (problem violation) {
 			}
 		}
 	}()
-	w.note("stages %v, behaviours %v, policy %+v, poison %v", w.stages, w.behaviours, w.policy, w.poison)
+	w.note("policy %+v, round %v, poison %v", w.policy, w.stages, w.poison)
 	w.startCoordinator()
 	w.every(100*time.Millisecond, func() {
 		if c := w.coordinator; c != nil {
@@ -232,7 +248,9 @@ func (w *world) killCoordinator() {
 	if c == nil {
 		return
 	}
-	w.coordinator = nil
+	if w.coordinator = nil; c.model.idle {
+		w.seen["restart between rounds"]++
+	}
 	lost := w.rand.IntN(min(len(w.journal)-c.journalled, 6) + 1)
 	w.journal = w.journal[:len(w.journal)-lost]
 	w.after(w.upTo(time.Second), w.startCoordinator)

@@ -3,6 +3,7 @@ package sched_test
 import (
 	"maps"
 	"reflect"
+	"time"
 
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/sched"
@@ -14,7 +15,7 @@ type coordinator struct {
 	sched      *sched.Scheduler
 	model      *model
 	sessions   map[plan.WorkerID]*host
-	answers    map[slotID]sched.Start
+	answers    map[slotID]assignment
 	locations  map[plan.TaskID]location // where each output last lay
 	journalled int                      // entries that earlier epochs left
 	sawStorm   bool
@@ -25,6 +26,13 @@ type slotID struct {
 	slot   int
 }
 
+// assignment is what a worker is told of an attempt.
+type assignment struct {
+	sched.Start
+	round    *round
+	versions []uint64
+}
+
 type location struct {
 	attempt plan.AttemptID
 	host    *host // nil for shared storage, or nowhere
@@ -32,8 +40,8 @@ type location struct {
 
 func newCoordinator(w *world, restored []plan.Winner) *coordinator {
 	c := &coordinator{
-		world: w, sched: sched.New(w.stages, w.policy, w.epoch, restored), model: newModel(w.stages, w.policy, w.products, restored),
-		sessions: map[plan.WorkerID]*host{}, answers: map[slotID]sched.Start{}, locations: map[plan.TaskID]location{},
+		world: w, sched: sched.New(w.stages, w.policy, w.epoch, restored), model: newModel(w.round, w.policy, w.products, restored),
+		sessions: map[plan.WorkerID]*host{}, answers: map[slotID]assignment{}, locations: map[plan.TaskID]location{},
 		journalled: len(w.journal), sawStorm: w.stormy(),
 	}
 	for _, winner := range restored {
@@ -50,7 +58,9 @@ func (c *coordinator) tick() {
 func (c *coordinator) join(h *host, held []plan.AttemptID) plan.WorkerID {
 	id := c.sched.Join(c.now, h.slots, held)
 	c.note("worker %d joins with %v", id, held)
-	c.sessions[id] = h
+	if c.sessions[id] = h; c.model.idle {
+		c.seen["join between rounds"]++
+	}
 	c.model.slots[id] = make([]modelSlot, h.slots)
 	c.carryOut(nil)
 	return id
@@ -58,9 +68,12 @@ func (c *coordinator) join(h *host, held []plan.AttemptID) plan.WorkerID {
 
 func (c *coordinator) ask(h *host, r sched.Request) {
 	if answer := c.answers[slotID{r.Worker, r.Slot}]; answer.Seq == r.Seq {
-		c.send(h, func() { h.begin(answer, c.versions()) })
+		c.send(h, func() { h.begin(answer) })
 	}
 	c.note("worker %d slot %d asks, seq %d, with %+v", r.Worker, r.Slot, r.Seq, r.Report)
+	if r.Report != nil && c.products[r.Report.Attempt] != nil && c.products[r.Report.Attempt].round != c.round {
+		c.seen["report from an earlier round"]++
+	}
 	c.model.asked(r)
 	known := c.sched.Ask(c.now, r)
 	require(known == (c.model.slots[r.Worker] != nil), "Ask is wrong about knowing worker %d", r.Worker)
@@ -94,9 +107,9 @@ func (c *coordinator) carryOut(report *sched.Report) {
 	for _, decision := range decisions {
 		switch d := decision.(type) {
 		case sched.Start:
-			c.answers[slotID{d.Worker, d.Slot}] = d
-			h, versions := c.sessions[d.Worker], c.versions()
-			c.send(h, func() { h.begin(d, versions) })
+			h, answer := c.sessions[d.Worker], assignment{d, c.round, c.versions()}
+			c.answers[slotID{d.Worker, d.Slot}] = answer
+			c.send(h, func() { h.begin(answer) })
 		case sched.Ended:
 			if d.Outcome == plan.Finished {
 				c.journal = append(c.journal, plan.Winner{Task: d.Task, Attempt: d.Attempt, Result: plan.Result{Output: plan.MapOutput{Digest: report.Digest}}})
@@ -113,8 +126,9 @@ func (c *coordinator) carryOut(report *sched.Report) {
 		case sched.Dismiss:
 			c.order(d.Worker, func(h *host) { h.hangUp(true) })
 		case sched.Done:
-			require(c.poison == nil, "the job is done, though %v cannot finish", c.poison)
-			c.finished = true
+			require(c.poison == nil, "the round is done, though %v cannot finish", c.poison)
+			c.finished = len(c.later) == 0
+			c.unlessKilled(c.journalRound)
 		case sched.Fail:
 			// The storm may use up a task's attempts. Then the user resumes the job.
 			// And where a task keeps killing workers that cannot reach each other, either fault may be named first.
@@ -124,6 +138,28 @@ func (c *coordinator) carryOut(report *sched.Report) {
 			c.killCoordinator()
 		}
 	}
+}
+
+// unlessKilled does something a little later, so that anything can happen between two rounds.
+func (c *coordinator) unlessKilled(do func()) {
+	c.after(c.upTo(300*time.Millisecond), func() {
+		if c.coordinator == c {
+			do()
+		}
+	})
+}
+
+// journalRound makes the round's results final. The job's code then takes a while to build the next.
+func (c *coordinator) journalRound() {
+	c.round, c.later, c.journal, c.journalled = c.later[0], c.later[1:], nil, 0
+	clear(c.locations)
+	c.unlessKilled(func() {
+		c.note("next round %v, poison %v", c.stages, c.poison)
+		c.seen["next round"]++
+		c.sched.Extend(c.now, c.stages)
+		c.model.open(c.round)
+		c.carryOut(nil)
+	})
 }
 
 func (c *coordinator) order(id plan.WorkerID, obey func(*host)) {

@@ -22,12 +22,12 @@ type host struct {
 
 	located         map[plan.TaskID]location // kept for as long as the scheduler's versions say that it holds
 	locatedVersions []uint64
+	built           *round // the last that it had a task of
 }
 
 // run is an attempt as its worker sees it.
 type run struct {
-	sched.Start
-	versions     []uint64
+	assignment
 	began, takes time.Duration
 	product      *product
 }
@@ -129,19 +129,21 @@ func (h *host) cancel(id plan.AttemptID) {
 	}
 }
 
-func (h *host) begin(start sched.Start, versions []uint64) {
+func (h *host) begin(start assignment) {
 	if h.session != start.Worker || h.requests[start.Slot].Seq != start.Seq || h.runs[start.Slot] != nil {
 		return
 	}
 	r := &run{
-		Start: start, versions: versions, began: h.now, takes: 50*time.Millisecond + h.upTo(500*time.Millisecond),
-		product: &product{task: start.Task, inputs: map[plan.TaskID]uint64{}},
+		assignment: start, began: h.now, takes: 50*time.Millisecond + h.upTo(500*time.Millisecond),
+		product: &product{round: start.round, task: start.Task, inputs: map[plan.TaskID]uint64{}},
 	}
 	if h.now < h.slowUntil {
 		r.takes *= 20
 	}
-	h.runs[start.Slot] = r
-	inputs := inputsOf(h.stages, start.Task.Stage)
+	if h.runs[start.Slot] = r; h.built != r.round {
+		h.built, h.located = r.round, nil
+	}
+	inputs := inputsOf(r.round.stages, start.Task.Stage)
 	h.work(r, inputs, r.takes/time.Duration(len(inputs)+1))
 }
 
@@ -154,6 +156,8 @@ func (h *host) work(r *run, inputs []plan.TaskID, pace time.Duration) {
 			h.finish(r)
 		case h.coordinator == nil || h.coordinator.sessions[h.session] == nil:
 			h.hangUp(false)
+		case r.round != h.round || r.round != h.built: // its input can no longer be located
+			h.report(r, sched.Report{Outcome: plan.Failed})
 		case h.fetch(r, inputs[0]):
 			h.work(r, inputs[1:], pace)
 		}
@@ -181,8 +185,8 @@ func (h *host) fetch(r *run, input plan.TaskID) bool {
 }
 
 func (h *host) finish(r *run) {
-	poisoned := h.poison != nil && *h.poison == r.Task
-	if poisoned && h.poisonKill {
+	poisoned := r.round.poison != nil && *r.round.poison == r.Task
+	if poisoned && r.round.poisonKill {
 		h.crash(true)
 		return
 	}
@@ -190,7 +194,7 @@ func (h *host) finish(r *run) {
 		h.report(r, sched.Report{Outcome: plan.Failed})
 		return
 	}
-	switch h.behaviours[r.Task.Stage] {
+	switch r.round.behaviours[r.Task.Stage] {
 	case faithful:
 	case random:
 		r.product.digest += h.rand.Uint64N(3)
@@ -199,7 +203,7 @@ func (h *host) finish(r *run) {
 	}
 	h.products[r.Attempt] = r.product
 	report := sched.Report{Outcome: plan.Finished, Digest: r.product.digest}
-	for stage, reader := range h.stages {
+	for stage, reader := range r.round.stages {
 		if !slices.Contains(reader.Reads, r.Task.Stage) {
 			continue
 		}
