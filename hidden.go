@@ -15,13 +15,11 @@ func untyped(build func(*Job) error) flow.Build {
 	return func(b *flow.Builder) error { return build(new(opaque.Wrap[Job](b))) }
 }
 
-func wrapData[T any](data flow.Data[T]) Data[T] { return opaque.Wrap[Data[T]](data) }
+func wrapData[T any](data flow.Data[T]) Data[T] { return opaque.Wrap[Data[T]](data.OfThisRound()) }
 
-// input unwraps the input of the named operator, and refuses a modifier on it that the operator does not accept.
+// input unwraps the input of the named operator, and refuses one that the operator cannot use.
 func input[T any](operator string, in Data[T], accepts flow.Accepts) flow.Data[T] {
-	data := opaque.Unwrap(in)
-	data.Check(operator, accepts)
-	return data
+	return opaque.Unwrap(in).Use(operator, accepts)
 }
 
 func wrapTask(a *task.Attempt) *Task { return &Task{attempt: a} }

@@ -11,7 +11,7 @@ import (
 )
 
 // Job is a job that is being described. The function that describes it runs in every process of the job, and must
-// build the same graph in each.
+// build the same graph in each. What could differ, such as the time or a random number, belongs in [Decide].
 type Job struct{ hidden[*flow.Builder] }
 
 // Inputs is the files, folders, globs and URLs that the job was given; "-" is stdin.
@@ -20,13 +20,19 @@ func (j *Job) Inputs() []string { return slices.Clone(opaque.Unwrap(j).Env().Inp
 // Output is the folder that the job was given with -o, or "", which every sink takes to mean stdout.
 //
 // A job with several sinks gives each a folder below that one, by naming it here. It then cannot run without -o.
+//
+// A job that calls [Collect] or [Decide] must name all its subfolders before the first such call, though it may write
+// each in any round. One that it never writes is committed empty.
 func (j *Job) Output(subfolder ...string) string {
-	dir := opaque.Unwrap(j).Env().Output
+	b := opaque.Unwrap(j)
+	dir := b.Env().Output
 	if len(subfolder) == 0 {
 		return dir
 	}
 	if dir == "" {
-		opaque.Unwrap(j).Fail(plan.Usagef("this job writes folders, so it needs -o"))
+		b.Fail(plan.Usagef("this job writes folders, so it needs -o"))
 	}
-	return storage.Join(strings.TrimSuffix(dir, "/"), strings.Join(subfolder, "/"))
+	dir = storage.Join(strings.TrimSuffix(dir, "/"), strings.Join(subfolder, "/"))
+	b.NameOutput(dir)
+	return dir
 }

@@ -7,7 +7,9 @@ import (
 
 // Setup is something that a job's functions need and that is costly to make, such as a connection or a model. It is
 // made when it is first asked for, so only where tasks run. If it is an [io.Closer], it is closed after its last use.
-type Setup[S any] struct{ get func(*task.Attempt) (S, error) }
+type Setup[S any] struct {
+	get func(*task.Attempt) (S, error)
+}
 
 // PerTask has each task that asks call open, for an S of its own. That is closed when the task ends, however it ends,
 // and an error from Close fails the task.

@@ -6,6 +6,7 @@ package coordinator
 
 import (
 	"context"
+	"errors"
 	"io"
 	"log/slog"
 	"math/rand/v2"
@@ -26,11 +27,12 @@ const (
 
 // Config is a job to coordinate.
 type Config struct {
-	Plan             *plan.Plan
+	Round            // the first that this coordinator runs
 	Job              protocol.Job
 	Policy           sched.Policy
 	Epoch            uint64        // 1 for a new job, and one more each time that it is resumed
-	Restored         []plan.Winner // the winners that earlier coordinators of the job left
+	Restored         []plan.Winner // the winners that earlier coordinators of the job left in that round
+	Earlier          plan.Tally    // of the rounds before it
 	MaxRejected      int64         // the job fails once its winners have skipped more bad records than this,
 	MaxRejectedFiles int64         // or more damaged files than this
 	History          bool          // keep ended attempts, for snapshots
@@ -53,13 +55,13 @@ type Config struct {
 // makes every decision; a Coordinator adds what the scheduler has no use for: the workers' open calls, what the
 // attempts reported, and a history for people. It is safe for concurrent use.
 //
-// A job ends in two moves. It is settled once its outcome is known, and from then on no result changes. The caller
-// then commits the output, and calls End to send the workers away.
+// The caller Waits for each round, takes its results, and then either Extends the job or Closes it. A job ends in two
+// moves. It is settled once it has failed or been closed, and from then on no result changes. The caller then commits
+// the output, and calls End to send the workers away.
 type Coordinator struct {
 	// These do not change after New.
 	config  Config
 	started time.Time
-	reads   [][]int // for each stage, the stages whose map output it reads
 	// salt is mixed into the session ids that workers are told. Epochs fence off this job's earlier coordinators; this
 	// fences off another job's, which may have had the same address and token.
 	salt plan.WorkerID
@@ -68,16 +70,14 @@ type Coordinator struct {
 	// carryOut before unlocking, so the other fields always agree with the scheduler.
 	mutex     sync.Mutex
 	scheduler *sched.Scheduler
+	round     round                       // the open one, or the last if that is over
+	earlier   plan.Tally                  // of the rounds before it
 	sessions  map[plan.WorkerID]*session  // the workers that have joined, less those that were lost
 	running   map[plan.AttemptID]*attempt // the attempts that have started and not ended; empty once settled
-	// lastTraced has, for a task whose worker died, the last record that it was known to be at. That is where the next
-	// attempt starts tracing, and what the job's error names if the task keeps killing workers.
-	lastTraced map[plan.TaskID]protocol.Progress
-	results    results
-	history    history
-	warned     map[string][]string // for each reason of a warning, the files that it was printed for
-	end        *protocol.End       // nil until End is called
-	silenced   func(worker string) // see OnSilence; may be nil
+	history   history
+	warned    map[string][]string // for each reason of a warning, the files that it was printed for
+	end       *protocol.End       // nil until End is called
+	silenced  func(worker string) // see OnSilence; may be nil
 	// onLoopback[true] says that some worker serves map output on a loopback address, and onLoopback[false] that some
 	// worker serves it on another.
 	onLoopback map[bool]bool
@@ -95,36 +95,33 @@ func New(config Config) *Coordinator {
 		salt:       plan.WorkerID(rand.Uint64() | 1<<63),
 		sessions:   map[plan.WorkerID]*session{},
 		running:    map[plan.AttemptID]*attempt{},
-		lastTraced: map[plan.TaskID]protocol.Progress{},
 		onLoopback: map[bool]bool{},
 		warned:     map[string][]string{},
-		results:    newResults(config.Plan),
+		round:      newRound(config.Round),
 		settled:    make(chan struct{}),
 	}
-	stages := make([]sched.Stage, len(config.Plan.Stages))
-	for i := range stages {
-		c.reads = append(c.reads, config.Plan.Reads(i))
-		stages[i] = sched.Stage{Tasks: config.Plan.Tasks[i], Reads: c.reads[i]}
-	}
+	c.earlier.Add(config.Earlier)
 	for _, w := range config.Restored {
-		c.results.win(w.Task, w.Result)
+		c.round.results.win(w.Task, w.Result)
 		c.warn(w.Result.Warnings)
 	}
-	c.scheduler = sched.New(stages, config.Policy, config.Epoch, config.Restored)
-	c.config.Restored = nil // what is needed of them has been copied
-	c.limitRejected()       // the limit may be lower than it was
+	c.scheduler = sched.New(c.round.stages(), config.Policy, config.Epoch, config.Restored)
+	c.config.Round, c.config.Restored = Round{}, nil // what is needed of them has been copied
+	c.checkLimits()                                  // the limit may be lower than it was
 	c.carryOut(nil)
 	return c
 }
 
 func (c *Coordinator) now() time.Duration { return time.Since(c.started) }
 
-// Wait keeps time for the job until every task is finished, or the job has failed, or ctx has ended.
+// Wait keeps time for the job until every task of the round is finished, or the job has failed, or ctx has ended.
 func (c *Coordinator) Wait(ctx context.Context) error {
 	ticker := time.NewTicker(tickInterval)
 	defer ticker.Stop()
-	for {
+	for over := c.round.over; ; { // only this goroutine replaces the round
 		select {
+		case <-over:
+			return nil
 		case <-c.settled:
 			return c.err
 		case <-ctx.Done():
@@ -140,6 +137,13 @@ func (c *Coordinator) Wait(ctx context.Context) error {
 			c.mutex.Unlock()
 		}
 	}
+}
+
+// Close says that the round that has just ended was the last.
+func (c *Coordinator) Close() {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.settle(nil)
 }
 
 // Settled is closed once the job needs no more tasks run.
@@ -172,6 +176,7 @@ func (c *Coordinator) settle(err error) {
 // End tells every worker, and any that joins later, to exit. It waits a moment for them to hear.
 func (c *Coordinator) End(end protocol.End) {
 	c.mutex.Lock()
+	c.settle(errors.New(end.Error)) // unless it is settled already
 	c.end = &end
 	for _, s := range c.sessions {
 		s.order(protocol.Order{End: &end})

@@ -27,8 +27,9 @@ func mapReduce(maps, reduces int) coordinator.Config {
 		splits.Add(0, 0, 0)
 	}
 	return coordinator.Config{
-		Plan: &plan.Plan{
+		Round: coordinator.Round{Plan: &plan.Plan{
 			Graph: plan.Graph{
+				Sources: make([]plan.Source, 1),
 				Stages: []plan.Stage{
 					{Name: "map", Kind: plan.Map, Shuffle: plan.None, ToShuffles: []int{0}},
 					{Name: "reduce", Kind: plan.Reduce, Source: plan.None},
@@ -37,7 +38,7 @@ func mapReduce(maps, reduces int) coordinator.Config {
 			},
 			Layout: plan.Layout{Tasks: []int{maps, reduces}, Partitions: []int{reduces}},
 			Splits: []plan.SplitList{splits, {}},
-		},
+		}},
 		Policy: sched.Policy{MaxFailures: 4, MaxDeaths: 20},
 		Epoch:  1,
 		Logger: slog.New(slog.DiscardHandler),
@@ -167,8 +168,8 @@ func TestTakeHandsOutOnlyThePartThatIsAskedFor(t *testing.T) {
 		w.request.Report = &protocol.Report{Attempt: reduce, Outcome: plan.Finished, Result: plan.Result{Parts: parts}}
 		w.ask()
 		taken, err := c.Take(t.Context(), firstReduce, 0, "part-00000")
-		if err != nil || !slices.Equal(taken, parts[:1]) || !slices.Equal(c.Parts(0), parts[1:2]) || !slices.Equal(c.Parts(1), parts[2:]) {
-			t.Errorf("took %v, %v, which left %v and %v", taken, err, c.Parts(0), c.Parts(1))
+		if err != nil || !slices.Equal(taken, parts[:1]) || !slices.Equal(c.Parts(), parts[1:]) {
+			t.Errorf("took %v, %v, which left %v", taken, err, c.Parts())
 		}
 	})
 }
@@ -209,7 +210,7 @@ func TestLocateListsEveryAdoptedOutputAtItsNewAddress(t *testing.T) {
 		c := coordinator.New(config)
 		join(t, c, "new", held...)
 		for from := 0; from < maps; {
-			page, err := c.Locate(t.Context(), 0, from)
+			page, err := c.Locate(t.Context(), 0, 0, from)
 			if err != nil || len(page) == 0 || len(page) == maps {
 				t.Fatalf("a page of %d from %d: %v", len(page), from, err)
 			}
@@ -220,7 +221,7 @@ func TestLocateListsEveryAdoptedOutputAtItsNewAddress(t *testing.T) {
 				from++
 			}
 		}
-		if _, err := c.Locate(t.Context(), 0, maps); err == nil {
+		if _, err := c.Locate(t.Context(), 0, 0, maps); err == nil {
 			t.Error("a task past the last was located")
 		}
 	})

@@ -39,7 +39,7 @@ func (c *Coordinator) carryOut(report *protocol.Report) {
 		case sched.Revoke:
 			c.revoke(d.Task)
 		case sched.Adopt:
-			c.results.stages[d.Task.Stage].outputs[d.Task.Index].Addr = c.sessions[d.Worker].hello.Addr
+			c.round.results.stages[d.Task.Stage].outputs[d.Task.Index].Addr = c.sessions[d.Worker].hello.Addr
 		case sched.Discard:
 			if d.Worker == 0 && c.config.DiscardShared != nil {
 				c.config.DiscardShared(append([]plan.AttemptID(nil), d.Attempts...))
@@ -50,7 +50,7 @@ func (c *Coordinator) carryOut(report *protocol.Report) {
 		case sched.Fail:
 			c.settle(c.explain(d, report))
 		case sched.Done:
-			c.settle(nil)
+			close(c.round.over)
 		}
 	}
 }
@@ -62,16 +62,16 @@ func (c *Coordinator) tell(worker plan.WorkerID, order protocol.Order) {
 }
 
 func (c *Coordinator) start(d sched.Start) {
-	assignment := protocol.Assignment{Attempt: d.Attempt, Task: d.Task, Split: c.config.Plan.Split(d.Task), Suspect: d.Suspect}
+	assignment := protocol.Assignment{Attempt: d.Attempt, Round: c.round.Plan.Round, Task: d.Task, Split: c.round.Plan.Split(d.Task), Suspect: d.Suspect}
 	if d.Suspect {
-		assignment.TraceFrom = c.lastTraced[d.Task].Stats.RecordsIn
+		assignment.TraceFrom = c.round.lastTraced[d.Task].Stats.RecordsIn
 	}
-	for _, stage := range c.reads[d.Task.Stage] {
+	for _, stage := range c.round.reads[d.Task.Stage] {
 		assignment.Inputs = append(assignment.Inputs, protocol.Input{Stage: stage, Version: c.scheduler.Version(stage)})
 	}
 	c.running[d.Attempt] = &attempt{Attempt: snapshot.Attempt{
 		ID: d.Attempt, Task: d.Task, Worker: d.Worker, Slot: d.Slot, Backup: d.Backup,
-		Start: c.now(), Outcome: plan.Running, Input: c.config.Plan.Describe(d.Task, assignment.Split),
+		Start: c.now(), Outcome: plan.Running, Input: c.round.Plan.Describe(d.Task, assignment.Split),
 	}}
 	if d.Backup {
 		c.history.backups++
@@ -90,7 +90,7 @@ func (c *Coordinator) finish(d sched.Ended, report *protocol.Report) {
 		a.Fraction, a.Stats = 1, report.Result.Stats
 	}
 	if d.Outcome == plan.Lost && a.traced.Place != "" {
-		c.lastTraced[d.Task] = a.traced
+		c.round.lastTraced[d.Task] = a.traced
 	}
 	if report != nil && report.Attempt == d.Attempt && (d.Outcome == plan.Failed || d.Outcome == plan.FetchFailed) {
 		a.Error, a.Detail = report.Failure.Message, report.Failure.Detail
@@ -98,7 +98,7 @@ func (c *Coordinator) finish(d sched.Ended, report *protocol.Report) {
 	if report != nil && report.Attempt == d.Attempt {
 		c.warn(report.Result.Warnings)
 	}
-	c.config.Logger.Debug("attempt ended", "stage", c.config.Plan.Stages[d.Task.Stage].Name, "task", d.Task.Index,
+	c.config.Logger.Debug("attempt ended", "stage", c.round.Plan.Stages[d.Task.Stage].Name, "task", d.Task.Index,
 		"attempt", d.Attempt, "outcome", a.Outcome.String(), "took", c.now()-a.Start, "error", a.Error)
 	c.history.end(a.Attempt, c.now(), c.config.History)
 	if d.Outcome == plan.Finished {
@@ -111,16 +111,19 @@ func (c *Coordinator) win(d sched.Ended, result plan.Result) {
 	if !c.config.Policy.SharedOutput {
 		result.Output.Addr = c.sessions[d.Worker].hello.Addr
 	}
-	c.results.win(d.Task, result)
-	delete(c.lastTraced, d.Task)
+	c.round.results.win(d.Task, result)
+	delete(c.round.lastTraced, d.Task)
 	// A job that is resumed cannot take back a winner, so one that breaks the limit is not recorded.
-	if c.limitRejected(); !c.isSettled() && c.config.Record != nil {
+	if c.checkLimits(); !c.isSettled() && c.config.Record != nil {
 		c.config.Record(plan.Winner{Task: d.Task, Attempt: d.Attempt, Result: result})
 	}
 }
 
-func (c *Coordinator) limitRejected() {
-	switch total := c.results.total(); {
+func (c *Coordinator) checkLimits() {
+	total := c.round.results.total()
+	switch total.Add(c.earlier.Totals); {
+	case c.round.results.collected > plan.MaxAnswer:
+		c.settle(plan.TooLarge(c.round.Plan.Sinks[c.round.Plan.Collected()].Place))
 	case total.Rejected > c.config.MaxRejected:
 		c.settle(fmt.Errorf("found %d bad records so far, which is more than --skip-bad-records %d", total.Rejected, c.config.MaxRejected))
 	case total.RejectedFiles > c.config.MaxRejectedFiles:
@@ -129,12 +132,12 @@ func (c *Coordinator) limitRejected() {
 }
 
 func (c *Coordinator) revoke(task plan.TaskID) {
-	if c.results.of(task).taken {
+	if c.round.results.of(task).taken {
 		c.settle(errors.New("a task that ran again gave different records, so what was already printed is no longer right: " +
 			"make the job deterministic, or write it to a folder with -o"))
 		return
 	}
-	c.results.revoke(task)
+	c.round.results.revoke(task)
 	if c.config.Record != nil {
 		c.config.Record(plan.Winner{Task: task})
 	}
@@ -163,9 +166,9 @@ func (c *Coordinator) explain(d sched.Fail, report *protocol.Report) error {
 		failure := report.Failure
 		return &failure
 	}
-	place := c.config.Plan.Describe(d.Task, c.config.Plan.Split(d.Task))
-	if traced := c.lastTraced[d.Task]; traced.Place != "" {
+	place := c.round.Plan.Describe(d.Task, c.round.Plan.Split(d.Task))
+	if traced := c.round.lastTraced[d.Task]; traced.Place != "" {
 		place = traced.Place
 	}
-	return fmt.Errorf("%s %s: %w %d times", c.config.Plan.NameInErrors(d.Task.Stage), place, ErrKillsWorkers, c.config.Policy.MaxDeaths)
+	return fmt.Errorf("%s %s: %w %d times", c.round.Plan.NameInErrors(d.Task.Stage), place, ErrKillsWorkers, c.config.Policy.MaxDeaths)
 }

@@ -12,6 +12,9 @@ import (
 type results struct {
 	stages   []stageResults
 	counters map[string]int64 // the totals of the user's counters
+	// collected is the size of the round's answer: of the parts of the sink answerSink.
+	collected  int64
+	answerSink int
 
 	// While Take waits for a task, awaited is that task, and arrived is to be closed when it wins. Otherwise arrived
 	// is nil.
@@ -50,7 +53,7 @@ type counter struct {
 }
 
 func newResults(p *plan.Plan) results {
-	r := results{stages: make([]stageResults, len(p.Stages)), counters: map[string]int64{}}
+	r := results{stages: make([]stageResults, len(p.Stages)), counters: map[string]int64{}, answerSink: p.Collected()}
 	for i := range r.stages {
 		r.stages[i].tasks = make([]taskResult, p.Tasks[i])
 		if len(p.Stages[i].ToShuffles) > 0 {
@@ -98,6 +101,11 @@ func (r *results) count(task plan.TaskID, sign int64) {
 	for _, c := range t.counters {
 		r.counters[c.name] += sign * c.count
 	}
+	for _, part := range t.parts {
+		if part.Sink == r.answerSink {
+			r.collected += sign * part.Bytes
+		}
+	}
 }
 
 func (r *results) total() plan.Stats {
@@ -108,18 +116,14 @@ func (r *results) total() plan.Stats {
 	return total
 }
 
-// Parts lists the winners' parts of a sink, in order of stage and task. Those that Take has handed out are left out.
-func (c *Coordinator) Parts(sink int) []plan.Part {
+// Parts lists the parts of the round's winners, in order of stage and task. Those that Take has handed out are left out.
+func (c *Coordinator) Parts() []plan.Part {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
 	var parts []plan.Part
-	for _, stage := range c.results.stages {
+	for _, stage := range c.round.results.stages {
 		for i := range stage.tasks {
-			for _, part := range stage.tasks[i].parts {
-				if part.Sink == sink {
-					parts = append(parts, part)
-				}
-			}
+			parts = append(parts, stage.tasks[i].parts...)
 		}
 	}
 	return parts
@@ -131,10 +135,10 @@ func (c *Coordinator) Parts(sink int) []plan.Part {
 func (c *Coordinator) Take(ctx context.Context, task plan.TaskID, sink int, name string) ([]plan.Part, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	t := c.results.of(task)
+	t := c.round.results.of(task)
 	for !t.won {
 		arrived := make(chan struct{})
-		c.results.awaited, c.results.arrived = task, arrived
+		c.round.results.awaited, c.round.results.arrived = task, arrived
 		c.mutex.Unlock()
 		select {
 		case <-arrived:
@@ -162,8 +166,8 @@ func (c *Coordinator) Take(ctx context.Context, task plan.TaskID, sink int, name
 func (c *Coordinator) Progressed() bool {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	for i, stage := range c.results.stages {
-		if kind := c.config.Plan.Stages[i].Kind; stage.done > 0 && (kind == plan.Map || kind == plan.Reduce) {
+	for i, stage := range c.round.results.stages {
+		if kind := c.round.Plan.Stages[i].Kind; stage.done > 0 && (kind == plan.Map || kind == plan.Reduce) {
 			return true
 		}
 	}

@@ -93,23 +93,21 @@ func (c *Coordinator) checkHello(hello protocol.Hello) error {
 		return errors.New("it is a different executable from the coordinator's")
 	case hello.Unfit != "":
 		return errors.New(hello.Unfit)
-	case hello.Shape != job.Shape:
-		return errors.New("it built a different plan from the same arguments: the job must be built the same way in every process")
 	case hello.Terms != job.Terms:
 		return errors.New("it joined before the job was resumed with other flags: start it again")
 	case hello.Slots < 1 || hello.Slots > maxSlots:
 		return fmt.Errorf("it has %d slots, and may have from 1 to %d", hello.Slots, maxSlots)
 	}
-	return nil
+	return c.round.checkBuild(hello)
 }
 
 // admit opens a session, unless the job has ended.
 func (c *Coordinator) admit(hello protocol.Hello) (*session, *protocol.End, error) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
 	if err := c.checkHello(hello); err != nil {
 		return nil, nil, err
 	}
-	c.mutex.Lock()
-	defer c.mutex.Unlock()
 	if c.end != nil {
 		return nil, c.end, nil
 	}
@@ -254,13 +252,16 @@ func (c *Coordinator) Heartbeat(_ context.Context, beat protocol.Beat) error {
 }
 
 // Locate implements protocol.Coordinator.
-func (c *Coordinator) Locate(_ context.Context, stage, from int) ([]plan.MapOutput, error) {
+func (c *Coordinator) Locate(_ context.Context, round, stage, from int) ([]plan.MapOutput, error) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
-	if stage < 0 || stage >= len(c.results.stages) || from < 0 || from >= len(c.results.stages[stage].outputs) {
+	if round != c.round.Plan.Round {
+		return nil, errors.New("the task's round is over")
+	}
+	if stage < 0 || stage >= len(c.round.results.stages) || from < 0 || from >= len(c.round.results.stages[stage].outputs) {
 		return nil, fmt.Errorf("stage %d has no task %d", stage, from)
 	}
-	outputs := c.results.stages[stage].outputs[from:]
+	outputs := c.round.results.stages[stage].outputs[from:]
 	return slices.Clone(outputs[:min(len(outputs), locatePage)]), nil
 }
 

@@ -13,7 +13,7 @@ import (
 // history is what has happened, for people. No decision depends on it.
 type history struct {
 	workers          []snapshot.Worker  // every session that there has been, in order of joining
-	ended            []snapshot.Attempt // empty unless Config.History is set; only appended to, so snapshots can share it
+	ended            []snapshot.Attempt // the round's, if Config.History is set; only appended to, so snapshots can share it
 	retries, backups int
 	inputBytes       []int64 // the size of each stage's splits; nil until the first snapshot
 }
@@ -50,30 +50,31 @@ func (c *Coordinator) cancelRunning() {
 func (c *Coordinator) Snapshot() snapshot.Job {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	var tally plan.Tally
+	tally.Add(c.earlier)
+	tally.Add(c.round.tally())
 	job := snapshot.Job{
 		State:    snapshot.Running,
 		Started:  c.started,
 		Elapsed:  c.now(),
 		Workers:  slices.Clone(c.history.workers),
 		Ended:    slices.Clip(c.history.ended),
-		Counters: maps.Clone(c.results.counters),
+		Counters: tally.Counters,
+		Totals:   tally.Totals,
 		Retries:  c.history.retries,
 		Backups:  c.history.backups,
 	}
-	for i := range c.results.stages {
-		stage := c.stageSnapshot(i)
-		job.Stages = append(job.Stages, stage)
-		stats := stage.Stats
-		if planned := &c.config.Plan.Stages[i]; planned.Kind != plan.Map || planned.Source == plan.None {
-			stats.RecordsIn, stats.BytesIn = 0, 0
-		}
-		job.Totals.Add(stats)
+	if p := c.round.Plan; p.Round > 0 || p.Collected() != plan.None {
+		job.Round, job.KeptBytes = p.Round+1, c.round.KeptBytes
+	}
+	for i := range c.round.results.stages {
+		job.Stages = append(job.Stages, c.stageSnapshot(i))
 	}
 
 	furthest := map[plan.TaskID]*attempt{} // a task with a backup counts once
 	for _, a := range c.running {
 		job.Running = append(job.Running, a.Attempt)
-		if other := furthest[a.Task]; !c.results.of(a.Task).won && (other == nil || other.Fraction < a.Fraction) {
+		if other := furthest[a.Task]; !c.round.results.of(a.Task).won && (other == nil || other.Fraction < a.Fraction) {
 			furthest[a.Task] = a
 		}
 	}
@@ -87,11 +88,11 @@ func (c *Coordinator) Snapshot() snapshot.Job {
 }
 
 func (c *Coordinator) stageSnapshot(index int) snapshot.Stage {
-	planned, results := &c.config.Plan.Stages[index], &c.results.stages[index]
+	planned, results := &c.round.Plan.Stages[index], &c.round.results.stages[index]
 	stage := snapshot.Stage{
 		Name:       planned.Name,
 		Kind:       planned.Kind,
-		Reads:      c.reads[index],
+		Reads:      c.round.reads[index],
 		Tasks:      len(results.tasks),
 		Done:       results.done,
 		Fraction:   float64(results.done) / float64(max(len(results.tasks), 1)),
@@ -106,14 +107,14 @@ func (c *Coordinator) stageSnapshot(index int) snapshot.Stage {
 
 // totalBytes is what a stage has to read. For a shuffle it is known once all is written, if nothing else was.
 func (c *Coordinator) totalBytes(index int) int64 {
-	p := c.config.Plan
+	p := c.round.Plan
 	if c.history.inputBytes == nil {
 		c.history.inputBytes = make([]int64, len(p.Stages))
 		for stage, splits := range p.Splits {
 			c.history.inputBytes[stage] = splits.Bytes()
 		}
 	}
-	if results := &c.results.stages[index]; results.done == len(results.tasks) {
+	if results := &c.round.results.stages[index]; results.done == len(results.tasks) {
 		return results.stats.BytesIn
 	}
 	if p.Stages[index].Source != plan.None || p.Stages[index].Kind == plan.Sample {
@@ -121,7 +122,7 @@ func (c *Coordinator) totalBytes(index int) int64 {
 	}
 	var total int64
 	for _, edge := range p.Shuffles[p.Stages[index].Shuffle].Writers {
-		writer := &c.results.stages[edge.Stage]
+		writer := &c.round.results.stages[edge.Stage]
 		if writer.done < len(writer.tasks) || len(p.Stages[edge.Stage].ToShuffles) > 1 {
 			return 0
 		}

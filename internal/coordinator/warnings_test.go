@@ -11,7 +11,7 @@ import (
 
 func TestWarningsAreNeitherRepeatedNorEndless(t *testing.T) {
 	var log strings.Builder
-	c := New(Config{Plan: &plan.Plan{}, Epoch: 1, Logger: slog.New(slog.NewTextHandler(&log, nil))})
+	c := New(Config{Round: Round{Plan: &plan.Plan{}}, Epoch: 1, Logger: slog.New(slog.NewTextHandler(&log, nil))})
 	for i := range 1000 {
 		file := fmt.Sprint("file", i/2)
 		c.warn([]plan.Warning{{File: file, Place: fmt.Sprint(file, ":", i), Reason: "odd"}})

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"context"
+	"log/slog"
 	"maps"
 	"path"
 	"slices"
@@ -33,7 +34,7 @@ func (j *job) warnOfBookkeeping(files plan.FileList) {
 		default:
 			continue
 		}
-		j.Logger.Warn(f.Name + " is " + what + ", and is read as data; name a folder, or quote the glob, to leave such files out")
+		j.noteOnce(slog.LevelWarn, f.Name+" is "+what+", and is read as data; name a folder, or quote the glob, to leave such files out")
 		return
 	}
 }
@@ -48,7 +49,7 @@ func (j *job) warnOfAlteredOutputs(ctx context.Context) {
 			continue
 		}
 		if faults := output.CompareListing(ctx, j.fs, dir, files); len(faults) > 0 {
-			j.Logger.Warn(name + " differs from the output that its manifest describes:\n" + firstLines(faults))
+			j.noteOnce(slog.LevelWarn, name+" differs from the output that its manifest describes:\n"+firstLines(faults))
 		}
 	}
 }

@@ -21,7 +21,7 @@ func (j *job) worthKeeping(ctx context.Context, err error) bool {
 	case ctx.Err() != nil && !errors.Is(context.Cause(ctx), ErrSuspended):
 		return false
 	}
-	return j.state.header.Epoch > 1 || j.coordinator != nil && j.coordinator.Progressed()
+	return j.state.header.Epoch > 1 || len(j.past.answers) > 0 || j.coordinator != nil && j.coordinator.Progressed()
 }
 
 // cleanUp cannot undo a commit, so it only warns of what it leaves.

@@ -19,7 +19,15 @@ func digestOf(texts ...string) string {
 }
 
 // identify sums up all that decides the job's result, but for the streams, which have not been read yet.
-func (j *job) identify() (journal.Identity, error) {
+func (j *job) identify() (identity journal.Identity, err error) {
+	identity = j.identifyInputs()
+	identity.Arguments = digestOf(append(slices.Clip(j.Identity), j.build.Shape, j.shipment.digest)...)
+	identity.Code, err = worker.ExecutableDigest()
+	return identity, err
+}
+
+// identifyInputs is the part of that which tells of the files that have been listed.
+func (j *job) identifyInputs() journal.Identity {
 	var contents, inodes, changeTimes xxh3.Hasher
 	for _, name := range slices.Sorted(maps.Keys(j.inputs.Stored)) {
 		for _, f := range j.inputs.Stored[name].All() {
@@ -28,12 +36,7 @@ func (j *job) identify() (journal.Identity, error) {
 			fmt.Fprintln(&changeTimes, f.ChangeTime)
 		}
 	}
-	code, err := worker.ExecutableDigest()
-	return journal.Identity{
-		Code:      code,
-		Arguments: digestOf(append(slices.Clip(j.Identity), j.program.Shape(), j.shipment.digest)...),
-		Inputs:    hex(&contents), Inodes: hex(&inodes), ChangeTimes: hex(&changeTimes),
-	}, err
+	return journal.Identity{Inputs: hex(&contents), Inodes: hex(&inodes), ChangeTimes: hex(&changeTimes)}
 }
 
 func compare(earlier, now journal.Identity) error {

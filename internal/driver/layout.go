@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"log/slog"
 
 	"github.com/dustin/go-humanize"
 
@@ -19,41 +20,40 @@ const (
 	noteUncutFrom = 4 << 20
 )
 
-// layOut cuts the input into splits, and settles how many tasks and partitions there are.
+// layOut cuts the input of the round at hand into splits, and settles how many tasks and partitions there are. A
+// resumed job comes to the same as before, since it goes by the journal's header.
 func (j *job) layOut(ctx context.Context) error {
-	j.warnOfAlteredOutputs(ctx)
-	p := &j.plan
+	p := &plan.Plan{Graph: j.build.Program.Graph}
+	j.plan, p.Resumable = p, j.state.path != ""
 	files := make([]plan.FileList, len(p.Sources))
-	var stored, text int64 // the size of all input, and its size once decompressed
+	var stored, text int64 // the size of all input, and that of its records
 	count := 0
 	for i, source := range p.Sources {
 		var err error
-		if files[i], err = j.inputs.Files(ctx, source.Inputs); err != nil {
+		if files[i], err = j.filesOf(ctx, source); err != nil {
 			return err
 		}
-		j.warnOfBookkeeping(files[i])
-		text += source.Slice.Bytes
+		text += recordBytes(source, files[i])
 		for _, file := range files[i].All() {
 			stored += file.Size
-			text += task.TextSize(plan.Whole(file))
 			count++
 		}
 	}
-	header, usualSize := &j.state.header, plan.DefaultSplitSize(stored, count, j.expectedSlots())
+	header := &j.state.header
+	usualSize := plan.DefaultSplitSize(stored, count, header.Slots)
 	if j.Splitter != nil {
 		usualSize = j.Splitter.DefaultSize(stored)
 	}
-	header.SplitSize = cmp.Or(header.SplitSize, j.SplitSize, usualSize)
-	p.SplitSize = header.SplitSize
+	p.SplitSize = cmp.Or(header.SplitSize, usualSize)
 
 	splits := make([]plan.SplitList, len(p.Sources))
 	for i, source := range p.Sources {
 		var err error
-		if splits[i], err = j.cut(ctx, files[i], source.Cutting, header.SplitSize); err != nil {
+		if splits[i], err = j.cut(ctx, files[i], source, p.SplitSize); err != nil {
 			return err
 		}
 	}
-	p.Partitions = j.partitions(plan.DefaultPartitions(text))
+	p.Partitions = j.partitions(&p.Graph, plan.DefaultPartitions(text))
 	p.Tasks, p.Splits = make([]int, len(p.Stages)), make([]plan.SplitList, len(p.Stages))
 	for i, stage := range p.Stages {
 		if stage.Source == plan.None {
@@ -68,12 +68,43 @@ func (j *job) layOut(ctx context.Context) error {
 	for sink := range p.Sinks {
 		p.Staging = append(p.Staging, j.staging(sink))
 	}
+	j.warnOfScratchInMemory()
 	return nil
 }
 
-func (j *job) partitions(byDefault int) []int {
+func (j *job) filesOf(ctx context.Context, source plan.Source) (plan.FileList, error) {
+	if source.Kept != 0 {
+		return j.past.kept[source.Kept].files(), nil
+	}
+	files, err := j.inputs.Files(ctx, source.Inputs)
+	j.warnOfBookkeeping(files)
+	return files, err
+}
+
+// recordBytes is about the size of a source's records. It does not depend on how the job is run.
+func recordBytes(source plan.Source, files plan.FileList) int64 {
+	bytes := source.Slice.Bytes
+	for _, file := range files.All() {
+		if source.Kept != 0 {
+			bytes += format.KeptBytes(file.Size)
+		} else {
+			bytes += task.TextSize(plan.Whole(file))
+		}
+	}
+	return bytes
+}
+
+// noteOnce logs what would otherwise be said again in every round.
+func (j *job) noteOnce(level slog.Level, message string) {
+	if !j.noted[message] {
+		j.noted[message] = true
+		j.Logger.Log(context.Background(), level, message)
+	}
+}
+
+func (j *job) partitions(graph *plan.Graph, byDefault int) []int {
 	var byShuffle []int
-	for _, shuffle := range j.plan.Shuffles {
+	for _, shuffle := range graph.Shuffles {
 		byShuffle = append(byShuffle, cmp.Or(shuffle.Partitions, j.Reducers, byDefault))
 	}
 	return byShuffle
@@ -86,24 +117,24 @@ func (j *job) expectedSlots() int {
 	return j.Budget().Slots
 }
 
-func (j *job) splittable(cutting plan.Cutting, file plan.File) bool {
-	switch cutting {
-	case plan.CutNever:
+func (j *job) splittable(source plan.Source, file plan.File) bool {
+	switch {
+	case source.Cutting == plan.CutNever:
 		return false
-	case plan.CutSeekable: // such a file is not text, so its encoding does not matter
+	case source.Cutting == plan.CutSeekable || source.Kept != 0: // such a file is not text, so its encoding does not matter
 		return !format.IsCompressed(file)
 	default:
-		return format.Splittable(file, j.program.Settings.Format)
+		return format.Splittable(file, j.build.Program.Settings.Format)
 	}
 }
 
-func (j *job) cut(ctx context.Context, files plan.FileList, cutting plan.Cutting, splitSize int64) (plan.SplitList, error) {
+func (j *job) cut(ctx context.Context, files plan.FileList, source plan.Source, splitSize int64) (plan.SplitList, error) {
 	var ranges, uncut int64
 	var largest plan.File
 	for _, file := range files.All() {
-		if j.splittable(cutting, file) {
+		if j.splittable(source, file) {
 			ranges += file.Size / splitSize
-		} else if cutting != plan.CutNever && file.Size > cmp.Or(j.SplitSize, noteUncutFrom) {
+		} else if source.Cutting != plan.CutNever && file.Size > cmp.Or(j.SplitSize, noteUncutFrom) {
 			if uncut++; file.Size > largest.Size {
 				largest = file
 			}
@@ -113,10 +144,10 @@ func (j *job) cut(ctx context.Context, files plan.FileList, cutting plan.Cutting
 		return plan.SplitList{}, plan.Usagef("--split-size %d would make %d tasks, and the limit is %d", splitSize, ranges, maxTasks)
 	}
 	if uncut > 0 && uncut < int64(max(j.expectedSlots(), 2)) {
-		j.Logger.Info(fmt.Sprintf("%s (%s) can only be read from its start, so one task reads all of it",
+		j.noteOnce(slog.LevelInfo, fmt.Sprintf("%s (%s) can only be read from its start, so one task reads all of it",
 			largest.Name, humanize.IBytes(uint64(largest.Size))))
 	}
-	splittable := func(file plan.File) bool { return j.splittable(cutting, file) }
+	splittable := func(file plan.File) bool { return j.splittable(source, file) }
 	if j.Splitter != nil {
 		return j.Splitter.Cut(ctx, j.fs, files, splitSize, splittable)
 	}
@@ -151,9 +182,9 @@ func (j *job) stageSplits(stage plan.Stage, splits plan.SplitList) plan.SplitLis
 	case plan.Survey:
 		return plan.SurveySplits(splits)
 	case plan.Sample:
-		cutting := j.plan.Sources[stage.Source].Cutting
+		source := j.plan.Sources[stage.Source]
 		return plan.SampleSplits(splits, j.rangesWanted(stage), func(file plan.File) bool {
-			return cutting == plan.CutAnywhere && j.splittable(cutting, file)
+			return source.Cutting == plan.CutAnywhere && j.splittable(source, file)
 		})
 	default:
 		return splits

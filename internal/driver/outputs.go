@@ -7,7 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/thresh/thresh/internal/coordinator"
 	"github.com/thresh/thresh/internal/driver/journal"
 	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/plan"
@@ -20,7 +19,7 @@ type outputs []folder
 // folder is one of the outputs.
 type folder struct {
 	*output.Output
-	sink int    // its index in the plan's Sinks
+	sink int    // its index in the Sinks of every round
 	path string // absolute
 }
 
@@ -29,10 +28,11 @@ func (j *job) openOutputs(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for sink, s := range j.plan.Sinks {
-		if s.Path == "" && j.Stdout == nil {
-			return plan.Usagef("the job has neither an output folder nor a stdout to write to")
-		}
+	if err := j.checkStdout(); err != nil {
+		return err
+	}
+	sinks := j.build.Program.Graph.Sinks
+	for sink, s := range sinks {
 		if s.Path == "" {
 			continue
 		}
@@ -42,7 +42,8 @@ func (j *job) openOutputs(ctx context.Context) error {
 		}
 		for _, other := range j.outputs {
 			if strings.HasPrefix(path+"/", other.path+"/") || strings.HasPrefix(other.path, path+"/") {
-				return plan.Usagef("outputs %s and %s overlap: each needs a folder of its own", j.plan.Sinks[other.sink].Path, s.Path)
+				return plan.Usagef("outputs %s and %s overlap: each needs a folder of its own. "+
+					`To write several below -o, name each of them with Job.Output: job.Output("a") and job.Output("b")`, sinks[other.sink].Path, s.Path)
 			}
 		}
 		if j.Shuffle != "" && output.Holds(path, j.Shuffle) { // it would be found in the way only at the commit
@@ -54,7 +55,7 @@ func (j *job) openOutputs(ctx context.Context) error {
 		}
 		j.outputs = append(j.outputs, folder{opened, sink, path})
 	}
-	if len(j.outputs) == 0 && j.program.Settings.Compression != output.Uncompressed {
+	if len(j.outputs) == 0 && j.build.Program.Settings.Compression != output.Uncompressed {
 		return plan.Usagef("--compress needs -o; to compress stdout, pipe it")
 	}
 	return nil
@@ -69,11 +70,26 @@ func (o outputs) of(sink int) *output.Output {
 
 // staging is where attempts are to write a sink's parts.
 func (j *job) staging(sink int) string {
-	if folder := j.outputs.of(sink); folder != nil {
-		return folder.Staging()
-	}
-	if j.Pool != nil && j.Pool.Remote {
+	switch s := &j.plan.Sinks[sink]; {
+	case s.Path != "":
+		return j.outputs.of(sink).Staging()
+	case s.Kept != 0:
+		return j.keptDir()
+	case s.Collected && j.plan.Resumable && !storage.IsURL(j.outputs[0].path): // where a resumed job finds them again
+		return j.outputs[0].Staging()
+	case j.Pool != nil && j.Pool.Remote:
 		return ""
+	}
+	return j.scratch.Path
+}
+
+// keptDir is the folder for what is kept for later rounds.
+func (j *job) keptDir() string {
+	switch {
+	case j.shared != nil:
+		return j.shared.dir()
+	case len(j.outputs) > 0:
+		return j.outputs[0].Staging()
 	}
 	return j.scratch.Path
 }
@@ -121,9 +137,10 @@ func (o outputs) probes() []plan.File {
 }
 
 // commit publishes no output until all are prepared. From then on it can no longer be cancelled.
-func (o outputs) commit(ctx context.Context, c *coordinator.Coordinator) error {
+func (o outputs) commit(ctx context.Context, parts []plan.Part) error {
 	for _, f := range o {
-		if err := f.Prepare(ctx, c.Parts(f.sink)); err != nil {
+		ofOthers := func(part plan.Part) bool { return part.Sink != f.sink }
+		if err := f.Prepare(ctx, slices.DeleteFunc(slices.Clone(parts), ofOthers)); err != nil {
 			return err
 		}
 	}

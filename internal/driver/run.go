@@ -1,5 +1,7 @@
 // Package driver takes a job from its description to its committed output: it lists the input, lays out the tasks,
 // has a coordinator and some workers run them, and commits. Every job but a lab program's comes through Run.
+//
+// run.go has a job from top to bottom, and rounds.go the loop within it.
 package driver
 
 import (
@@ -20,15 +22,11 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 	"github.com/thresh/thresh/internal/storage/listing"
 	"github.com/thresh/thresh/internal/storage/scratch"
-	"github.com/thresh/thresh/internal/task"
 	"github.com/thresh/thresh/internal/worker"
 )
 
-// printGrace is how long a job that has failed waits for a write to stdout to return.
-const printGrace = 500 * time.Millisecond
-
 // job is one run of a job, on the coordinator's side. The method run fills in its fields from top to bottom, and may
-// fail at any point, so cleanUp must cope with the later ones being unset. Once tasks have started, none is replaced.
+// fail at any point, so cleanUp must cope with the later ones being unset.
 type job struct {
 	Config
 
@@ -36,7 +34,7 @@ type job struct {
 	scratch *scratch.Dir // this process's folder for temporary files
 	fs      storage.FS
 	inputs  *listing.Listing
-	program *task.Program // the stages, with their code
+	build   *flow.Building // the job's function. Its Program is the round at hand: the stages, with their code
 
 	shipment shipment // zero unless Config.Ship is set
 
@@ -44,20 +42,26 @@ type job struct {
 	outputs outputs
 	state   state
 
-	// plan gets its graph from prepare, and the rest from layOut and placeShared. The coordinator then shares it, so it
-	// must not change.
-	plan   plan.Plan
-	shared *sharedShuffle // nil if workers keep their own map output
+	shared *sharedShuffle  // nil if workers keep their own map output
+	past   past            // what earlier rounds have left
+	noted  map[string]bool // see noteOnce
+	// plan is the round that was last laid out. The coordinator shares it, so it is replaced, and never changed.
+	plan *plan.Plan
 
 	// coordinator is nil until tasks can start. It stays nil if an earlier run had already committed the output.
 	coordinator *coordinator.Coordinator
+	here        *worker.Rounds // for the tasks that run in this process
+}
+
+func newJob(config Config) *job {
+	return &job{Config: config, noted: map[string]bool{}, past: past{kept: map[plan.KeptID]keptData{}}}
 }
 
 // Run runs a job, and returns its last snapshot whether it succeeded or not.
 func Run(ctx context.Context, config Config) (snapshot.Job, error) {
 	started := time.Now()
-	j := &job{Config: config}
-	err := j.run(ctx)
+	j := newJob(config)
+	err := j.stopBuild(j.run(ctx))
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
 	} else if j.scratch != nil {
@@ -87,7 +91,7 @@ func (j *job) snapshot() snapshot.Job {
 	return taken
 }
 
-// prepare builds the graph.
+// prepare runs the job's function up to its first pause.
 func (j *job) prepare(ctx context.Context) (err error) {
 	if err := j.Validate(); err != nil {
 		return err
@@ -98,11 +102,20 @@ func (j *job) prepare(ctx context.Context) (err error) {
 	}
 	j.fs = j.Storage(j.scratch.Path)
 	j.inputs = &listing.Listing{FS: j.fs, Stdin: j.Stdin, SpoolDir: j.scratch.Path}
-	if j.program, err = flow.Compile(ctx, j.Spec, j.inputs, j.Budget()); err != nil {
+	j.build, err = flow.Start(ctx, j.Spec, j.inputs, j.Budget())
+	return err
+}
+
+// stopBuild ends the job's function, which is told of err if it is still waiting, and releases what it has set up.
+func (j *job) stopBuild(err error) error {
+	if j.build == nil {
 		return err
 	}
-	j.plan.Graph = j.program.Graph
-	return nil
+	err = j.build.Stop(err)
+	if err := j.build.CleanUp(); err != nil {
+		j.Logger.Warn("could not clean up: " + err.Error())
+	}
+	return err
 }
 
 func (j *job) run(ctx context.Context) error {
@@ -121,16 +134,16 @@ func (j *job) run(ctx context.Context) error {
 	if err := j.packShipment(ctx); err != nil {
 		return err
 	}
-	if err := j.inputs.ListStored(ctx, &j.plan.Graph); err != nil {
+	if err := j.listFirstInputs(ctx); err != nil {
 		return err
 	}
 	if err := j.claim(ctx); err != nil {
 		return refusal{err}
 	}
-	if err := j.layOut(ctx); err != nil {
+	if err := j.listAllInputs(ctx); err != nil {
 		return err
 	}
-	j.warnOfScratchInMemory()
+	j.warnOfAlteredOutputs(ctx)
 	if err := j.state.checkStreams(hex(&j.inputs.Streams)); err != nil {
 		return refusal{err}
 	}
@@ -140,6 +153,9 @@ func (j *job) run(ctx context.Context) error {
 	if j.outputs.published() {
 		j.Logger.Info("the job had already finished")
 		return nil
+	}
+	if err := j.reachRound(ctx); err != nil {
+		return err
 	}
 	return j.execute(ctx)
 }
@@ -160,7 +176,7 @@ func (j *job) claim(ctx context.Context) error {
 	return err
 }
 
-// execute runs the tasks, and commits.
+// execute runs the rounds, and commits.
 func (j *job) execute(ctx context.Context) (err error) {
 	// Whatever fails first ends this context, and so the job.
 	running, fail := context.WithCancelCause(ctx)
@@ -178,7 +194,12 @@ func (j *job) execute(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
-	j.coordinator = coordinator.New(j.coordinatorConfig(ctx, description))
+	j.here = worker.NewRounds()
+	first, err := j.openRound(ctx)
+	if err != nil {
+		return err
+	}
+	j.coordinator = coordinator.New(j.coordinatorConfig(ctx, description, first))
 	if j.Watch != nil {
 		j.Watch(j.snapshot)
 	}
@@ -203,33 +224,16 @@ func (j *job) execute(ctx context.Context) (err error) {
 		dismissPool()
 		pool.Wait()
 	}()
-	printed := make(chan struct{})
-	go func() {
-		defer close(printed)
-		if err := j.print(running); err != nil {
-			fail(err)
-		}
-	}()
-	if err := j.coordinator.Wait(running); err != nil {
-		fail(err)
-	}
-	select {
-	case <-printed:
-	case <-running.Done():
-		select { // a reader of stdout that has stopped reading must not hold the job up
-		case <-printed:
-		case <-time.After(printGrace):
-		}
-	}
-	if err := context.Cause(running); err != nil {
+	if err := j.runRounds(running, fail); err != nil {
 		return err
 	}
+	j.coordinator.Close()
 	if j.Review != nil {
 		if warning := j.Review(j.coordinator.Snapshot().Counters); warning != "" {
 			j.Logger.Warn(warning)
 		}
 	}
-	return j.outputs.commit(ctx, j.coordinator)
+	return j.outputs.commit(ctx, j.past.written)
 }
 
 func (j *job) runPool(ctx context.Context, description protocol.Job) error {
@@ -237,7 +241,7 @@ func (j *job) runPool(ctx context.Context, description protocol.Job) error {
 		return j.Pool.Run(ctx, j.coordinator)
 	}
 	here := worker.Process{Resources: j.Resources, FS: j.fs, Scratch: j.scratch, Coordinator: j.coordinator, Job: description}
-	_, err := here.Work(ctx, j.program)
+	_, err := here.Work(ctx, j.here)
 	return err
 }
 
@@ -245,8 +249,7 @@ func (j *job) describe() (protocol.Job, error) {
 	description := protocol.Job{
 		ID:          j.state.header.JobID,
 		Args:        j.Args,
-		Shape:       j.program.Shape(),
-		Layout:      j.plan.Layout,
+		Shared:      j.shared.dir(),
 		Journal:     j.state.path,
 		TaskTimeout: j.TaskTimeout,
 	}
@@ -254,13 +257,8 @@ func (j *job) describe() (protocol.Job, error) {
 		return description, nil
 	}
 	description.WorkerTimeout = j.WorkerTimeout
-	description.Terms = digestOf(fmt.Sprintf("%#v", j.program.Settings), j.plan.Shared, j.WorkerTimeout.String(), j.TaskTimeout.String())
+	description.Terms = digestOf(fmt.Sprintf("%#v", j.build.Program.Settings), description.Shared, j.WorkerTimeout.String(), j.TaskTimeout.String())
 	description.Outputs = j.outputs.paths()
-	description.Spooled = j.inputs.Spooled
-	description.Probes = append(j.inputs.Probes(), j.outputs.probes()...)
-	if j.shared != nil {
-		description.Probes = append(description.Probes, j.shared.probe)
-	}
 	var err error
 	if description.Dir, err = os.Getwd(); err != nil {
 		return description, err
@@ -269,10 +267,10 @@ func (j *job) describe() (protocol.Job, error) {
 	return description, err
 }
 
-func (j *job) coordinatorConfig(ctx context.Context, description protocol.Job) coordinator.Config {
+func (j *job) coordinatorConfig(ctx context.Context, description protocol.Job, first coordinator.Round) coordinator.Config {
 	config := coordinator.Config{
-		Plan: &j.plan,
-		Job:  description,
+		Round: first,
+		Job:   description,
 		Policy: sched.Policy{
 			MaxFailures:   cmp.Or(j.MaxAttempts, DefaultMaxAttempts),
 			MaxDeaths:     maxDeaths,
@@ -282,8 +280,9 @@ func (j *job) coordinatorConfig(ctx context.Context, description protocol.Job) c
 		},
 		Epoch:            j.state.header.Epoch,
 		Restored:         j.restored(ctx),
-		MaxRejected:      j.program.Settings.SkipBadRecords,
-		MaxRejectedFiles: j.program.Settings.SkipBadFiles,
+		Earlier:          j.past.replayed,
+		MaxRejected:      j.build.Program.Settings.SkipBadRecords,
+		MaxRejectedFiles: j.build.Program.Settings.SkipBadFiles,
 		History:          j.History,
 		Remote:           j.Pool != nil && j.Pool.Remote,
 		Logger:           j.Logger,

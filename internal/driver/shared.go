@@ -36,21 +36,30 @@ func (j *job) placeShared(ctx context.Context) error {
 			return err
 		}
 		dir := storage.Join(root, sharedPrefix+j.state.header.JobID)
-		j.plan.Shared = dir
 		j.shared = &sharedShuffle{
 			store: task.FileStore{FS: j.fs, Dir: dir, Shared: true},
 			probe: plan.File{Name: j.Shuffle, Path: storage.Join(dir, "probe")},
 		}
 		j.shared.ctx, j.shared.stop = context.WithCancel(ctx)
 	}
-	j.state.header.Shared = j.plan.Shared
+	j.state.header.Shared = j.shared.dir()
 	stale := j.state.earlier.Header.Shared
-	if _, name := storage.Split(stale); stale != j.plan.Shared && strings.HasPrefix(name, sharedPrefix) {
+	if _, name := storage.Split(stale); stale != j.shared.dir() && strings.HasPrefix(name, sharedPrefix) {
+		if j.state.hasPartsIn(stale) {
+			return refusal{cannotResume("--shuffle, which holds the data of Keep, has changed")}
+		}
 		if err := j.fs.RemoveAll(ctx, stale); err != nil {
 			j.Logger.Warn("could not remove an earlier run's map output: " + err.Error())
 		}
 	}
 	return nil
+}
+
+func (s *sharedShuffle) dir() string {
+	if s == nil {
+		return ""
+	}
+	return s.store.Dir
 }
 
 // open makes the folder, no less private than the outputs. The journal must name it first, so that a later run can

@@ -1,6 +1,7 @@
 package driver
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -24,11 +25,12 @@ import (
 // state is what lets a job be resumed: which job this is, what an earlier run of it had finished, and the journal that
 // this run adds to. Until start, nothing in the journal is changed, so a run that is refused leaves it as it was.
 type state struct {
-	header  journal.Header   // this run's. If its Epoch is above 1, this run carries on an earlier one
-	earlier journal.Contents // what the journal held. Its winners are dropped unless this run carries on from them
-	path    string           // of the journal; empty if the job has none
-	lock    *lockfile.Lock   // nil if the journal lies in a local output's state folder, whose lock covers it
-	journal *journal.Journal // nil until start, and if the job has none
+	header  journal.Header                 // this run's. If its Epoch is above 1, this run carries on an earlier one
+	earlier journal.Contents               // what the journal held. All but its header is dropped unless this run carries on from it
+	path    string                         // of the journal; empty if the job has none
+	lock    *lockfile.Lock                 // nil if the journal lies in a local output's state folder, whose lock covers it
+	journal *journal.Journal               // nil until start, and if the job has none
+	unsaved []func(*journal.Journal) error // what was recorded before start
 
 	// These two say how far this run came, and so whose files are there to clean up.
 	begun   bool // it has claimed the outputs, and removed what other jobs had staged
@@ -37,7 +39,7 @@ type state struct {
 
 func (j *job) journalPath() (string, error) {
 	switch {
-	case !j.Journal || j.plan.Stdout() != plan.None: // what was printed cannot be taken up again
+	case !j.Journal || len(j.outputs) == 0 || j.build.Program.Graph.Stdout() != plan.None: // what was printed cannot be taken up again
 		return "", nil
 	case j.State != "":
 		return filepath.Abs(filepath.Join(j.State, journal.Name))
@@ -51,7 +53,7 @@ func (j *job) journalPath() (string, error) {
 // openState decides whether this run carries on an earlier one. It changes nothing that an earlier one left.
 func (j *job) openState(ctx context.Context) (err error) {
 	s := &j.state
-	s.header = journal.Header{JobID: strings.ToLower(rand.Text()[:12]), Epoch: 1}
+	s.header = journal.Header{JobID: strings.ToLower(rand.Text()[:12]), Epoch: 1, SplitSize: j.SplitSize, Slots: j.expectedSlots()}
 	if s.path, err = j.journalPath(); err != nil || s.path == "" {
 		return err
 	}
@@ -60,7 +62,7 @@ func (j *job) openState(ctx context.Context) (err error) {
 	}
 	s.header.JobID = idPrefix(s.header.Identity) + s.header.JobID
 	if err := j.readJournal(); err != nil || !j.Resume {
-		s.earlier.Winners = nil
+		s.forgetWork()
 		return err
 	}
 
@@ -71,7 +73,7 @@ func (j *job) openState(ctx context.Context) (err error) {
 		}
 		resumed = earlier
 		resumed.Epoch++
-	} else if !hasStreams(&j.plan.Graph) {
+	} else if !j.mayReadStreams() {
 		// The job may have been killed after it removed its journal, with nothing left to do but exit.
 		if finished := output.WrittenBy(ctx, j.fs, j.outputs[0].path); isIDOf(finished, s.header.Identity) {
 			resumed.JobID = finished
@@ -86,9 +88,18 @@ func (j *job) openState(ctx context.Context) (err error) {
 		return fmt.Errorf("the job had finished, but its output is no longer what it wrote; --overwrite writes all of it again\n%s", firstLines(faults))
 	default:
 		j.Logger.Warn("the job had finished, but its output is no longer what it wrote, so it starts afresh\n" + firstLines(faults))
-		s.earlier.Winners = nil
+		s.forgetWork()
 	}
 	return nil
+}
+
+func (s *state) forgetWork() { s.earlier.Answered, s.earlier.Listed, s.earlier.Winners = nil, nil, nil }
+
+// hasPartsIn reports whether a round of an earlier run has left a part in dir.
+func (s *state) hasPartsIn(dir string) bool {
+	return slices.ContainsFunc(s.earlier.Answered, func(round journal.Answered) bool {
+		return slices.ContainsFunc(round.Parts, func(part plan.Part) bool { return strings.HasPrefix(part.Staged, dir+"/") })
+	})
 }
 
 func firstLines(lines []string) string {
@@ -142,9 +153,11 @@ func cannotResume(why string) error {
 	return fmt.Errorf("cannot resume: %s since the job began; without --resume it starts afresh", why)
 }
 
+var errStreamChanged = cannotResume("the input from stdin or a pipe has changed")
+
 func (s *state) checkStreams(digest string) error {
 	if s.header.Epoch > 1 && s.header.Identity.Streams != digest {
-		return cannotResume("the input from stdin or a pipe has changed")
+		return errStreamChanged
 	}
 	s.header.Identity.Streams = digest
 	return nil
@@ -155,7 +168,40 @@ func (s *state) start(failed func(error)) (err error) {
 		s.journal, err = journal.Start(s.path, s.earlier, s.header, failed)
 	}
 	s.started = err == nil
+	for i := 0; i < len(s.unsaved) && err == nil; i++ {
+		err = s.unsaved[i](s.journal)
+	}
+	s.unsaved = nil
 	return err
+}
+
+// save writes to the journal, if the job has one: now, or else when it starts.
+func (s *state) save(write func(*journal.Journal) error) error {
+	if s.journal != nil {
+		return write(s.journal)
+	} else if s.path != "" {
+		s.unsaved = append(s.unsaved, write)
+	}
+	return nil
+}
+
+func (s *state) recordAnswer(answered journal.Answered) error {
+	return s.save(func(to *journal.Journal) error { return to.Answer(answered) })
+}
+
+// checkListing fails if an earlier run saw other inputs at the same pause. If none came so far, it records these.
+func (s *state) checkListing(now journal.Listed) error {
+	i := slices.IndexFunc(s.earlier.Listed, func(earlier journal.Listed) bool { return earlier.Answers == now.Answers })
+	if i < 0 {
+		return s.save(func(to *journal.Journal) error { return to.List(now) })
+	}
+	then := s.earlier.Listed[i].Inputs
+	if then.Streams != now.Inputs.Streams {
+		return refusal{errStreamChanged}
+	} else if err := compare(then, now.Inputs); err != nil {
+		return refusal{err}
+	}
+	return nil
 }
 
 func (s *state) record(winner plan.Winner) {
@@ -180,23 +226,27 @@ func (s *state) close(keep bool) error {
 	return errors.Join(errs...)
 }
 
-// partsCheckedAtOnce hides the latency of an object store or a network file system.
-const partsCheckedAtOnce = 16
+// partsAtOnce hides the latency of an object store or a network file system.
+const partsAtOnce = 16
 
 // restored is the winners of earlier runs. Those whose parts are missing or damaged are to run again.
 func (j *job) restored(ctx context.Context) []plan.Winner {
 	winners := j.state.earlier.Winners
+	if finished := english.Plural(len(winners), "task", "") + " finished"; j.plan.Round > 0 {
+		j.Logger.Info(fmt.Sprintf("resuming in round %d, with %s", j.plan.Round+1, finished))
+	} else if len(winners) > 0 {
+		j.Logger.Info("resuming with " + finished)
+	}
 	if len(winners) == 0 {
 		return nil
 	}
-	j.Logger.Info("resuming with " + english.Plural(len(winners), "task", "") + " finished")
 	shared := j.shared.storedOutputs(ctx)
 	var checks errgroup.Group
-	checks.SetLimit(partsCheckedAtOnce)
+	checks.SetLimit(partsAtOnce)
 	for i, w := range winners {
 		winners[i].OutputLost = !shared[w.Attempt]
 		checks.Go(func() error {
-			winners[i].PartsLost = slices.ContainsFunc(w.Result.Parts, func(part plan.Part) bool { return !j.outputs.of(part.Sink).Has(ctx, part) })
+			winners[i].PartsLost = slices.ContainsFunc(w.Result.Parts, func(part plan.Part) bool { return !j.stillHas(ctx, part) })
 			return nil
 		})
 	}
@@ -205,6 +255,8 @@ func (j *job) restored(ctx context.Context) []plan.Winner {
 	return winners
 }
 
-func hasStreams(graph *plan.Graph) bool {
-	return slices.ContainsFunc(graph.Sources, func(s plan.Source) bool { return slices.ContainsFunc(s.Inputs, storage.IsStream) })
+// stillHas reports whether a part that an earlier run staged can be used. One that lay in its scratch folder cannot.
+func (j *job) stillHas(ctx context.Context, part plan.Part) bool {
+	dir, _ := storage.Split(part.Staged)
+	return dir == j.plan.Staging[part.Sink] && cmp.Or(j.outputs.of(part.Sink), j.outputs[0].Output).Has(ctx, part)
 }

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"fmt"
+	"log/slog"
 	"path/filepath"
 
 	"github.com/thresh/thresh/internal/plan"
@@ -23,7 +24,7 @@ func (j *job) warnOfScratchInMemory() {
 		}
 	}
 	if bytes > j.Memory {
-		j.Logger.Warn(fmt.Sprintf("%s is held in memory, so scratch data there takes RAM on top of --memory; give --workdir a folder on a disk",
+		j.noteOnce(slog.LevelWarn, fmt.Sprintf("%s is held in memory, so scratch data there takes RAM on top of --memory; give --workdir a folder on a disk",
 			filepath.Dir(j.scratch.Path)))
 	}
 }

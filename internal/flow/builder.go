@@ -3,6 +3,8 @@ package flow
 import (
 	"context"
 	"slices"
+	"sync"
+	"sync/atomic"
 
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/memory"
@@ -57,17 +59,39 @@ type Trial struct {
 	Checks    bool
 }
 
-// Builder gathers a job. It holds only the sinks: Compile finds every stage that matters by walking back from those.
+// Builder gathers a job, one round at a time. It holds only the round's sinks: compile finds every stage that matters by
+// walking back from those. It belongs to the Build's goroutine, except where a field says otherwise.
 type Builder struct {
-	env   Env
-	sinks []*Sink
-	err   error
+	env Env
+	err error
+	outputs
 
-	cleanUps []func() error
+	round    int // how many have ended
+	sinks    []*Sink
+	dropped  []plan.KeptID // in this round
+	lastKept plan.KeptID
+	// These are the places of the last such calls, for messages.
+	lastCollect, lastSink string
+
+	// These are for pauses, which rounds.go has.
+	answers     int
+	toldOfError bool        // Collect or Decide has returned err
+	busy        atomic.Bool // the Build is in a pause or has returned, so whoever asks for an answer is not the Build
+	turns       chan turn
+	replies     chan reply
+	stopped     chan struct{} // closed by Stop, which first sets cause
+	cause       error
+
+	cleanUpsMutex sync.Mutex // a Build that was stopped may still be running
+	cleanUps      []func() error
 }
 
 // Defer has cleanUp called when the job ends in this process.
-func (b *Builder) Defer(cleanUp func() error) { b.cleanUps = append(b.cleanUps, cleanUp) }
+func (b *Builder) Defer(cleanUp func() error) {
+	b.cleanUpsMutex.Lock()
+	defer b.cleanUpsMutex.Unlock()
+	b.cleanUps = append(b.cleanUps, cleanUp)
+}
 
 // Env is the job's environment. A Build may change its Settings.
 func (b *Builder) Env() *Env { return &b.env }
@@ -107,27 +131,36 @@ type Shuffle struct {
 
 	edges    []*shuffleEdge // a key's values arrive in this order
 	reversed bool           // or in the opposite one
-	samples  *Side          // added by Compile
+	samples  *Side          // added by compile
 }
 
 // Side is a shuffle that every task of some stages reads whole.
 type Side struct {
 	Shuffle
 	broadcast task.AnyBroadcast
+	round     int // that made it
 }
 
 func newSide(broadcast task.AnyBroadcast) *Side {
-	return &Side{Shuffle{Routing: plan.Broadcast, Partitions: 1}, broadcast}
+	return &Side{Shuffle: Shuffle{Routing: plan.Broadcast, Partitions: 1}, broadcast: broadcast}
 }
 
-// Sink is a folder of parts, or stdout.
+// Sink is a folder of parts, stdout, or what Collect or Keep writes.
 type Sink struct {
 	// Unordered lets the shuffle that feeds stdout keep its routing, though the keys are then not in order.
 	Unordered bool
 
 	path, header string
 	edges        []*sinkEdge // parts are numbered in this order
+
+	// These are as in plan.Sink.
+	collected bool
+	kept      plan.KeptID
+	place     string
 }
+
+func (s *Sink) isOutput() bool { return !s.collected && s.kept == 0 }
+func (s *Sink) isStdout() bool { return s.isOutput() && s.path == "" }
 
 type shuffleEdge struct {
 	code    *task.ShuffleEdge
@@ -168,7 +201,9 @@ func (s *Shuffle) Reader() *Stage {
 // NewSink adds an output. An empty path is stdout.
 func (b *Builder) NewSink(path, header string) *Sink {
 	sink := &Sink{path: path, header: header}
-	if path == "" && slices.ContainsFunc(b.sinks, func(s *Sink) bool { return s.path == "" }) {
+	if b.lastSink = callSite().place; path != "" {
+		b.claimFolder(path, b.lastSink)
+	} else if slices.ContainsFunc(b.sinks, (*Sink).isStdout) {
 		b.Fail(plan.Usagef("the job has several outputs, and only one can be stdout: give -o"))
 	}
 	b.sinks = append(b.sinks, sink)

@@ -1,64 +1,31 @@
 package flow
 
 import (
-	"cmp"
-	"context"
-	"errors"
 	"slices"
 
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
-	"github.com/thresh/thresh/internal/storage/listing"
 	"github.com/thresh/thresh/internal/task"
 )
 
-// Spec is what a job computes. The coordinator and every worker must have the same.
-type Spec struct {
-	Build    Build
-	Inputs   []string
-	Output   string // empty for stdout
-	Settings task.Settings
-}
+// compile returns the round that writes the given sinks.
+func (b *Builder) compile(sinks []*Sink) *task.Program {
+	if orderStdout(sinks); b.env.Trial.InKeyOrder {
+		orderDefaultShuffles(neededStages(sinks))
+	}
+	addSamples(neededStages(sinks))
 
-// Compile runs the spec's Build, and returns the job that it describes.
-func Compile(ctx context.Context, spec Spec, inputs *listing.Listing, budget memory.Budget) (*task.Program, error) {
-	inputs.Output = spec.Output
-	b := &Builder{env: Env{
-		Context: ctx, Inputs: spec.Inputs, Output: spec.Output, Settings: spec.Settings, FS: inputs.FS, ledger: memory.NewLedger(budget),
-		List: func(names []string) (plan.FileList, error) { return inputs.Files(ctx, names) },
-	}}
-	if err := b.run(spec.Build); err != nil || b.err != nil {
-		return nil, cmp.Or(b.err, err)
-	}
-	if len(b.sinks) == 0 {
-		return nil, errors.New("the job writes no output")
-	}
-	if b.orderStdout(); b.env.Trial.InKeyOrder {
-		b.orderDefaultShuffles()
-	}
-	addSamples(b.neededStages())
-
-	c := compiler{stages: b.neededStages(), sinks: b.sinks}
+	c := compiler{stages: neededStages(sinks), sinks: sinks}
 	program := c.compile()
-	program.Settings = b.env.Settings
+	program.Graph.Round, program.Settings = b.round, b.env.Settings
 	program.AfterCode, program.Checks = b.env.Trial.AfterCode, b.env.Trial.Checks || memory.Checks
-	return program, nil
-}
-
-// run turns a panic into an error, so that the engine cleans up, and a larger program goes on.
-func (b *Builder) run(build Build) (err error) {
-	defer func() {
-		if cause := recover(); cause != nil {
-			err = task.PanicFailure(cause)
-		}
-	}()
-	return build(b)
+	return program
 }
 
 // neededStages lists the stages that some sink needs, each after those that it waits for.
-func (b *Builder) neededStages() []*Stage {
+func neededStages(sinks []*Sink) []*Stage {
 	var last, needed []*Stage
-	for _, sink := range b.sinks {
+	for _, sink := range sinks {
 		for _, edge := range sink.edges {
 			last = append(last, edge.stage)
 		}
@@ -68,9 +35,9 @@ func (b *Builder) neededStages() []*Stage {
 }
 
 // orderStdout routes the shuffles that feed stdout by range: their parts are then in order, one after another.
-func (b *Builder) orderStdout() {
-	for _, sink := range b.sinks {
-		if sink.path != "" || sink.Unordered {
+func orderStdout(sinks []*Sink) {
+	for _, sink := range sinks {
+		if !sink.isStdout() || sink.Unordered {
 			continue
 		}
 		for _, edge := range sink.edges {
@@ -88,8 +55,8 @@ func (b *Builder) orderStdout() {
 	}
 }
 
-func (b *Builder) orderDefaultShuffles() {
-	for _, stage := range b.neededStages() {
+func orderDefaultShuffles(stages []*Stage) {
+	for _, stage := range stages {
 		if s := stage.input; s != nil && s.Routing == plan.ByKey && s.Partitions == 0 && !s.Chosen {
 			s.Routing = plan.ByRange
 		}
@@ -181,7 +148,7 @@ func (c *compiler) compile() *task.Program {
 		graph.Shuffles = append(graph.Shuffles, shuffle)
 	}
 	for _, s := range c.sinks {
-		sink := plan.Sink{Path: s.path, Header: s.header}
+		sink := plan.Sink{Path: s.path, Header: s.header, Collected: s.collected, Kept: s.kept, Place: s.place}
 		for _, edge := range s.edges {
 			sink.Writers = append(sink.Writers, c.toSinks[edge])
 		}
@@ -207,9 +174,11 @@ func (c *compiler) compileStage(index int) (plan.Stage, task.Code) {
 			stage.ToShuffles, code.Shuffles = append(stage.ToShuffles, shuffle), append(code.Shuffles, edge.code)
 		}
 	}
-	for i, edge := range s.sinks {
-		c.toSinks[edge] = plan.Edge{Stage: index, Index: i}
-		stage.ToSinks, code.Sinks = append(stage.ToSinks, slices.Index(c.sinks, edge.sink)), append(code.Sinks, edge.code)
+	for _, edge := range s.sinks {
+		if sink := slices.Index(c.sinks, edge.sink); sink >= 0 { // else it would be kept for nobody
+			c.toSinks[edge] = plan.Edge{Stage: index, Index: len(stage.ToSinks)}
+			stage.ToSinks, code.Sinks = append(stage.ToSinks, sink), append(code.Sinks, edge.code)
+		}
 	}
 	return stage, code
 }

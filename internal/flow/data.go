@@ -11,6 +11,8 @@ import (
 type Data[T any] struct {
 	Builder *Builder   // nil only in the zero Data
 	nodes   []*node[T] // where its records appear; several after a Union, in its order
+	round   int        // that made it; see OfThisRound
+	kept    *kept[T]   // nil unless Keep returned it
 
 	// The modifiers: what Partition, SortValues and Subfolders have asked of the operator that comes next.
 	partition *partitioner
@@ -35,11 +37,26 @@ type pair[K, V any] struct {
 // Accepts lists the modifiers that an operator allows on its input. To drop one silently would give a wrong result.
 type Accepts struct{ Partition, SortValues, Subfolders bool }
 
-// Check refuses the job if d has a modifier that the named operator does not accept.
-func (d Data[T]) Check(operator string, accepts Accepts) {
-	switch {
-	case d.Builder == nil:
+// OfThisRound marks d as made in the round that is being built. Every Data that a user is given must pass through it.
+func (d Data[T]) OfThisRound() Data[T] {
+	d.round = d.Builder.round
+	return d
+}
+
+func (d Data[T]) mustHaveBuilder(operator string) {
+	if d.Builder == nil {
 		panic("thresh." + operator + ": the Data did not come from a source or an operator")
+	}
+}
+
+// Use returns d as the input of the named operator. It refuses the job if d belongs to an earlier round, or has a
+// modifier that the operator does not accept.
+func (d Data[T]) Use(operator string, accepts Accepts) Data[T] {
+	if d.mustHaveBuilder(operator); d.kept != nil {
+		d = d.kept.open(d, operator)
+	}
+	d.Builder.checkRound(operator, "data", d.round)
+	switch {
 	case d.partition != nil && !accepts.Partition:
 		d.Builder.Misuse("%s cannot follow Partition, which must come just before Combine, Aggregate, Reduce or CoGroup", operator)
 	case d.order != nil && !accepts.SortValues:
@@ -47,6 +64,7 @@ func (d Data[T]) Check(operator string, accepts Accepts) {
 	case d.subfolder != nil && !accepts.Subfolders:
 		d.Builder.Misuse("%s cannot follow Subfolders, which must come just before a sink", operator)
 	}
+	return d
 }
 
 // Union is the records of d, and then those of other.

@@ -11,7 +11,7 @@ import (
 // fuse adds an operator without a shuffle to each stage that has records of in. open sets it up for one attempt, in
 // front of out, and returns the function that takes its input.
 func fuse[T, U any](operator string, in Data[T], given []Option, open func(t *Task, out Receiver[U]) func(T)) Data[U] {
-	in.Check(operator, Accepts{})
+	in = in.Use(operator, Accepts{})
 	sides := in.Builder.settle(operator, false, given).sides
 	result := Data[U]{Builder: in.Builder}
 	for _, from := range in.nodes {

@@ -22,6 +22,7 @@ func (b *Builder) settle(operator string, shuffles bool, given []Option) options
 	for _, option := range given {
 		switch {
 		case option.Side != nil:
+			b.checkRound(operator, "a side input", option.Side.round)
 			o.sides = append(o.sides, option.Side)
 		case option.Using:
 			b.Misuse("%s is Using a Side that did not come from SideInput", operator)

@@ -31,6 +31,7 @@ func SideInput[T, S any](in Data[T], load func(records iter.Seq[T]) S) (*Side, *
 		return loaded, a.Err()
 	})
 	side := newSide(broadcast)
+	side.round = in.Builder.round
 	for _, from := range in.nodes {
 		writeUnsorted(from, &side.Shuffle, values, func(writer *task.ShuffleWriter) func([]byte) {
 			return func(value []byte) { writer.Add(nil, value) }

@@ -10,14 +10,24 @@ import (
 
 // Write ends each stage that has records of in with a sink, in one of Thresh's own formats. An empty dir is stdout.
 func Write[T any](in Data[T], sink format.Sink[T], dir string) {
-	write(in, sink.Header(), dir, func(t *Task, _ *node[T], writer *task.SinkWriter) func(T) {
+	write(in, newOutput(in, dir, sink.Header()), encodeWith(in, sink))
+}
+
+// writeForJob is Write for a sink that only the job itself reads.
+func writeForJob[T any](in Data[T], encoding format.Sink[T], sink *Sink) {
+	in.Builder.sinks = append(in.Builder.sinks, sink)
+	write(in, sink, encodeWith(in, encoding))
+}
+
+func encodeWith[T any](in Data[T], sink format.Sink[T]) func(*Task, *node[T], *task.SinkWriter) func(T) {
+	return func(t *Task, _ *node[T], writer *task.SinkWriter) func(T) {
 		return openSink(t, writer, in.subfolder, sink.NewEncoder)
-	})
+	}
 }
 
 // WriteWith is Write for a format of the user's own, whose encoders need the task, and may keep their records.
 func WriteWith[T any](in Data[T], dir string, newEncoder func(*Task, io.Writer) (format.Encoder[T], error)) {
-	write(in, "", dir, func(t *Task, from *node[T], writer *task.SinkWriter) func(T) {
+	write(in, newOutput(in, dir, ""), func(t *Task, from *node[T], writer *task.SinkWriter) func(T) {
 		return from.owning(t, openSink(t, writer, in.subfolder, func(out *format.Output) (format.Encoder[T], error) {
 			encoder, abandon, err := format.NewUserEncoder(out, func(part io.Writer) (format.Encoder[T], error) { return newEncoder(t, part) })
 			t.Attempt.Defer(abandon)
@@ -26,14 +36,17 @@ func WriteWith[T any](in Data[T], dir string, newEncoder func(*Task, io.Writer) 
 	})
 }
 
-func write[T any](in Data[T], header, dir string, open func(*Task, *node[T], *task.SinkWriter) func(T)) {
+func newOutput[T any](in Data[T], dir, header string) *Sink {
 	if in.subfolder != nil && dir == "" {
 		in.Builder.Fail(plan.Usagef("this job writes subfolders, so it needs -o"))
 	}
-	sink := in.Builder.NewSink(dir, header)
+	return in.Builder.NewSink(dir, header)
+}
+
+func write[T any](in Data[T], sink *Sink, open func(*Task, *node[T], *task.SinkWriter) func(T)) {
 	for _, from := range in.nodes {
 		edge := from.stage.WriteSink(sink)
-		edge.Lazy = in.subfolder != nil
+		edge.Lazy = in.subfolder != nil || !sink.isOutput()
 		from.addConsumer(func(t *Task) Receiver[T] {
 			writer := t.outputs.Sink(edge)
 			if writer == nil {

@@ -7,7 +7,14 @@ import (
 
 // Read starts a map stage, which reads the inputs in one of Thresh's own formats.
 func Read[T any](b *Builder, source format.Source[T], inputs []string) Data[T] {
-	first := &node[T]{stage: b.ReadFiles(inputs, source.Access()), placed: true}
+	data := readSource(b, source, b.ReadFiles(inputs, source.Access()))
+	data.nodes[0].placed = true
+	return data
+}
+
+// readSource gives a stage the code that reads its files.
+func readSource[T any](b *Builder, source format.Source[T], stage *Stage) Data[T] {
+	first := &node[T]{stage: stage}
 	first.stage.Note(callSite().String())
 	mapper := func(split *task.Split[T], out *task.Outputs) error {
 		return first.run(out, func(_ *Task, send func(T)) error { return split.Each(send) })

@@ -76,6 +76,8 @@ type Input struct {
 	scanner *scanner     // the last that was opened on the range
 	counter *LineCounter // nil until a line number is asked for
 	known   lineStart    // of a record that was returned to
+
+	consumed int64 // see Consumed; set by a Source that has no scanner
 }
 
 // Next moves the cursor to the record that is about to be emitted, and reports whether to go on. The hot loops in this
@@ -124,7 +126,7 @@ func (in *Input) OpenRawRows() (*RawRows, error) {
 // Consumed is how many of the range's stored bytes have been read, as far as that is known.
 func (in *Input) Consumed() int64 {
 	if in.scanner == nil {
-		return 0
+		return in.consumed
 	}
 	return in.scanner.consumed()
 }

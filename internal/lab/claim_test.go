@@ -29,7 +29,7 @@ func check(t *testing.T, err error) {
 }
 
 func prepared(t *testing.T, id string) *folder {
-	f, err := openFolder(protocol.Job{ID: id, Layout: plan.Layout{Tasks: []int{1, reducers}}})
+	f, err := openFolder(protocol.Job{ID: id}, reducers)
 	check(t, err)
 	check(t, f.prepare())
 	return f

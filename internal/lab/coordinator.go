@@ -41,8 +41,11 @@ func Coordinate(socket string, files []string, reducers int) (wait func() error,
 
 	layout := plan.Layout{Tasks: []int{mapStage: len(files), reduceStage: reducers}, Partitions: []int{reducers}}
 	c := coordinator.New(coordinator.Config{
-		Plan:   &plan.Plan{Graph: graph, Layout: layout, Splits: []plan.SplitList{mapStage: splitEach(files), reduceStage: {}}},
-		Job:    protocol.Job{ID: rand.Text(), Args: files, Shape: (&task.Program{Graph: graph}).Shape(), Layout: layout},
+		Round: coordinator.Round{
+			Plan:  &plan.Plan{Graph: graph, Layout: layout, Splits: []plan.SplitList{mapStage: splitEach(files), reduceStage: {}}},
+			Shape: (&task.Program{Graph: graph}).Shape(),
+		},
+		Job:    protocol.Job{ID: rand.Text(), Args: files},
 		Policy: policy,
 		Epoch:  1,
 		Logger: slog.Default(),

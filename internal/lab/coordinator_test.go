@@ -20,9 +20,11 @@ func TestRepeatedReportIsNotCountedForAnotherMap(t *testing.T) {
 	defer client.Close()
 	job, err := client.Describe(t.Context())
 	check(t, err)
+	recap, err := client.Recap(t.Context(), 0)
+	check(t, err)
 	welcome := make(chan plan.WorkerID, 1)
 	go func() {
-		_ = client.Join(t.Context(), protocol.Hello{JobID: job.ID, Shape: job.Shape, Slots: 1}, func(order protocol.Order) {
+		_ = client.Join(t.Context(), protocol.Hello{JobID: job.ID, Shape: recap.Open.Shape, Slots: 1}, func(order protocol.Order) {
 			if order.Welcome != 0 {
 				welcome <- order.Welcome
 			}

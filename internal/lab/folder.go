@@ -39,9 +39,10 @@ type folder struct {
 	identity string // the same for every worker in this folder, by whatever path it came
 	private  string
 	job      protocol.Job
+	reducers int
 }
 
-func openFolder(job protocol.Job) (*folder, error) {
+func openFolder(job protocol.Job, reducers int) (*folder, error) {
 	path, err := os.Getwd()
 	if err != nil {
 		return nil, err
@@ -56,10 +57,9 @@ func openFolder(job protocol.Job) (*folder, error) {
 		identity: fmt.Sprintf("%d:%d", stat.Dev, stat.Ino),
 		private:  filepath.Join(path, privatePrefix+job.ID),
 		job:      job,
+		reducers: reducers,
 	}, nil
 }
-
-func (f *folder) reducers() int { return f.job.Layout.Tasks[reduceStage] }
 
 func (f *folder) attemptDir(attempt plan.AttemptID) string {
 	return filepath.Join(f.private, "attempt-"+attempt.String())
@@ -76,7 +76,7 @@ func (f *folder) names(task plan.TaskID) []string {
 	if task.Stage == reduceStage {
 		return []string{filepath.Join(f.path, outputPrefix+strconv.Itoa(task.Index))}
 	}
-	names := make([]string, f.reducers())
+	names := make([]string, f.reducers)
 	for reducer := range names {
 		names[reducer] = f.intermediate(task.Index, reducer)
 	}
@@ -120,7 +120,7 @@ func (f *folder) removeSurplus() error {
 	}
 	for _, entry := range entries {
 		number, _ := strconv.Atoi(strings.TrimPrefix(entry.Name(), outputPrefix))
-		if number < f.reducers() || entry.Name() != outputPrefix+strconv.Itoa(number) || f.isInput(entry) {
+		if number < f.reducers || entry.Name() != outputPrefix+strconv.Itoa(number) || f.isInput(entry) {
 			continue
 		}
 		if err := os.Remove(filepath.Join(f.path, entry.Name())); err != nil && !errors.Is(err, fs.ErrNotExist) {

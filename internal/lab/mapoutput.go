@@ -47,7 +47,7 @@ func (mapStore) Discard(context.Context, plan.AttemptID) error { return nil }
 
 // intact reads all of an output, to see that it can be.
 func (s mapStore) intact(output plan.MapOutput) bool {
-	for partition := range s.folder.reducers() {
+	for partition := range s.folder.reducers {
 		file, err := s.Open(context.Background(), output, partition)
 		if err != nil {
 			return false

@@ -10,7 +10,6 @@ import (
 	"time"
 
 	"github.com/thresh/thresh/internal/memory"
-	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/rpc"
 	"github.com/thresh/thresh/internal/storage"
@@ -34,27 +33,31 @@ func Work[KV Pair](socket string, mapf func(string, string) []KV, reducef func(s
 	client := rpc.DialUnix(socket)
 	defer client.Close()
 	var job protocol.Job
+	var recap protocol.Recap
 	err := worker.Persist(ctx, patience, func() (err error) {
 		if err := checkOwner(socket); err != nil {
 			return err
 		}
-		job, err = client.Describe(ctx)
+		if job, err = client.Describe(ctx); err == nil {
+			recap, err = client.Recap(ctx, 0)
+		}
 		return err
 	})
 	if err != nil {
 		return explainAbsence(socket, err)
 	}
 
-	folder, err := openFolder(job)
+	folder, err := openFolder(job, recap.Open.Layout.Tasks[reduceStage])
 	if err != nil {
 		return err
 	}
 	program, coordinator := newProgram(mapf, reducef), &publisher{Coordinator: client, folder: folder}
-	job.Layout.Staging = []string{folder.private}
+	layout, rounds := recap.Open.Layout, worker.NewRounds()
+	layout.Staging = []string{folder.private}
+	rounds.Open(task.NewRound(program, layout), worker.Built{Shape: program.Shape()})
 	end, err := worker.Run(ctx, worker.Config{
-		Env: &task.Env{
-			Program:     program,
-			Plan:        plan.Plan{Graph: graph, Layout: job.Layout},
+		Rounds: rounds,
+		Env: task.Env{
 			Coordinator: coordinator,
 			MapOutputs:  mapStore{folder},
 			FS:          storage.Local{},
@@ -63,7 +66,7 @@ func Work[KV Pair](socket string, mapf func(string, string) []KV, reducef func(s
 		},
 		Job: job,
 		Hello: protocol.Hello{
-			JobID: job.ID, Shape: program.Shape(), Name: fmt.Sprint(os.Getpid()), Addr: folder.identity, Slots: 1,
+			JobID: job.ID, Name: fmt.Sprint(os.Getpid()), Addr: folder.identity, Slots: 1,
 		},
 		Budget:    memory.Budget{Slots: 1, Arena: slotMemory},
 		Patience:  patience,

@@ -80,6 +80,11 @@ func Open(ctx context.Context, fsys storage.FS, dir string, options Options) (*O
 	return o, nil
 }
 
+// CheckInputs is for inputs that were named after Open. It fails if one of them holds the output, or lies in it.
+func (o *Output) CheckInputs(inputs iter.Seq[string]) error {
+	return refuseOverlap(o.name, o.dir, inputs)
+}
+
 func (o *Output) recoverState(ctx context.Context) error {
 	found, err := o.takeInventory(ctx)
 	if err != nil {

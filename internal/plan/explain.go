@@ -52,9 +52,19 @@ func (e explainer) stage(s Stage) string {
 		line("sends", e.route(edge))
 	}
 	for _, sink := range s.ToSinks {
-		line("writes", cmp.Or(e.Sinks[sink].Path, "stdout"))
+		line("writes", e.Sinks[sink].describe())
 	}
 	return text.String()
+}
+
+func (s *Sink) describe() string {
+	switch {
+	case s.Collected:
+		return "the result of Collect at " + s.Place
+	case s.Kept != 0:
+		return "the data of Keep at " + s.Place
+	}
+	return cmp.Or(s.Path, "stdout")
 }
 
 func (e explainer) input(s Stage) string {

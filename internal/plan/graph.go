@@ -2,9 +2,12 @@ package plan
 
 import "slices"
 
-// Graph is the shape of a job. It follows from the job's code and arguments alone, so every process builds the same.
+// Graph is the shape of one round of a job. Most jobs have only one. It follows from the job's code, its arguments and
+// the answers of earlier rounds alone, so every process builds the same.
+//
 // Its sources, stages, shuffles and sinks refer to each other by their indexes in these slices.
 type Graph struct {
+	Round    int // how many came before
 	Sources  []Source
 	Stages   []Stage // each reads only earlier ones
 	Shuffles []Shuffle
@@ -37,11 +40,13 @@ type Stage struct {
 	ToSinks    []int    // the sinks that it writes
 }
 
-// Source is a list of inputs that are read alike, or else a slice. A stage, its survey and its sample share one.
+// Source is a list of inputs that are read alike, or else a slice, or kept data. A stage, its survey and its sample
+// share one.
 type Source struct {
 	Inputs  []string // as the user wrote them
 	Cutting Cutting
 	Slice   Slice
+	Kept    KeptID // zero unless an earlier round kept the records
 }
 
 // Slice is records that the job's code holds, and so every process has. It is zero in a source of any other kind.
@@ -84,12 +89,19 @@ type Shuffle struct {
 	Samples    int    // if ByRange, the broadcast of keys that the ranges are cut from
 }
 
-// Sink is where results go: a folder of parts, or stdout.
+// Sink is where results go: a folder of parts, stdout, the job's own function, or later rounds.
 type Sink struct {
-	Path    string // empty for stdout
+	Path    string // empty unless it is a folder
 	Header  string // starts each part, or stdout
 	Writers []Edge // their parts are numbered in this order
+
+	Collected bool   // its records are the round's answer
+	Kept      KeptID // zero unless its records are for later rounds
+	Place     string // of the Collect or the Keep in the user's code
 }
+
+// IsOutput reports whether s is a folder or stdout.
+func (s *Sink) IsOutput() bool { return !s.Collected && s.Kept == 0 }
 
 // Edge leads from a stage to a shuffle or a sink. Index is its place in the stage's ToShuffles or ToSinks.
 type Edge struct {
@@ -118,7 +130,18 @@ func (g *Graph) Reader(shuffle int) int {
 
 // Stdout is the sink that is printed, or None.
 func (g *Graph) Stdout() int {
-	return slices.IndexFunc(g.Sinks, func(s Sink) bool { return s.Path == "" })
+	return slices.IndexFunc(g.Sinks, func(s Sink) bool { return s.IsOutput() && s.Path == "" })
+}
+
+// Collected is the sink that gives the round's answer, or None in the last round.
+func (g *Graph) Collected() int {
+	return slices.IndexFunc(g.Sinks, func(s Sink) bool { return s.Collected })
+}
+
+// ReadsKept reports whether a stage reads what an earlier round kept.
+func (g *Graph) ReadsKept(stage int) bool {
+	source := g.Stages[stage].Source
+	return source != None && g.Sources[source].Kept != 0
 }
 
 // Sampled is the shuffle whose key ranges are cut from the given broadcast.

@@ -8,11 +8,11 @@ type Layout struct {
 	Tasks      []int    // how many each stage has; it may be none
 	Partitions []int    // how many each shuffle has
 	Staging    []string // for each sink, the folder that attempts write parts to; empty if they send them to the coordinator
-	Shared     string   // the folder in shared storage for all map output; empty if each worker keeps its own
 	SplitSize  int64    // the size that the inputs were cut by
+	Resumable  bool     // the job has a journal, so kept data must outlive a crash of the machine
 }
 
-// Plan is a job that is ready to run: its stages, how many tasks each has, and what each task reads. It does not change
+// Plan is a round that is ready to run: its stages, how many tasks each has, and what each task reads. It does not change
 // once a task has started, so it is read without a lock.
 type Plan struct {
 	Graph

@@ -5,6 +5,8 @@
 // loop, and the worker sends heartbeats. After any error but a refusal it drops the session, abandons its attempts and
 // joins again, naming the map output that it still holds.
 //
+// A worker that is given a task of a later round than it has built calls Recap, and builds on with the answers.
+//
 // Strings here are bytes: paths, arguments and messages need not be UTF-8.
 package protocol
 
@@ -21,6 +23,8 @@ import (
 type Coordinator interface {
 	// Describe tells a worker what it needs to rebuild the job.
 	Describe(ctx context.Context) (Job, error)
+	// Recap returns the open round, and a page of the answers that led to it, from the given one on.
+	Recap(ctx context.Context, from int) (Recap, error)
 	// Join opens a session and hands its orders to obey, one at a time, starting with a welcome. It returns nil after
 	// an order that ends the job. The worker is lost the moment that Join returns.
 	Join(ctx context.Context, hello Hello, obey func(Order)) error
@@ -29,9 +33,9 @@ type Coordinator interface {
 	// Heartbeat says that the worker lives, and how far its attempts are.
 	Heartbeat(ctx context.Context, beat Beat) error
 	// Locate lists the map outputs of a stage's tasks in order, from the given task on: at least one, and at most a
-	// page. One that is lost at the moment is listed where it last lay.
-	Locate(ctx context.Context, stage, from int) ([]plan.MapOutput, error)
-	// Deliver stores a part that is bound for the coordinator's stdout, and returns where it is staged.
+	// page. One that is lost at the moment is listed where it last lay. It fails once the round is over.
+	Locate(ctx context.Context, round, stage, from int) ([]plan.MapOutput, error)
+	// Deliver stores a part that only the coordinator reads, such as one for stdout, and returns where it is staged.
 	Deliver(ctx context.Context, attempt plan.AttemptID, part int, contents io.Reader) (staged string, err error)
 	// Shipment returns a page of the files that the job ships to its workers, from offset on. At their end it is empty.
 	Shipment(ctx context.Context, offset int64) ([]byte, error)
@@ -54,22 +58,41 @@ type Job struct {
 	Args          []string // the job's command line, without the program's name
 	Dir           string   // the coordinator's working directory
 	Executable    string   // digest of the program
-	Shape         string   // digest of the graph
 	Terms         string   // digest of the flags that workers obey, and that a resumed job may change
-	Layout        plan.Layout
-	Outputs       []string    // the folders that the job publishes
-	Spooled       []plan.File // copies of stdin and pipes, under the names that they were given by
-	Probes        []plan.File // files that a worker must be able to see
-	Journal       string      // path of the journal; empty if the job cannot be resumed
+	Outputs       []string // the folders that the job publishes
+	Shared        string   // the folder in shared storage for all map output; empty if each worker keeps its own
+	Journal       string   // path of the journal; empty if the job cannot be resumed
 	WorkerTimeout time.Duration
 	TaskTimeout   time.Duration // zero for none
+}
+
+// Recap brings a worker's build up to date.
+type Recap struct {
+	Answers []plan.Answer // at least one, unless the worker has them all
+	Open    Round
+}
+
+// Round is what a worker cannot work out about a round by building it.
+type Round struct {
+	Answers int    // how many the job's function is given before it has built the round
+	Shape   string // digest of the graph, and of all before it
+	Layout  plan.Layout
+	Spooled []plan.File // copies of stdin and pipes, under the names that they were given by
+	Probes  []Probe
+}
+
+// Probe is a file that a worker must be able to see.
+type Probe struct {
+	File plan.File
+	Need string // completes "it cannot see", with what to do about that; empty for input and output
 }
 
 // Hello introduces a worker.
 type Hello struct {
 	JobID      string
 	Executable string
-	Shape      string
+	Answers    int    // those of the last Round that it has built,
+	Shape      string // and its shape
 	Terms      string // of the Job that it was described
 	Name       string // for people: host and process id
 	Addr       string // where it serves map output
@@ -130,6 +153,7 @@ func (f *Failure) Unwrap() error { return f.Cause }
 // Assignment is a task for a slot.
 type Assignment struct {
 	Attempt plan.AttemptID
+	Round   int
 	Task    plan.TaskID
 	Split   plan.Split // if the task reads files
 	Inputs  []Input    // the stages whose map output it reads

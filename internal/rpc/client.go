@@ -79,6 +79,15 @@ func (c *Client) Describe(ctx context.Context) (protocol.Job, error) {
 	return decodeJob(job), nil
 }
 
+// Recap implements protocol.Coordinator.
+func (c *Client) Recap(ctx context.Context, from int) (protocol.Recap, error) {
+	page, err := c.stub.Recap(ctx, &wire.RecapRequest{From: int64(from)})
+	if err != nil {
+		return protocol.Recap{}, c.decodeError(ctx, err)
+	}
+	return decodeRecap(page), nil
+}
+
 // Join implements protocol.Coordinator.
 func (c *Client) Join(ctx context.Context, hello protocol.Hello, obey func(protocol.Order)) error {
 	orders, err := c.stub.Join(ctx, encodeHello(hello))
@@ -115,8 +124,8 @@ func (c *Client) Heartbeat(ctx context.Context, beat protocol.Beat) error {
 }
 
 // Locate implements protocol.Coordinator.
-func (c *Client) Locate(ctx context.Context, stage, from int) ([]plan.MapOutput, error) {
-	found, err := c.stub.Locate(ctx, &wire.LocateRequest{Stage: int64(stage), From: int64(from)})
+func (c *Client) Locate(ctx context.Context, round, stage, from int) ([]plan.MapOutput, error) {
+	found, err := c.stub.Locate(ctx, &wire.LocateRequest{Round: int64(round), Stage: int64(stage), From: int64(from)})
 	if err != nil {
 		return nil, c.decodeError(ctx, err)
 	}

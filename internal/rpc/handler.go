@@ -34,6 +34,11 @@ func (h handler) Describe(ctx context.Context, _ *wire.Empty) (*wire.Job, error)
 	return encodeJob(job), encodeError(err)
 }
 
+func (h handler) Recap(ctx context.Context, request *wire.RecapRequest) (*wire.RecapPage, error) {
+	recap, err := h.coordinator.Recap(ctx, int(request.From))
+	return encodeRecap(recap), encodeError(err)
+}
+
 func (h handler) Join(ctx context.Context, hello *wire.Hello, orders *connect.ServerStream[wire.Order]) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
@@ -59,7 +64,7 @@ func (h handler) Heartbeat(ctx context.Context, beat *wire.Beat) (*wire.Empty, e
 }
 
 func (h handler) Locate(ctx context.Context, request *wire.LocateRequest) (*wire.Locations, error) {
-	outputs, err := h.coordinator.Locate(ctx, int(request.Stage), int(request.From))
+	outputs, err := h.coordinator.Locate(ctx, int(request.Round), int(request.Stage), int(request.From))
 	return &wire.Locations{Outputs: each(outputs, encodeMapOutput)}, encodeError(err)
 }
 

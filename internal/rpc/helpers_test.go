@@ -22,11 +22,14 @@ type fake struct {
 	join      func(context.Context, protocol.Hello, func(protocol.Order)) error
 	next      func(context.Context, protocol.Request) (protocol.Assignment, error)
 	heartbeat func(protocol.Beat) error
-	locate    func(stage, from int) ([]plan.MapOutput, error)
+	recap     func(from int) protocol.Recap
+	locate    func(round, stage, from int) ([]plan.MapOutput, error)
 	deliver   func(plan.AttemptID, int, io.Reader) (string, error)
 }
 
 func (f *fake) Describe(context.Context) (protocol.Job, error) { return f.job, nil }
+
+func (f *fake) Recap(_ context.Context, from int) (protocol.Recap, error) { return f.recap(from), nil }
 
 func (f *fake) Join(ctx context.Context, hello protocol.Hello, obey func(protocol.Order)) error {
 	return f.join(ctx, hello, obey)
@@ -38,8 +41,8 @@ func (f *fake) Next(ctx context.Context, request protocol.Request) (protocol.Ass
 
 func (f *fake) Heartbeat(_ context.Context, beat protocol.Beat) error { return f.heartbeat(beat) }
 
-func (f *fake) Locate(_ context.Context, stage, from int) ([]plan.MapOutput, error) {
-	return f.locate(stage, from)
+func (f *fake) Locate(_ context.Context, round, stage, from int) ([]plan.MapOutput, error) {
+	return f.locate(round, stage, from)
 }
 
 func (f *fake) Deliver(_ context.Context, attempt plan.AttemptID, part int, contents io.Reader) (string, error) {

@@ -37,13 +37,10 @@ func encodeJob(j protocol.Job) *wire.Job {
 		Args:               texts[[]byte](j.Args),
 		Dir:                []byte(j.Dir),
 		Executable:         []byte(j.Executable),
-		Shape:              []byte(j.Shape),
 		Terms:              []byte(j.Terms),
 		Outputs:            texts[[]byte](j.Outputs),
-		Layout:             encodeLayout(j.Layout),
-		Spooled:            each(j.Spooled, encodeFile),
-		Probes:             each(j.Probes, encodeFile),
 		Journal:            []byte(j.Journal),
+		Shared:             []byte(j.Shared),
 		WorkerTimeoutNanos: int64(j.WorkerTimeout),
 		TaskTimeoutNanos:   int64(j.TaskTimeout),
 	}
@@ -55,15 +52,41 @@ func decodeJob(j *wire.Job) protocol.Job {
 		Args:          texts[string](j.GetArgs()),
 		Dir:           string(j.GetDir()),
 		Executable:    string(j.GetExecutable()),
-		Shape:         string(j.GetShape()),
 		Terms:         string(j.GetTerms()),
 		Outputs:       texts[string](j.GetOutputs()),
-		Layout:        decodeLayout(j.GetLayout()),
-		Spooled:       each(j.GetSpooled(), decodeFile),
-		Probes:        each(j.GetProbes(), decodeFile),
 		Journal:       string(j.GetJournal()),
+		Shared:        string(j.GetShared()),
 		WorkerTimeout: time.Duration(j.GetWorkerTimeoutNanos()),
 		TaskTimeout:   time.Duration(j.GetTaskTimeoutNanos()),
+	}
+}
+
+func encodeRecap(r protocol.Recap) *wire.RecapPage {
+	return &wire.RecapPage{
+		Answers: each(r.Answers, func(a plan.Answer) *wire.Answer { return &wire.Answer{Shape: []byte(a.Shape), Value: a.Value} }),
+		Open: &wire.Round{
+			Answers: int64(r.Open.Answers),
+			Shape:   []byte(r.Open.Shape),
+			Layout:  encodeLayout(r.Open.Layout),
+			Spooled: each(r.Open.Spooled, encodeFile),
+			Probes:  each(r.Open.Probes, func(p protocol.Probe) *wire.Probe { return &wire.Probe{File: encodeFile(p.File), Need: []byte(p.Need)} }),
+		},
+	}
+}
+
+func decodeRecap(r *wire.RecapPage) protocol.Recap {
+	open := r.GetOpen()
+	return protocol.Recap{
+		Answers: each(r.GetAnswers(), func(a *wire.Answer) plan.Answer { return plan.Answer{Shape: string(a.GetShape()), Value: a.GetValue()} }),
+		Open: protocol.Round{
+			Answers: int(open.GetAnswers()),
+			Shape:   string(open.GetShape()),
+			Layout:  decodeLayout(open.GetLayout()),
+			Spooled: each(open.GetSpooled(), decodeFile),
+			Probes: each(open.GetProbes(), func(p *wire.Probe) protocol.Probe {
+				return protocol.Probe{File: decodeFile(p.GetFile()), Need: string(p.GetNeed())}
+			}),
+		},
 	}
 }
 
@@ -71,6 +94,7 @@ func encodeHello(h protocol.Hello) *wire.Hello {
 	return &wire.Hello{
 		JobId:      []byte(h.JobID),
 		Executable: []byte(h.Executable),
+		Answers:    int64(h.Answers),
 		Shape:      []byte(h.Shape),
 		Terms:      []byte(h.Terms),
 		Name:       []byte(h.Name),
@@ -85,6 +109,7 @@ func decodeHello(h *wire.Hello) protocol.Hello {
 	return protocol.Hello{
 		JobID:      string(h.GetJobId()),
 		Executable: string(h.GetExecutable()),
+		Answers:    int(h.GetAnswers()),
 		Shape:      string(h.GetShape()),
 		Terms:      string(h.GetTerms()),
 		Name:       string(h.GetName()),
@@ -176,6 +201,7 @@ func decodeFailure(f *wire.Failure) protocol.Failure {
 func encodeAssignment(a protocol.Assignment) *wire.Assignment {
 	return &wire.Assignment{
 		Attempt:   uint64(a.Attempt),
+		Round:     int64(a.Round),
 		Task:      encodeTaskID(a.Task),
 		Split:     each(a.Split, encodeRange),
 		Inputs:    each(a.Inputs, encodeInput),
@@ -187,6 +213,7 @@ func encodeAssignment(a protocol.Assignment) *wire.Assignment {
 func decodeAssignment(a *wire.Assignment) protocol.Assignment {
 	return protocol.Assignment{
 		Attempt:   plan.AttemptID(a.GetAttempt()),
+		Round:     int(a.GetRound()),
 		Task:      decodeTaskID(a.GetTask()),
 		Split:     each(a.GetSplit(), decodeRange),
 		Inputs:    each(a.GetInputs(), decodeInput),

@@ -20,8 +20,8 @@ func encodeLayout(l plan.Layout) *wire.Layout {
 		Tasks:      integers[int64](l.Tasks),
 		Partitions: integers[int64](l.Partitions),
 		Staging:    texts[[]byte](l.Staging),
-		Shared:     []byte(l.Shared),
 		SplitSize:  l.SplitSize,
+		Resumable:  l.Resumable,
 	}
 }
 
@@ -30,8 +30,8 @@ func decodeLayout(l *wire.Layout) plan.Layout {
 		Tasks:      integers[int](l.GetTasks()),
 		Partitions: integers[int](l.GetPartitions()),
 		Staging:    texts[string](l.GetStaging()),
-		Shared:     string(l.GetShared()),
 		SplitSize:  l.GetSplitSize(),
+		Resumable:  l.GetResumable(),
 	}
 }
 

@@ -76,7 +76,7 @@ func TestEveryFieldSurvivesTheTrip(t *testing.T) {
 	for round := 0; round < 50 && !t.Failed(); round++ {
 		hello, request, beat := random[protocol.Hello](r), random[protocol.Request](r), random[protocol.Beat](r)
 		assignment, outputs := random[protocol.Assignment](r), random[[]plan.MapOutput](r)
-		stage, from := random[int](r), random[int](r)
+		stage, from, recap := random[int](r), random[int](r), random[protocol.Recap](r)
 		orders := []protocol.Order{random[protocol.Order](r), random[protocol.Order](r)}
 		orders[0].End, orders[1].End = nil, new(random[protocol.End](r))
 
@@ -96,8 +96,12 @@ func TestEveryFieldSurvivesTheTrip(t *testing.T) {
 				same(t, got, beat)
 				return nil
 			},
-			locate: func(gotStage, gotFrom int) ([]plan.MapOutput, error) {
-				same(t, [2]int{gotStage, gotFrom}, [2]int{stage, from})
+			recap: func(got int) protocol.Recap {
+				same(t, got, from)
+				return recap
+			},
+			locate: func(gotRound, gotStage, gotFrom int) ([]plan.MapOutput, error) {
+				same(t, [3]int{gotRound, gotStage, gotFrom}, [3]int{round, stage, from})
 				return outputs, nil
 			},
 		}
@@ -109,12 +113,14 @@ func TestEveryFieldSurvivesTheTrip(t *testing.T) {
 		same(t, must(client.Describe(ctx)), coordinator.job)
 		same(t, must(client.Next(ctx, request)), assignment)
 		same(t, client.Heartbeat(ctx, beat), nil)
-		same(t, must(client.Locate(ctx, stage, from)), outputs)
+		same(t, must(client.Locate(ctx, round, stage, from)), outputs)
+		same(t, must(client.Recap(ctx, from)), recap)
 	}
 }
 
 func TestNestedMessagesMayBeMissing(t *testing.T) {
 	same(t, decodeJob(&wire.Job{}), protocol.Job{})
+	same(t, decodeRecap(&wire.RecapPage{}), protocol.Recap{})
 	same(t, decodeRequest(&wire.Request{Report: &wire.Report{}}), protocol.Request{Report: &protocol.Report{}})
 	same(t, decodeAssignment(&wire.Assignment{Split: []*wire.Range{{}}}), protocol.Assignment{Split: plan.Split{{}}})
 }

@@ -47,12 +47,12 @@ func TestErrorsKeepTheirWordsAndKind(t *testing.T) {
 				return protocol.Assignment{}, sent
 			},
 			heartbeat: func(protocol.Beat) error { return sent },
-			locate:    func(int, int) ([]plan.MapOutput, error) { return nil, sent },
+			locate:    func(int, int, int) ([]plan.MapOutput, error) { return nil, sent },
 			deliver:   func(plan.AttemptID, int, io.Reader) (string, error) { return "", sent },
 		})
 		ctx := t.Context()
 		_, next := client.Next(ctx, protocol.Request{})
-		_, locate := client.Locate(ctx, 0, 0)
+		_, locate := client.Locate(ctx, 0, 0, 0)
 		_, deliver := client.Deliver(ctx, 1, 0, io.LimitReader(zeros{}, 16<<20))
 		for _, got := range []error{
 			next, locate, deliver, client.Join(ctx, protocol.Hello{}, nil), client.Heartbeat(ctx, protocol.Beat{}),

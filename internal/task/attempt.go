@@ -54,6 +54,7 @@ type Attempt struct {
 	broadcasts []any    // loaded; parallel to code.Broadcasts
 	outputs    *Outputs // nil until they are opened
 	rejected   *Part    // nil until a record is rejected
+	collected  int      // the bytes that it has added to the round's answer
 	counters   map[string]*int64
 	result     plan.Result
 	setUps     []setUp

@@ -44,7 +44,7 @@ func (a *Attempt) loadBroadcasts() error {
 			version = shuffle.Mix(version, a.version(edge.Stage))
 		}
 		value, err := a.env.broadcasts.get(a, index, version, func() (any, error) {
-			// A job of many rounds would otherwise keep the side input of each.
+			// A long chain of stages would otherwise keep the side input of each.
 			a.env.broadcasts.forget(func(old int) bool {
 				return !slices.ContainsFunc(graph.Stages[a.Task().Stage:], func(s plan.Stage) bool { return slices.Contains(s.Broadcasts, old) })
 			})
@@ -58,7 +58,7 @@ func (a *Attempt) loadBroadcasts() error {
 	return nil
 }
 
-// Once calls prepare, unless another of the worker's attempts has done so with success. A job has one such function.
+// Once calls prepare, unless another of the worker's attempts has done so with success. A round has one such function.
 func (a *Attempt) Once(prepare func() error) error {
 	_, err := a.env.prepared.get(a, 0, 0, func() (struct{}, error) { return struct{}{}, prepare() })
 	return err

@@ -15,7 +15,7 @@ const sampleCheckBytes = 8 * sampleBytes
 // isToBeRead reports false for a range that --skip-bad-files leaves out. A record that has been handed on cannot be
 // taken back, so the file is checked before it is read.
 func (a *Attempt) isToBeRead(in *format.Input, access format.Access) bool {
-	if a.Settings().SkipBadFiles == 0 {
+	if a.Settings().SkipBadFiles == 0 || a.readsKept() {
 		return true
 	}
 	check := format.Check{Binary: access.Binary, Pulse: a.Pulse}

@@ -44,7 +44,7 @@ func (a *Attempt) locate(stage int) ([]plan.MapOutput, error) {
 	return a.env.locations.get(a, stage, a.version(stage), func() ([]plan.MapOutput, error) {
 		var outputs []plan.MapOutput
 		for len(outputs) < a.env.Plan.Tasks[stage] {
-			page, err := a.env.Coordinator.Locate(a.ctx, stage, len(outputs))
+			page, err := a.env.Coordinator.Locate(a.ctx, a.env.Plan.Round, stage, len(outputs))
 			if err != nil {
 				return nil, err
 			}

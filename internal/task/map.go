@@ -54,7 +54,9 @@ func (s *Split[T]) Each(use func(record T)) error {
 
 // enterRange makes r the range that is being read, which is where an error is then placed.
 func (a *Attempt) enterRange(r plan.Range) *format.Input {
-	a.cursor.File, a.cursor.Offset = r.File.Name, format.NoOffset
+	if a.cursor.Offset = format.NoOffset; !a.readsKept() { // how kept data is cut into files must not show
+		a.cursor.File = r.File.Name
+	}
 	a.input = &format.Input{
 		Opener: format.Opener{
 			Context: a.ctx, FS: a.env.FS, Options: a.Settings().Format, Memory: a.memory.Account, Cursor: &a.cursor, Alive: a.Alive,
@@ -67,6 +69,8 @@ func (a *Attempt) enterRange(r plan.Range) *format.Input {
 	}
 	return a.input
 }
+
+func (a *Attempt) readsKept() bool { return a.env.Plan.ReadsKept(a.Task().Stage) }
 
 // sourceTask is an attempt as a format.Source sees it.
 type sourceTask struct{ *Attempt }

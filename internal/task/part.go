@@ -10,6 +10,7 @@ import (
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/storage"
 )
 
@@ -40,10 +41,11 @@ type Part struct {
 }
 
 func (a *Attempt) newPart(sink int, name string, number int) *Part {
+	to := &a.env.Plan.Sinks[sink]
 	spec := output.PartSpec{
 		Sink: sink, Name: name, Attempt: a.ID(),
 		Staging:    cmp.Or(a.env.Plan.Staging[sink], a.env.Scratch),
-		Durability: storage.Durability(a.env.Plan.Sinks[sink].Path != ""),
+		Durability: storage.Durability(to.Path != "" || to.Kept != 0 && a.env.Plan.Resumable),
 	}
 	return &Part{attempt: a, spec: spec, number: number}
 }
@@ -98,9 +100,15 @@ func (p *Part) write(data []byte) (err error) {
 		}
 		a.Defer(p.file.Abort)
 	}
-	if p != a.rejected {
+	switch sink := &a.env.Plan.Sinks[p.spec.Sink]; {
+	case p == a.rejected:
+	case sink.IsOutput():
 		a.stats.BytesOut += int64(len(data))
 		a.stats.RecordsOut, p.counted = a.stats.RecordsOut+p.records-p.counted, p.records
+	case sink.Collected:
+		if a.collected += len(data); a.collected > plan.MaxAnswer {
+			return &protocol.Failure{Message: plan.TooLarge(sink.Place).Error(), Permanent: true}
+		}
 	}
 	if len(data) > 0 {
 		_, err = p.file.Write(data)

@@ -13,7 +13,7 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 )
 
-// Program is a job's graph with its code.
+// Program is a round's graph with its code.
 type Program struct {
 	Graph    plan.Graph
 	Code     []Code // by stage
@@ -51,16 +51,26 @@ func (p *Program) Shape() string {
 
 // Env is what the attempts of one worker share.
 type Env struct {
-	Program     *Program
-	Plan        plan.Plan
+	*Round
 	Coordinator protocol.Coordinator
 	MapOutputs  MapOutputStore
 	FS          storage.FS
 	Scratch     string // a folder of this worker's own
 	Logger      *slog.Logger
+}
+
+// Round is the part of an Env that lasts only as long as one round.
+type Round struct {
+	Program *Program
+	Plan    plan.Plan
 
 	locations  cache[[]plan.MapOutput] // by stage
 	broadcasts cache[any]              // by shuffle
 	prepared   cache[struct{}]
 	lines      format.LineIndex
+}
+
+// NewRound returns a Round with nothing cached.
+func NewRound(program *Program, layout plan.Layout) *Round {
+	return &Round{Program: program, Plan: plan.Plan{Graph: program.Graph, Layout: layout}}
 }

@@ -22,28 +22,33 @@ const (
 type running struct {
 	attempt    *task.Attempt
 	assignment protocol.Assignment
+	task       string // in words
 	cancel     context.CancelCauseFunc
 	goroutine  chan string // the first words of its stack trace
 	returned   chan protocol.Report
 }
 
-// run runs an attempt in a slot. If ctx ends, it does not wait long for the attempt to notice.
-func (s *session) run(ctx context.Context, slot int, assignment protocol.Assignment) protocol.Report {
+// run runs an attempt in a slot, and leaves its round when it returns. If ctx ends, run does not wait long for the
+// attempt to notice.
+func (s *session) run(ctx context.Context, slot int, round *task.Round, assignment protocol.Assignment, inWords string) protocol.Report {
 	arena := <-s.arenas[slot]
 	if assignment.Split.Bytes() >= hugePagesFrom {
 		arena.PreferHugePages()
 	}
 	attemptCtx, cancel := context.WithCancelCause(ctx)
-	r := &running{assignment: assignment, cancel: cancel, goroutine: make(chan string, 1), returned: make(chan protocol.Report, 1)}
-	r.attempt = task.New(attemptCtx, s.Env, assignment, arena, func(progress protocol.Progress) {
+	r := &running{assignment: assignment, task: inWords, cancel: cancel, goroutine: make(chan string, 1), returned: make(chan protocol.Report, 1)}
+	env := s.Env
+	env.Round = round
+	r.attempt = task.New(attemptCtx, &env, assignment, arena, func(progress protocol.Progress) {
 		_ = s.heartbeat(progress) // the next regular one meets the same error
 	})
 	defer s.track(r)()
 
 	go func() {
 		report := protocol.Report{Attempt: assignment.Attempt, Outcome: plan.Failed,
-			Failure: protocol.Failure{Message: s.describe(assignment) + ": the function called runtime.Goexit"}}
+			Failure: protocol.Failure{Message: r.task + ": the function called runtime.Goexit"}}
 		defer func() {
+			s.Rounds.leave()
 			s.arenas[slot] <- arena
 			r.returned <- report
 		}()
@@ -116,7 +121,7 @@ func (w *worker) watch(r *running) (report protocol.Report, hung bool) {
 			r.cancel(stalled)
 		default:
 			return protocol.Report{Attempt: r.assignment.Attempt, Outcome: plan.Failed, Failure: protocol.Failure{
-				Message:   fmt.Sprintf("%s: %v", w.describe(r.assignment), stalled),
+				Message:   fmt.Sprintf("%s: %v", r.task, stalled),
 				Detail:    stackOf(<-r.goroutine),
 				Permanent: w.Irreplaceable,
 				Cause:     stalled,
@@ -125,8 +130,8 @@ func (w *worker) watch(r *running) (report protocol.Report, hung bool) {
 	}
 }
 
-func (w *worker) describe(assignment protocol.Assignment) string {
-	return w.Env.Plan.NameInErrors(assignment.Task.Stage) + " " + w.Env.Plan.Describe(assignment.Task, assignment.Split)
+func describe(round *task.Round, assignment protocol.Assignment) string {
+	return round.Plan.NameInErrors(assignment.Task.Stage) + " " + round.Plan.Describe(assignment.Task, assignment.Split)
 }
 
 // goroutineName is how a stack trace of the calling goroutine starts: "goroutine 12 [".

@@ -11,7 +11,6 @@ import (
 
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/output"
-	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/storage"
 	"github.com/thresh/thresh/internal/storage/listing"
@@ -53,16 +52,27 @@ func Serve(ctx context.Context, resources Resources, network Network, parse func
 	p.FS = p.Storage(p.Scratch.Path)
 
 	var end protocol.End
-	program, err := p.rebuild(ctx, parse)
+	b, err := p.newBuild(ctx, parse)
 	if err == nil {
-		end, err = p.Work(ctx, program)
-	} else {
+		defer func() {
+			if err := b.close(); err != nil {
+				p.Logger.Warn("could not clean up: " + err.Error())
+			}
+		}()
+		err = b.catchUp(ctx, p.firstRecap)
+	}
+	worked := err == nil
+	if worked {
+		p.catchUp = func(ctx context.Context) error { return b.catchUp(ctx, p.Coordinator.Recap) }
+		end, err = p.Work(ctx, b.rounds)
+	}
+	if errors.As(err, new(*UnfitError)) {
 		err = p.beRefused(ctx, err)
 	}
 	if err != nil && ctx.Err() == nil && p.succeeded(ctx) {
 		err = nil
 	}
-	keep := program != nil && (err != nil || end.Resumable) && !network.Transient && p.owner().Resumable()
+	keep := worked && (err != nil || end.Resumable) && !network.Transient && p.owner().Resumable()
 	if end.Error != "" {
 		err = &EndedError{end.Error}
 	}
@@ -81,6 +91,17 @@ func (p *Process) persist(ctx context.Context, call func(context.Context) error)
 		}
 		return err
 	})
+}
+
+// firstRecap is Recap for a worker that has not joined yet. The job may end while it builds.
+func (p *Process) firstRecap(ctx context.Context, from int) (page protocol.Recap, err error) {
+	err = p.persist(ctx, func(call context.Context) (err error) {
+		if page, err = p.Coordinator.Recap(call, from); err != nil && p.succeeded(ctx) {
+			return fmt.Errorf("%w: the job has ended", protocol.ErrRefused)
+		}
+		return err
+	})
+	return page, err
 }
 
 // succeeded reports whether all of the job's outputs are published. It is how a worker that was late, stopped or cut
@@ -104,8 +125,11 @@ type Process struct {
 	Coordinator protocol.Coordinator
 	Job         protocol.Job
 
-	network *Network // nil in the coordinator's process
-	hello   protocol.Hello
+	// These are nil in the coordinator's process.
+	network *Network
+	catchUp func(context.Context) error
+
+	hello protocol.Hello
 }
 
 func (p *Process) owner() scratch.Owner {
@@ -118,37 +142,19 @@ func Name(pid int) string {
 	return fmt.Sprintf("%s/%d", host, pid)
 }
 
-func (p *Process) rebuild(ctx context.Context, parse func([]string) (flow.Spec, error)) (program *task.Program, err error) {
+func (p *Process) newBuild(ctx context.Context, parse func([]string) (flow.Spec, error)) (b *build, err error) {
 	if p.hello.Executable, err = ExecutableDigest(); err != nil || p.hello.Executable != p.Job.Executable {
-		return nil, errors.Join(err, errors.New("it is a different executable"))
-	}
-	if err := p.checkStorage(ctx); err != nil {
-		return nil, err
+		return nil, &UnfitError{errors.Join(err, errors.New("it is a different executable"))}
 	}
 	_ = os.Chdir(p.Job.Dir) // the engine's own paths are absolute, so a job may well do without
 	spec, err := parse(p.Job.Args)
 	if err != nil {
-		return nil, fmt.Errorf("it cannot read the job's arguments: %w", err)
+		return nil, &UnfitError{fmt.Errorf("it cannot read the job's arguments: %w", err)}
 	}
-	if program, err = flow.Compile(ctx, spec, &listing.Listing{FS: p.FS, Spooled: p.Job.Spooled, SpoolDir: p.Scratch.Path}, p.Budget()); err != nil {
-		return nil, fmt.Errorf("it cannot build the job: %w", err)
-	}
-	return program, nil
-}
-
-func (p *Process) checkStorage(ctx context.Context) error {
-	for _, probe := range p.Job.Probes {
-		seen, err := p.FS.Stat(ctx, probe.Path)
-		switch {
-		case err != nil && slices.Contains(p.Job.Spooled, probe):
-			return fmt.Errorf("it cannot see the copy of input %s, so the coordinator needs a --workdir that all workers share: %w", probe.Name, err)
-		case err != nil:
-			return fmt.Errorf("it cannot see the job's storage, which all workers must share: %w", err)
-		case !probe.Matches(seen):
-			return fmt.Errorf("its %s is not the file that the coordinator listed: that has changed, or the storage is not shared", probe.Path)
-		}
-	}
-	return nil
+	return &build{
+		ctx: ctx, spec: spec, inputs: listing.Listing{FS: p.FS, SpoolDir: p.Scratch.Path}, budget: p.Budget(),
+		timeout: p.Job.TaskTimeout, rounds: NewRounds(), probed: map[protocol.Probe]bool{},
+	}, nil
 }
 
 // beRefused tells the coordinator why this worker cannot join, so that whoever watches the job learns of it too.
@@ -165,8 +171,8 @@ func (p *Process) beRefused(ctx context.Context, why error) error {
 	return why
 }
 
-// Work runs tasks of the program until the job ends.
-func (p *Process) Work(ctx context.Context, program *task.Program) (end protocol.End, err error) {
+// Work runs the tasks of one round after another until the job ends.
+func (p *Process) Work(ctx context.Context, rounds *Rounds) (end protocol.End, err error) {
 	if err := p.Scratch.Claim(p.owner()); err != nil {
 		return end, err
 	}
@@ -174,18 +180,18 @@ func (p *Process) Work(ctx context.Context, program *task.Program) (end protocol
 		_, isOutput := task.ParseOutputName(name)
 		return isOutput
 	})
-	config := Config{Job: p.Job, Budget: p.Budget(), Hello: p.hello, Irreplaceable: p.network == nil}
+	config := Config{Rounds: rounds, CatchUp: p.catchUp, Job: p.Job, Budget: p.Budget(), Hello: p.hello, Irreplaceable: p.network == nil}
 	hello := &config.Hello
-	hello.JobID, hello.Name, hello.Shape, hello.Terms = p.Job.ID, Name(os.Getpid()), program.Shape(), p.Job.Terms
+	hello.JobID, hello.Name, hello.Terms = p.Job.ID, Name(os.Getpid()), p.Job.Terms
 	for _, name := range p.Scratch.Names() {
 		if attempt, isOutput := task.ParseOutputName(name); isOutput {
 			hello.Held = append(hello.Held, attempt)
 		}
 	}
 
-	mapOutputs := &task.FileStore{FS: p.FS, Dir: p.Scratch.Path, Shared: p.Job.Layout.Shared != ""}
+	mapOutputs := &task.FileStore{FS: p.FS, Dir: p.Scratch.Path, Shared: p.Job.Shared != ""}
 	if mapOutputs.Shared {
-		mapOutputs.Dir = p.Job.Layout.Shared
+		mapOutputs.Dir = p.Job.Shared
 	} else if p.network != nil {
 		err := p.persist(ctx, func(ctx context.Context) (err error) {
 			mapOutputs.Addr, mapOutputs.Fetch, err = p.network.Connect(ctx, mapOutputs.OpenHere, p.Job.WorkerTimeout)
@@ -200,9 +206,7 @@ func (p *Process) Work(ctx context.Context, program *task.Program) (end protocol
 		config.Patience, config.Reconnect = p.network.Patience, p.network.Reconnect
 		config.Succeeded = func() bool { return p.succeeded(ctx) }
 	}
-	config.Env = &task.Env{
-		Program:     program,
-		Plan:        plan.Plan{Graph: program.Graph, Layout: p.Job.Layout},
+	config.Env = task.Env{
 		Coordinator: p.Coordinator,
 		MapOutputs:  mapOutputs,
 		FS:          p.FS,

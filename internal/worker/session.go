@@ -45,7 +45,8 @@ func (w *worker) join(ctx context.Context) (*session, error) {
 	s := &session{worker: w, closed: make(chan struct{}), running: map[plan.AttemptID]*running{}, cancelled: map[plan.AttemptID]bool{}}
 	s.ctx, s.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	hello := w.Hello
-	hello.Held = w.holdings()
+	built := w.Rounds.lastBuilt()
+	hello.Held, hello.Answers, hello.Shape = w.holdings(), built.Answers, built.Shape
 	welcome := make(chan plan.WorkerID, 1)
 	go func() {
 		defer close(s.closed)
@@ -122,12 +123,12 @@ func (s *session) runSlot(leave context.Context, slot int) error {
 	defer context.AfterFunc(leave, cancel)()
 
 	request := protocol.Request{Worker: s.id, Slot: slot}
-	var last protocol.Assignment
+	var last string // the task that the report is on, in words
 	for leave.Err() == nil && s.awaitArena(ctx, slot) {
 		request.Seq++
 		assignment, err := s.Env.Coordinator.Next(ctx, request)
 		if errors.Is(err, protocol.ErrRefused) && request.Report != nil {
-			request.Report = s.inPlaceOf(request.Report, last, err)
+			request.Report = inPlaceOf(request.Report, last, err)
 			assignment, err = s.Env.Coordinator.Next(ctx, request)
 		}
 		if ctx.Err() != nil {
@@ -139,8 +140,15 @@ func (s *session) runSlot(leave context.Context, slot int) error {
 		if err != nil {
 			return err
 		}
-		report := s.run(ctx, slot, assignment)
-		request.Report, last = &report, assignment
+		if err := s.reach(ctx, assignment.Round); err != nil && leave.Err() == nil && ctx.Err() == nil {
+			return err
+		}
+		report := protocol.Report{Attempt: assignment.Attempt, Outcome: plan.Cancelled}
+		if round := s.Rounds.enter(assignment.Round); round != nil { // else it is over, and the attempt is cancelled
+			last = describe(round, assignment)
+			report = s.run(ctx, slot, round, assignment, last)
+		}
+		request.Report = &report
 	}
 	if s.ctx.Err() != nil {
 		return nil
@@ -157,9 +165,9 @@ func (s *session) runSlot(leave context.Context, slot int) error {
 
 // inPlaceOf is a short failure to send for a report that was refused, as one that is too large is. Any other worker
 // would make the same report.
-func (w *worker) inPlaceOf(refused *protocol.Report, assignment protocol.Assignment, why error) *protocol.Report {
+func inPlaceOf(refused *protocol.Report, task string, why error) *protocol.Report {
 	return &protocol.Report{Attempt: refused.Attempt, Outcome: plan.Failed, Failure: protocol.Failure{
-		Message:   fmt.Sprintf("%s: its report cannot be sent: %v", w.describe(assignment), why),
+		Message:   fmt.Sprintf("%s: its report cannot be sent: %v", task, why),
 		Detail:    fmt.Sprintf("%.2000s", refused.Failure.Error()),
 		Permanent: true,
 	}}

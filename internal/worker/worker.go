@@ -1,8 +1,9 @@
 // Package worker asks a coordinator for tasks and runs them, each slot in memory of its own, until the job ends.
 // It is the same in a plain run, where the coordinator is a value in this process, as across a network.
 //
-// process.go joins a job and rebuilds its code. worker.go keeps in touch with the coordinator, through one session
-// after another (session.go), in which each slot asks for tasks. attempt.go runs one, and watches it.
+// process.go joins a job, and build.go rebuilds its code, round by round. worker.go keeps in touch with the
+// coordinator, through one session after another (session.go), in which each slot asks for tasks. attempt.go runs one,
+// and watches it.
 package worker
 
 import (
@@ -28,10 +29,13 @@ const (
 
 // Config is a worker.
 type Config struct {
-	Env    *task.Env
+	Env    task.Env // but for its Round
+	Rounds *Rounds
 	Job    protocol.Job
-	Hello  protocol.Hello // Held included, but not Slots
+	Hello  protocol.Hello // Held included, but not Slots, nor how far it has built
 	Budget memory.Budget
+	// CatchUp opens the coordinator's round. It is nil if another part of this process opens each in time.
+	CatchUp func(context.Context) error
 	// Patience is how long to keep trying to reach a coordinator that has gone away.
 	Patience time.Duration
 	// Reconnect, if set, is called between two sessions.
@@ -48,8 +52,11 @@ type worker struct {
 	// arenas has a channel for each slot, which holds the slot's arena whenever no attempt does. An attempt may
 	// outlive its session, since Go cannot stop a function.
 	arenas []chan *memory.Arena
-	// stop is called when a task hangs. The worker then hands its other tasks back, and returns.
+	// stop is called when a task hangs, or a round cannot be built. The worker then hands its other tasks back, and returns.
 	stop context.CancelCauseFunc
+	// catchingUp is full while a slot is in CatchUp. Unlike a mutex, it can be waited for until a context ends.
+	catchingUp chan struct{}
+	unfit      error // why CatchUp cannot be called again; guarded by catchingUp
 
 	mutex sync.Mutex
 	held  map[plan.AttemptID]bool
@@ -57,7 +64,7 @@ type worker struct {
 
 // Run works until the coordinator says how the job has ended. If ctx ends first, it hands its tasks back.
 func Run(ctx context.Context, config Config) (protocol.End, error) {
-	w := &worker{Config: config, held: map[plan.AttemptID]bool{}}
+	w := &worker{Config: config, catchingUp: make(chan struct{}, 1), held: map[plan.AttemptID]bool{}}
 	ctx, w.stop = context.WithCancelCause(ctx)
 	defer w.stop(nil)
 	for _, attempt := range config.Hello.Held {
@@ -112,6 +119,28 @@ func (w *worker) awaitWelcome(ctx context.Context) (s *session, err error) {
 		return err
 	})
 	return s, err
+}
+
+// reach has the job's function built as far as the given round.
+func (w *worker) reach(ctx context.Context, round int) error {
+	if w.CatchUp == nil || w.Rounds.hasReached(round) {
+		return nil
+	}
+	select {
+	case w.catchingUp <- struct{}{}:
+		defer func() { <-w.catchingUp }()
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	}
+	if w.unfit != nil || w.Rounds.hasReached(round) {
+		return w.unfit
+	}
+	err := w.CatchUp(ctx)
+	if errors.As(err, new(*UnfitError)) {
+		w.unfit = err
+		w.stop(err)
+	}
+	return err
 }
 
 func (w *worker) reconnect() {

@@ -94,11 +94,12 @@ func acceptAll(protocol.Report) error { return nil }
 func inBubble(t *testing.T, run func(*task.Attempt) error, test func(*testing.T, *standIn, worker.Config)) {
 	synctest.Test(t, func(t *testing.T) {
 		c := &standIn{orders: make(chan protocol.Order, 2)}
-		graph := plan.Graph{Stages: []plan.Stage{{Name: "map", Kind: plan.Map, Shuffle: plan.None}}}
+		graph := plan.Graph{Sources: make([]plan.Source, 1), Stages: []plan.Stage{{Name: "map", Kind: plan.Map, Shuffle: plan.None}}}
+		rounds := worker.NewRounds()
+		rounds.Open(task.NewRound(&task.Program{Graph: graph, Code: []task.Code{{Run: run}}}, plan.Layout{}), worker.Built{})
 		test(t, c, worker.Config{
-			Env: &task.Env{
-				Program:     &task.Program{Graph: graph, Code: []task.Code{{Run: run}}},
-				Plan:        plan.Plan{Graph: graph},
+			Rounds: rounds,
+			Env: task.Env{
 				Coordinator: c,
 				Logger:      slog.New(slog.DiscardHandler),
 			},

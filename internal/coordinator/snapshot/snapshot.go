@@ -26,14 +26,17 @@ type Job struct {
 	Error    string
 	Started  time.Time
 	Elapsed  time.Duration
-	Stages   []Stage
+	Stages   []Stage  // of the latest round
 	Workers  []Worker // every one that ever joined
 	Running  []Attempt
-	Ended    []Attempt // in order of ending; only grows, and is shared between snapshots; kept only on request
+	Ended    []Attempt // the round's, in order of ending; only grows, and is shared between snapshots; kept only on request
 	Counters map[string]int64
 	Totals   plan.Stats // of winning attempts; records and bytes in count input files only
 	Retries  int        // attempts that failed, or were lost with their worker or their input
 	Backups  int
+
+	Round     int   // counts from 1; zero in a job that has only one
+	KeptBytes int64 // that earlier rounds have stored
 
 	// AlreadyDone says that an earlier run had committed the output, so this one has nothing to count.
 	AlreadyDone bool
@@ -43,7 +46,7 @@ type Job struct {
 
 // Stage is a set of tasks that run the same code.
 type Stage struct {
-	Name       string // unique in the job: "map", "reduce", "reduce 2"
+	Name       string // unique in the round: "map", "reduce", "reduce 2"
 	Kind       plan.Kind
 	Reads      []int // the stages that it waits for
 	Tasks      int   // a stage without tasks is not worth showing

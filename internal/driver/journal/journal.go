@@ -1,10 +1,12 @@
-// Package journal keeps what a coordinator needs to carry on after it was killed: which job this is, and the winning
-// attempt of each finished task.
+// Package journal keeps what a coordinator needs to carry on after it was killed: which job this is, what came of
+// its earlier rounds, and the winning attempt of each finished task of the open one.
 //
 // It is a file that only grows: a line that names the format, and then records in the form that record.go gives. Each
 // run of the job adds a Header, and then a Winner for every task that finishes or loses its winner. Winners are written
 // in the background, in order. The scheduler can resume from any prefix of them, so a crash loses only the last
 // moments' work.
+//
+// An Answered record ends a round, and with it the winners before it. It is written at once, since workers act on it.
 package journal
 
 import (
@@ -41,11 +43,27 @@ var (
 
 // Header says which job a journal is of.
 type Header struct {
-	JobID     string
-	Epoch     uint64 // 1 for the first run of the job, and one more for each that resumes it
-	Identity  Identity
-	SplitSize int64  // kept, so that tasks stay the same when the flags that tune a job change
+	JobID    string
+	Epoch    uint64 // 1 for the first run of the job, and one more for each that resumes it
+	Identity Identity
+	// These two are the first run's, so that tasks stay the same when the flags that tune a job change. SplitSize is
+	// zero unless the user gave one.
+	SplitSize int64
+	Slots     int
 	Shared    string // the last coordinator's folder of map output in shared storage
+}
+
+// Answered is an answer that the job's function was given. If that ended a round, it has all that the round left.
+type Answered struct {
+	Answer plan.Answer
+	Parts  []plan.Part // of outputs and of kept data
+	Tally  plan.Tally
+}
+
+// Listed is the inputs as they were when a pause after the first had named new ones.
+type Listed struct {
+	Answers int // that came before the pause
+	Inputs  Identity
 }
 
 // Identity is digests of all that decides a job's result. A job is resumed only if they are what they were.
@@ -57,9 +75,11 @@ type Identity struct {
 
 // Contents is what a journal holds. Its header has no JobID if no job was ever started in it.
 type Contents struct {
-	Header  Header
-	Winners []plan.Winner // at most one for each task, in order of task
-	end     int64         // the offset after the last whole record, where the next run appends
+	Header   Header
+	Answered []Answered
+	Listed   []Listed
+	Winners  []plan.Winner // of the open round: at most one for each task, in order of task
+	end      int64         // the offset after the last whole record, where the next run appends
 }
 
 // Read returns the contents of the journal at path, which it never changes. A missing file has none.
@@ -108,7 +128,7 @@ func holdsNoRecords(file io.ReaderAt, size int64) bool {
 	return err == nil && size <= small && len(bytes.Trim(rest, "\x00")) == 0
 }
 
-// replay keeps the last header, and the last word on each task.
+// replay keeps the last header, every answer, and the last word on each task of the open round.
 func replay(records *recordReader) (Contents, error) {
 	var contents Contents
 	winners := map[plan.TaskID]plan.Winner{}
@@ -125,6 +145,11 @@ func replay(records *recordReader) (Contents, error) {
 			return Contents{}, err
 		case record.Header != nil:
 			contents.Header = *record.Header
+		case record.Listed != nil:
+			contents.Listed = append(contents.Listed, *record.Listed)
+		case record.Answered != nil:
+			contents.Answered = append(contents.Answered, *record.Answered)
+			clear(winners)
 		case record.Winner == nil:
 			return Contents{}, fmt.Errorf("%w: a record is of no known kind", ErrUnreadable)
 		case record.Winner.Attempt == 0:
@@ -147,8 +172,13 @@ func Remove(path string) error {
 // of the changes that Record was given, perhaps with the last cut short. Its caller must hold a lock that keeps other
 // processes from writing it too.
 type Journal struct {
-	file   *os.File // opened to append; between Start and Close only writer's goroutine uses it
 	writer *writer
+
+	// Between Start and Close, these belong to whoever has the writer's turn.
+	file *os.File // opened to append
+	size int64
+	// lasting is the size of the file without the winners at its end, which the round's end makes useless.
+	lasting int64
 }
 
 // Start stores the header of a new epoch, and returns once it is durable. A later epoch carries on from earlier, which
@@ -163,7 +193,7 @@ func Start(path string, earlier Contents, header Header, failed func(error)) (*J
 	if header.Epoch == 1 {
 		earlier.end, start = 0, []byte(firstLine)
 	}
-	err = file.Truncate(earlier.end) // drops a record that a crash cut short
+	j.size, err = earlier.end, file.Truncate(earlier.end) // drops a record that a crash cut short
 	if err == nil {
 		err = j.write(start, record{Header: &header})
 	}
@@ -171,6 +201,7 @@ func Start(path string, earlier Contents, header Header, failed func(error)) (*J
 		return nil, errors.Join(err, file.Close())
 	}
 	syncName(path)
+	j.lasting = j.size
 	j.writer = startWriter(j.writeWinners, failed)
 	return j, nil
 }
@@ -184,6 +215,27 @@ func syncName(path string) {
 
 // Record notes a task's new winner or, if the Attempt is zero, that it has none. It does not wait for the disk.
 func (j *Journal) Record(change plan.Winner) { j.writer.add(change) }
+
+// Answer stores an answer, and returns once it is durable. No winner may be recorded meanwhile.
+func (j *Journal) Answer(answered Answered) error { return j.writeLasting(record{Answered: &answered}) }
+
+// List stores a listing, and returns once it is durable. It comes before the round's first winner.
+func (j *Journal) List(listed Listed) error { return j.writeLasting(record{Listed: &listed}) }
+
+// writeLasting puts a record in the place of this run's winners, so that the file does not grow by those of every round.
+func (j *Journal) writeLasting(lasting record) error {
+	return j.writer.inTurn(func([]plan.Winner) error {
+		if j.size > j.lasting { // with a sync of its own, or a power cut might leave the record in the midst of old bytes
+			if err := cmp.Or(j.file.Truncate(j.lasting), j.file.Sync()); err != nil {
+				return fmt.Errorf("journal: %w", err)
+			}
+			j.size = j.lasting
+		}
+		err := j.write(nil, lasting)
+		j.lasting = j.size
+		return err
+	})
+}
 
 func (j *Journal) writeWinners(changes []plan.Winner) error {
 	records := make([]record, len(changes))
@@ -200,6 +252,7 @@ func (j *Journal) write(data []byte, records ...record) (err error) {
 	}
 	if err == nil {
 		_, err = j.file.Write(data)
+		j.size += int64(len(data))
 	}
 	if err == nil {
 		err = j.file.Sync()

@@ -16,8 +16,10 @@ import (
 // that a damaged length is not taken for a record that a crash cut short. Paths need not be UTF-8, so strings are
 // stored as bytes.
 type record struct {
-	Header *Header      `cbor:",omitempty"`
-	Winner *plan.Winner `cbor:",omitempty"`
+	Header   *Header      `cbor:",omitempty"`
+	Winner   *plan.Winner `cbor:",omitempty"`
+	Answered *Answered    `cbor:",omitempty"`
+	Listed   *Listed      `cbor:",omitempty"`
 }
 
 const lengthSize = 4 + crc32.Size
@@ -53,7 +55,7 @@ func decode[T any](data []byte, value *T) error {
 	if !ok {
 		return errDamaged
 	}
-	decoder, err := cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: 1 << 30}.DecMode()
+	decoder, err := cbor.DecOptions{ByteStringToString: cbor.ByteStringToStringAllowed, MaxArrayElements: 1 << 30, MaxMapPairs: 1 << 30}.DecMode()
 	if err != nil {
 		return err
 	}

@@ -13,6 +13,11 @@ const pause = 50 * time.Millisecond
 // writer applies changes in order and in batches, on a goroutine of its own, so that the coordinator never waits for
 // the disk.
 type writer struct {
+	turn sync.Mutex // is held for each write, from before its changes are taken
+	// broken is the error of a write that failed. Nothing more is then written, or the journal would no longer be a
+	// prefix of what happened. It is guarded by turn.
+	broken error
+
 	mutex   sync.Mutex
 	pending []plan.Winner // added and not yet taken for writing, oldest first; guarded by mutex
 	wake    chan struct{} // signals that pending has grown
@@ -26,16 +31,29 @@ func startWriter(apply func([]plan.Winner) error, failed func(error)) *writer {
 		defer close(w.done)
 		for more := true; more; {
 			more = w.wait()
-			// After a failure nothing more is written, or the journal would no longer be a prefix of what happened.
-			if changes := w.take(); len(changes) > 0 {
-				if err := apply(changes); err != nil {
-					failed(err)
-					return
+			err := w.inTurn(func(changes []plan.Winner) error {
+				if len(changes) == 0 {
+					return nil
 				}
+				return apply(changes)
+			})
+			if err != nil {
+				failed(err)
+				return
 			}
 		}
 	}()
 	return w
+}
+
+// inTurn takes the pending changes, and has write deal with them while nothing else is written.
+func (w *writer) inTurn(write func(changes []plan.Winner) error) error {
+	w.turn.Lock()
+	defer w.turn.Unlock()
+	if w.broken == nil {
+		w.broken = write(w.take())
+	}
+	return w.broken
 }
 
 // wait returns when it is time to write, and reports whether there will be another time.

@@ -37,6 +37,8 @@ const (
 const (
 	// CoordinatorDescribeProcedure is the fully-qualified name of the Coordinator's Describe RPC.
 	CoordinatorDescribeProcedure = "/thresh.v1.Coordinator/Describe"
+	// CoordinatorRecapProcedure is the fully-qualified name of the Coordinator's Recap RPC.
+	CoordinatorRecapProcedure = "/thresh.v1.Coordinator/Recap"
 	// CoordinatorJoinProcedure is the fully-qualified name of the Coordinator's Join RPC.
 	CoordinatorJoinProcedure = "/thresh.v1.Coordinator/Join"
 	// CoordinatorNextProcedure is the fully-qualified name of the Coordinator's Next RPC.
@@ -54,6 +56,7 @@ const (
 // CoordinatorClient is a client for the thresh.v1.Coordinator service.
 type CoordinatorClient interface {
 	Describe(context.Context, *Empty) (*Job, error)
+	Recap(context.Context, *RecapRequest) (*RecapPage, error)
 	Join(context.Context, *Hello) (*connect.ServerStreamForClient[Order], error)
 	Next(context.Context, *Request) (*Assignment, error)
 	Heartbeat(context.Context, *Beat) (*Empty, error)
@@ -77,6 +80,12 @@ func NewCoordinatorClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			httpClient,
 			baseURL+CoordinatorDescribeProcedure,
 			connect.WithSchema(coordinatorMethods.ByName("Describe")),
+			connect.WithClientOptions(opts...),
+		),
+		recap: connect.NewClient[RecapRequest, RecapPage](
+			httpClient,
+			baseURL+CoordinatorRecapProcedure,
+			connect.WithSchema(coordinatorMethods.ByName("Recap")),
 			connect.WithClientOptions(opts...),
 		),
 		join: connect.NewClient[Hello, Order](
@@ -121,6 +130,7 @@ func NewCoordinatorClient(httpClient connect.HTTPClient, baseURL string, opts ..
 // coordinatorClient implements CoordinatorClient.
 type coordinatorClient struct {
 	describe  *connect.Client[Empty, Job]
+	recap     *connect.Client[RecapRequest, RecapPage]
 	join      *connect.Client[Hello, Order]
 	next      *connect.Client[Request, Assignment]
 	heartbeat *connect.Client[Beat, Empty]
@@ -132,6 +142,15 @@ type coordinatorClient struct {
 // Describe calls thresh.v1.Coordinator.Describe.
 func (c *coordinatorClient) Describe(ctx context.Context, req *Empty) (*Job, error) {
 	response, err := c.describe.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
+// Recap calls thresh.v1.Coordinator.Recap.
+func (c *coordinatorClient) Recap(ctx context.Context, req *RecapRequest) (*RecapPage, error) {
+	response, err := c.recap.CallUnary(ctx, connect.NewRequest(req))
 	if response != nil {
 		return response.Msg, err
 	}
@@ -187,6 +206,7 @@ func (c *coordinatorClient) Shipment(ctx context.Context, req *ShipmentRequest) 
 // CoordinatorHandler is an implementation of the thresh.v1.Coordinator service.
 type CoordinatorHandler interface {
 	Describe(context.Context, *Empty) (*Job, error)
+	Recap(context.Context, *RecapRequest) (*RecapPage, error)
 	Join(context.Context, *Hello, *connect.ServerStream[Order]) error
 	Next(context.Context, *Request) (*Assignment, error)
 	Heartbeat(context.Context, *Beat) (*Empty, error)
@@ -206,6 +226,12 @@ func NewCoordinatorHandler(svc CoordinatorHandler, opts ...connect.HandlerOption
 		CoordinatorDescribeProcedure,
 		svc.Describe,
 		connect.WithSchema(coordinatorMethods.ByName("Describe")),
+		connect.WithHandlerOptions(opts...),
+	)
+	coordinatorRecapHandler := connect.NewUnaryHandlerSimple(
+		CoordinatorRecapProcedure,
+		svc.Recap,
+		connect.WithSchema(coordinatorMethods.ByName("Recap")),
 		connect.WithHandlerOptions(opts...),
 	)
 	coordinatorJoinHandler := connect.NewServerStreamHandlerSimple(
@@ -248,6 +274,8 @@ func NewCoordinatorHandler(svc CoordinatorHandler, opts ...connect.HandlerOption
 		switch r.URL.Path {
 		case CoordinatorDescribeProcedure:
 			coordinatorDescribeHandler.ServeHTTP(w, r)
+		case CoordinatorRecapProcedure:
+			coordinatorRecapHandler.ServeHTTP(w, r)
 		case CoordinatorJoinProcedure:
 			coordinatorJoinHandler.ServeHTTP(w, r)
 		case CoordinatorNextProcedure:
@@ -271,6 +299,10 @@ type UnimplementedCoordinatorHandler struct{}
 
 func (UnimplementedCoordinatorHandler) Describe(context.Context, *Empty) (*Job, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("thresh.v1.Coordinator.Describe is not implemented"))
+}
+
+func (UnimplementedCoordinatorHandler) Recap(context.Context, *RecapRequest) (*RecapPage, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("thresh.v1.Coordinator.Recap is not implemented"))
 }
 
 func (UnimplementedCoordinatorHandler) Join(context.Context, *Hello, *connect.ServerStream[Order]) error {

@@ -127,15 +127,12 @@ type Job struct {
 	Args               [][]byte               `protobuf:"bytes,2,rep,name=args,proto3" json:"args,omitempty"`
 	Dir                []byte                 `protobuf:"bytes,3,opt,name=dir,proto3" json:"dir,omitempty"`
 	Executable         []byte                 `protobuf:"bytes,4,opt,name=executable,proto3" json:"executable,omitempty"`
-	Shape              []byte                 `protobuf:"bytes,5,opt,name=shape,proto3" json:"shape,omitempty"`
-	Layout             *Layout                `protobuf:"bytes,6,opt,name=layout,proto3" json:"layout,omitempty"`
-	Spooled            []*File                `protobuf:"bytes,7,rep,name=spooled,proto3" json:"spooled,omitempty"`
-	Probes             []*File                `protobuf:"bytes,8,rep,name=probes,proto3" json:"probes,omitempty"`
 	Journal            []byte                 `protobuf:"bytes,9,opt,name=journal,proto3" json:"journal,omitempty"`
 	WorkerTimeoutNanos int64                  `protobuf:"varint,10,opt,name=worker_timeout_nanos,json=workerTimeoutNanos,proto3" json:"worker_timeout_nanos,omitempty"`
 	TaskTimeoutNanos   int64                  `protobuf:"varint,11,opt,name=task_timeout_nanos,json=taskTimeoutNanos,proto3" json:"task_timeout_nanos,omitempty"`
 	Terms              []byte                 `protobuf:"bytes,12,opt,name=terms,proto3" json:"terms,omitempty"`
 	Outputs            [][]byte               `protobuf:"bytes,13,rep,name=outputs,proto3" json:"outputs,omitempty"`
+	Shared             []byte                 `protobuf:"bytes,14,opt,name=shared,proto3" json:"shared,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
@@ -198,34 +195,6 @@ func (x *Job) GetExecutable() []byte {
 	return nil
 }
 
-func (x *Job) GetShape() []byte {
-	if x != nil {
-		return x.Shape
-	}
-	return nil
-}
-
-func (x *Job) GetLayout() *Layout {
-	if x != nil {
-		return x.Layout
-	}
-	return nil
-}
-
-func (x *Job) GetSpooled() []*File {
-	if x != nil {
-		return x.Spooled
-	}
-	return nil
-}
-
-func (x *Job) GetProbes() []*File {
-	if x != nil {
-		return x.Probes
-	}
-	return nil
-}
-
 func (x *Job) GetJournal() []byte {
 	if x != nil {
 		return x.Journal
@@ -261,20 +230,303 @@ func (x *Job) GetOutputs() [][]byte {
 	return nil
 }
 
+func (x *Job) GetShared() []byte {
+	if x != nil {
+		return x.Shared
+	}
+	return nil
+}
+
+type RecapRequest struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	From          int64                  `protobuf:"varint,1,opt,name=from,proto3" json:"from,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecapRequest) Reset() {
+	*x = RecapRequest{}
+	mi := &file_wire_thresh_proto_msgTypes[3]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecapRequest) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecapRequest) ProtoMessage() {}
+
+func (x *RecapRequest) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_thresh_proto_msgTypes[3]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecapRequest.ProtoReflect.Descriptor instead.
+func (*RecapRequest) Descriptor() ([]byte, []int) {
+	return file_wire_thresh_proto_rawDescGZIP(), []int{3}
+}
+
+func (x *RecapRequest) GetFrom() int64 {
+	if x != nil {
+		return x.From
+	}
+	return 0
+}
+
+type RecapPage struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Answers       []*Answer              `protobuf:"bytes,1,rep,name=answers,proto3" json:"answers,omitempty"`
+	Open          *Round                 `protobuf:"bytes,2,opt,name=open,proto3" json:"open,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *RecapPage) Reset() {
+	*x = RecapPage{}
+	mi := &file_wire_thresh_proto_msgTypes[4]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *RecapPage) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*RecapPage) ProtoMessage() {}
+
+func (x *RecapPage) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_thresh_proto_msgTypes[4]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use RecapPage.ProtoReflect.Descriptor instead.
+func (*RecapPage) Descriptor() ([]byte, []int) {
+	return file_wire_thresh_proto_rawDescGZIP(), []int{4}
+}
+
+func (x *RecapPage) GetAnswers() []*Answer {
+	if x != nil {
+		return x.Answers
+	}
+	return nil
+}
+
+func (x *RecapPage) GetOpen() *Round {
+	if x != nil {
+		return x.Open
+	}
+	return nil
+}
+
+type Answer struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Shape         []byte                 `protobuf:"bytes,1,opt,name=shape,proto3" json:"shape,omitempty"`
+	Value         []byte                 `protobuf:"bytes,2,opt,name=value,proto3" json:"value,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Answer) Reset() {
+	*x = Answer{}
+	mi := &file_wire_thresh_proto_msgTypes[5]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Answer) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Answer) ProtoMessage() {}
+
+func (x *Answer) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_thresh_proto_msgTypes[5]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Answer.ProtoReflect.Descriptor instead.
+func (*Answer) Descriptor() ([]byte, []int) {
+	return file_wire_thresh_proto_rawDescGZIP(), []int{5}
+}
+
+func (x *Answer) GetShape() []byte {
+	if x != nil {
+		return x.Shape
+	}
+	return nil
+}
+
+func (x *Answer) GetValue() []byte {
+	if x != nil {
+		return x.Value
+	}
+	return nil
+}
+
+type Round struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Answers       int64                  `protobuf:"varint,1,opt,name=answers,proto3" json:"answers,omitempty"`
+	Shape         []byte                 `protobuf:"bytes,2,opt,name=shape,proto3" json:"shape,omitempty"`
+	Layout        *Layout                `protobuf:"bytes,3,opt,name=layout,proto3" json:"layout,omitempty"`
+	Spooled       []*File                `protobuf:"bytes,4,rep,name=spooled,proto3" json:"spooled,omitempty"`
+	Probes        []*Probe               `protobuf:"bytes,5,rep,name=probes,proto3" json:"probes,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Round) Reset() {
+	*x = Round{}
+	mi := &file_wire_thresh_proto_msgTypes[6]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Round) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Round) ProtoMessage() {}
+
+func (x *Round) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_thresh_proto_msgTypes[6]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Round.ProtoReflect.Descriptor instead.
+func (*Round) Descriptor() ([]byte, []int) {
+	return file_wire_thresh_proto_rawDescGZIP(), []int{6}
+}
+
+func (x *Round) GetAnswers() int64 {
+	if x != nil {
+		return x.Answers
+	}
+	return 0
+}
+
+func (x *Round) GetShape() []byte {
+	if x != nil {
+		return x.Shape
+	}
+	return nil
+}
+
+func (x *Round) GetLayout() *Layout {
+	if x != nil {
+		return x.Layout
+	}
+	return nil
+}
+
+func (x *Round) GetSpooled() []*File {
+	if x != nil {
+		return x.Spooled
+	}
+	return nil
+}
+
+func (x *Round) GetProbes() []*Probe {
+	if x != nil {
+		return x.Probes
+	}
+	return nil
+}
+
+type Probe struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	File          *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
+	Need          []byte                 `protobuf:"bytes,2,opt,name=need,proto3" json:"need,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *Probe) Reset() {
+	*x = Probe{}
+	mi := &file_wire_thresh_proto_msgTypes[7]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *Probe) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*Probe) ProtoMessage() {}
+
+func (x *Probe) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_thresh_proto_msgTypes[7]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use Probe.ProtoReflect.Descriptor instead.
+func (*Probe) Descriptor() ([]byte, []int) {
+	return file_wire_thresh_proto_rawDescGZIP(), []int{7}
+}
+
+func (x *Probe) GetFile() *File {
+	if x != nil {
+		return x.File
+	}
+	return nil
+}
+
+func (x *Probe) GetNeed() []byte {
+	if x != nil {
+		return x.Need
+	}
+	return nil
+}
+
 type Layout struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Tasks         []int64                `protobuf:"varint,1,rep,packed,name=tasks,proto3" json:"tasks,omitempty"`
 	Partitions    []int64                `protobuf:"varint,2,rep,packed,name=partitions,proto3" json:"partitions,omitempty"`
 	Staging       [][]byte               `protobuf:"bytes,3,rep,name=staging,proto3" json:"staging,omitempty"`
-	Shared        []byte                 `protobuf:"bytes,4,opt,name=shared,proto3" json:"shared,omitempty"`
-	SplitSize     int64                  `protobuf:"varint,5,opt,name=split_size,json=splitSize,proto3" json:"split_size,omitempty"`
+	SplitSize     int64                  `protobuf:"varint,4,opt,name=split_size,json=splitSize,proto3" json:"split_size,omitempty"`
+	Resumable     bool                   `protobuf:"varint,5,opt,name=resumable,proto3" json:"resumable,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Layout) Reset() {
 	*x = Layout{}
-	mi := &file_wire_thresh_proto_msgTypes[3]
+	mi := &file_wire_thresh_proto_msgTypes[8]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -286,7 +538,7 @@ func (x *Layout) String() string {
 func (*Layout) ProtoMessage() {}
 
 func (x *Layout) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[3]
+	mi := &file_wire_thresh_proto_msgTypes[8]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -299,7 +551,7 @@ func (x *Layout) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Layout.ProtoReflect.Descriptor instead.
 func (*Layout) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{3}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{8}
 }
 
 func (x *Layout) GetTasks() []int64 {
@@ -323,18 +575,18 @@ func (x *Layout) GetStaging() [][]byte {
 	return nil
 }
 
-func (x *Layout) GetShared() []byte {
-	if x != nil {
-		return x.Shared
-	}
-	return nil
-}
-
 func (x *Layout) GetSplitSize() int64 {
 	if x != nil {
 		return x.SplitSize
 	}
 	return 0
+}
+
+func (x *Layout) GetResumable() bool {
+	if x != nil {
+		return x.Resumable
+	}
+	return false
 }
 
 type File struct {
@@ -351,7 +603,7 @@ type File struct {
 
 func (x *File) Reset() {
 	*x = File{}
-	mi := &file_wire_thresh_proto_msgTypes[4]
+	mi := &file_wire_thresh_proto_msgTypes[9]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -363,7 +615,7 @@ func (x *File) String() string {
 func (*File) ProtoMessage() {}
 
 func (x *File) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[4]
+	mi := &file_wire_thresh_proto_msgTypes[9]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -376,7 +628,7 @@ func (x *File) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use File.ProtoReflect.Descriptor instead.
 func (*File) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{4}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{9}
 }
 
 func (x *File) GetName() []byte {
@@ -432,13 +684,14 @@ type Hello struct {
 	Held          []uint64               `protobuf:"varint,7,rep,packed,name=held,proto3" json:"held,omitempty"`
 	Unfit         []byte                 `protobuf:"bytes,8,opt,name=unfit,proto3" json:"unfit,omitempty"`
 	Terms         []byte                 `protobuf:"bytes,9,opt,name=terms,proto3" json:"terms,omitempty"`
+	Answers       int64                  `protobuf:"varint,10,opt,name=answers,proto3" json:"answers,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Hello) Reset() {
 	*x = Hello{}
-	mi := &file_wire_thresh_proto_msgTypes[5]
+	mi := &file_wire_thresh_proto_msgTypes[10]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -450,7 +703,7 @@ func (x *Hello) String() string {
 func (*Hello) ProtoMessage() {}
 
 func (x *Hello) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[5]
+	mi := &file_wire_thresh_proto_msgTypes[10]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -463,7 +716,7 @@ func (x *Hello) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Hello.ProtoReflect.Descriptor instead.
 func (*Hello) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{5}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{10}
 }
 
 func (x *Hello) GetJobId() []byte {
@@ -529,6 +782,13 @@ func (x *Hello) GetTerms() []byte {
 	return nil
 }
 
+func (x *Hello) GetAnswers() int64 {
+	if x != nil {
+		return x.Answers
+	}
+	return 0
+}
+
 type Order struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Welcome       uint64                 `protobuf:"varint,1,opt,name=welcome,proto3" json:"welcome,omitempty"`
@@ -541,7 +801,7 @@ type Order struct {
 
 func (x *Order) Reset() {
 	*x = Order{}
-	mi := &file_wire_thresh_proto_msgTypes[6]
+	mi := &file_wire_thresh_proto_msgTypes[11]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -553,7 +813,7 @@ func (x *Order) String() string {
 func (*Order) ProtoMessage() {}
 
 func (x *Order) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[6]
+	mi := &file_wire_thresh_proto_msgTypes[11]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -566,7 +826,7 @@ func (x *Order) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Order.ProtoReflect.Descriptor instead.
 func (*Order) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{6}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{11}
 }
 
 func (x *Order) GetWelcome() uint64 {
@@ -607,7 +867,7 @@ type End struct {
 
 func (x *End) Reset() {
 	*x = End{}
-	mi := &file_wire_thresh_proto_msgTypes[7]
+	mi := &file_wire_thresh_proto_msgTypes[12]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -619,7 +879,7 @@ func (x *End) String() string {
 func (*End) ProtoMessage() {}
 
 func (x *End) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[7]
+	mi := &file_wire_thresh_proto_msgTypes[12]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -632,7 +892,7 @@ func (x *End) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use End.ProtoReflect.Descriptor instead.
 func (*End) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{7}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{12}
 }
 
 func (x *End) GetError() []byte {
@@ -662,7 +922,7 @@ type Request struct {
 
 func (x *Request) Reset() {
 	*x = Request{}
-	mi := &file_wire_thresh_proto_msgTypes[8]
+	mi := &file_wire_thresh_proto_msgTypes[13]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -674,7 +934,7 @@ func (x *Request) String() string {
 func (*Request) ProtoMessage() {}
 
 func (x *Request) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[8]
+	mi := &file_wire_thresh_proto_msgTypes[13]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -687,7 +947,7 @@ func (x *Request) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Request.ProtoReflect.Descriptor instead.
 func (*Request) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{8}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{13}
 }
 
 func (x *Request) GetWorker() uint64 {
@@ -738,7 +998,7 @@ type Report struct {
 
 func (x *Report) Reset() {
 	*x = Report{}
-	mi := &file_wire_thresh_proto_msgTypes[9]
+	mi := &file_wire_thresh_proto_msgTypes[14]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -750,7 +1010,7 @@ func (x *Report) String() string {
 func (*Report) ProtoMessage() {}
 
 func (x *Report) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[9]
+	mi := &file_wire_thresh_proto_msgTypes[14]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -763,7 +1023,7 @@ func (x *Report) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Report.ProtoReflect.Descriptor instead.
 func (*Report) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{9}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{14}
 }
 
 func (x *Report) GetAttempt() uint64 {
@@ -812,7 +1072,7 @@ type Failure struct {
 
 func (x *Failure) Reset() {
 	*x = Failure{}
-	mi := &file_wire_thresh_proto_msgTypes[10]
+	mi := &file_wire_thresh_proto_msgTypes[15]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -824,7 +1084,7 @@ func (x *Failure) String() string {
 func (*Failure) ProtoMessage() {}
 
 func (x *Failure) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[10]
+	mi := &file_wire_thresh_proto_msgTypes[15]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -837,7 +1097,7 @@ func (x *Failure) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Failure.ProtoReflect.Descriptor instead.
 func (*Failure) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{10}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{15}
 }
 
 func (x *Failure) GetMessage() []byte {
@@ -876,7 +1136,7 @@ type Result struct {
 
 func (x *Result) Reset() {
 	*x = Result{}
-	mi := &file_wire_thresh_proto_msgTypes[11]
+	mi := &file_wire_thresh_proto_msgTypes[16]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -888,7 +1148,7 @@ func (x *Result) String() string {
 func (*Result) ProtoMessage() {}
 
 func (x *Result) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[11]
+	mi := &file_wire_thresh_proto_msgTypes[16]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -901,7 +1161,7 @@ func (x *Result) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Result.ProtoReflect.Descriptor instead.
 func (*Result) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{11}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{16}
 }
 
 func (x *Result) GetOutput() *MapOutput {
@@ -963,7 +1223,7 @@ type TaskID struct {
 
 func (x *TaskID) Reset() {
 	*x = TaskID{}
-	mi := &file_wire_thresh_proto_msgTypes[12]
+	mi := &file_wire_thresh_proto_msgTypes[17]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -975,7 +1235,7 @@ func (x *TaskID) String() string {
 func (*TaskID) ProtoMessage() {}
 
 func (x *TaskID) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[12]
+	mi := &file_wire_thresh_proto_msgTypes[17]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -988,7 +1248,7 @@ func (x *TaskID) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use TaskID.ProtoReflect.Descriptor instead.
 func (*TaskID) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{12}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{17}
 }
 
 func (x *TaskID) GetStage() int64 {
@@ -1019,7 +1279,7 @@ type MapOutput struct {
 
 func (x *MapOutput) Reset() {
 	*x = MapOutput{}
-	mi := &file_wire_thresh_proto_msgTypes[13]
+	mi := &file_wire_thresh_proto_msgTypes[18]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1031,7 +1291,7 @@ func (x *MapOutput) String() string {
 func (*MapOutput) ProtoMessage() {}
 
 func (x *MapOutput) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[13]
+	mi := &file_wire_thresh_proto_msgTypes[18]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1044,7 +1304,7 @@ func (x *MapOutput) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use MapOutput.ProtoReflect.Descriptor instead.
 func (*MapOutput) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{13}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{18}
 }
 
 func (x *MapOutput) GetTask() *TaskID {
@@ -1104,7 +1364,7 @@ type Part struct {
 
 func (x *Part) Reset() {
 	*x = Part{}
-	mi := &file_wire_thresh_proto_msgTypes[14]
+	mi := &file_wire_thresh_proto_msgTypes[19]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1116,7 +1376,7 @@ func (x *Part) String() string {
 func (*Part) ProtoMessage() {}
 
 func (x *Part) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[14]
+	mi := &file_wire_thresh_proto_msgTypes[19]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1129,7 +1389,7 @@ func (x *Part) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Part.ProtoReflect.Descriptor instead.
 func (*Part) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{14}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{19}
 }
 
 func (x *Part) GetSink() int64 {
@@ -1198,7 +1458,7 @@ type Stats struct {
 
 func (x *Stats) Reset() {
 	*x = Stats{}
-	mi := &file_wire_thresh_proto_msgTypes[15]
+	mi := &file_wire_thresh_proto_msgTypes[20]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1210,7 +1470,7 @@ func (x *Stats) String() string {
 func (*Stats) ProtoMessage() {}
 
 func (x *Stats) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[15]
+	mi := &file_wire_thresh_proto_msgTypes[20]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1223,7 +1483,7 @@ func (x *Stats) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Stats.ProtoReflect.Descriptor instead.
 func (*Stats) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{15}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{20}
 }
 
 func (x *Stats) GetRecordsIn() int64 {
@@ -1299,7 +1559,7 @@ type Counter struct {
 
 func (x *Counter) Reset() {
 	*x = Counter{}
-	mi := &file_wire_thresh_proto_msgTypes[16]
+	mi := &file_wire_thresh_proto_msgTypes[21]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1311,7 +1571,7 @@ func (x *Counter) String() string {
 func (*Counter) ProtoMessage() {}
 
 func (x *Counter) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[16]
+	mi := &file_wire_thresh_proto_msgTypes[21]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1324,7 +1584,7 @@ func (x *Counter) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Counter.ProtoReflect.Descriptor instead.
 func (*Counter) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{16}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{21}
 }
 
 func (x *Counter) GetName() []byte {
@@ -1352,7 +1612,7 @@ type Warning struct {
 
 func (x *Warning) Reset() {
 	*x = Warning{}
-	mi := &file_wire_thresh_proto_msgTypes[17]
+	mi := &file_wire_thresh_proto_msgTypes[22]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1364,7 +1624,7 @@ func (x *Warning) String() string {
 func (*Warning) ProtoMessage() {}
 
 func (x *Warning) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[17]
+	mi := &file_wire_thresh_proto_msgTypes[22]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1377,7 +1637,7 @@ func (x *Warning) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Warning.ProtoReflect.Descriptor instead.
 func (*Warning) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{17}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{22}
 }
 
 func (x *Warning) GetFile() []byte {
@@ -1411,7 +1671,7 @@ type HotKey struct {
 
 func (x *HotKey) Reset() {
 	*x = HotKey{}
-	mi := &file_wire_thresh_proto_msgTypes[18]
+	mi := &file_wire_thresh_proto_msgTypes[23]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1423,7 +1683,7 @@ func (x *HotKey) String() string {
 func (*HotKey) ProtoMessage() {}
 
 func (x *HotKey) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[18]
+	mi := &file_wire_thresh_proto_msgTypes[23]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1436,7 +1696,7 @@ func (x *HotKey) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use HotKey.ProtoReflect.Descriptor instead.
 func (*HotKey) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{18}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{23}
 }
 
 func (x *HotKey) GetKey() []byte {
@@ -1463,7 +1723,7 @@ type Affinity struct {
 
 func (x *Affinity) Reset() {
 	*x = Affinity{}
-	mi := &file_wire_thresh_proto_msgTypes[19]
+	mi := &file_wire_thresh_proto_msgTypes[24]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1475,7 +1735,7 @@ func (x *Affinity) String() string {
 func (*Affinity) ProtoMessage() {}
 
 func (x *Affinity) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[19]
+	mi := &file_wire_thresh_proto_msgTypes[24]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1488,7 +1748,7 @@ func (x *Affinity) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Affinity.ProtoReflect.Descriptor instead.
 func (*Affinity) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{19}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{24}
 }
 
 func (x *Affinity) GetTask() *TaskID {
@@ -1513,13 +1773,14 @@ type Assignment struct {
 	Inputs        []*Input               `protobuf:"bytes,4,rep,name=inputs,proto3" json:"inputs,omitempty"`
 	Suspect       bool                   `protobuf:"varint,5,opt,name=suspect,proto3" json:"suspect,omitempty"`
 	TraceFrom     int64                  `protobuf:"varint,6,opt,name=trace_from,json=traceFrom,proto3" json:"trace_from,omitempty"`
+	Round         int64                  `protobuf:"varint,7,opt,name=round,proto3" json:"round,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *Assignment) Reset() {
 	*x = Assignment{}
-	mi := &file_wire_thresh_proto_msgTypes[20]
+	mi := &file_wire_thresh_proto_msgTypes[25]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1531,7 +1792,7 @@ func (x *Assignment) String() string {
 func (*Assignment) ProtoMessage() {}
 
 func (x *Assignment) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[20]
+	mi := &file_wire_thresh_proto_msgTypes[25]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1544,7 +1805,7 @@ func (x *Assignment) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Assignment.ProtoReflect.Descriptor instead.
 func (*Assignment) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{20}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{25}
 }
 
 func (x *Assignment) GetAttempt() uint64 {
@@ -1589,6 +1850,13 @@ func (x *Assignment) GetTraceFrom() int64 {
 	return 0
 }
 
+func (x *Assignment) GetRound() int64 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
 type Range struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	File          *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
@@ -1600,7 +1868,7 @@ type Range struct {
 
 func (x *Range) Reset() {
 	*x = Range{}
-	mi := &file_wire_thresh_proto_msgTypes[21]
+	mi := &file_wire_thresh_proto_msgTypes[26]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1612,7 +1880,7 @@ func (x *Range) String() string {
 func (*Range) ProtoMessage() {}
 
 func (x *Range) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[21]
+	mi := &file_wire_thresh_proto_msgTypes[26]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1625,7 +1893,7 @@ func (x *Range) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Range.ProtoReflect.Descriptor instead.
 func (*Range) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{21}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{26}
 }
 
 func (x *Range) GetFile() *File {
@@ -1659,7 +1927,7 @@ type Input struct {
 
 func (x *Input) Reset() {
 	*x = Input{}
-	mi := &file_wire_thresh_proto_msgTypes[22]
+	mi := &file_wire_thresh_proto_msgTypes[27]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1671,7 +1939,7 @@ func (x *Input) String() string {
 func (*Input) ProtoMessage() {}
 
 func (x *Input) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[22]
+	mi := &file_wire_thresh_proto_msgTypes[27]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1684,7 +1952,7 @@ func (x *Input) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Input.ProtoReflect.Descriptor instead.
 func (*Input) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{22}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{27}
 }
 
 func (x *Input) GetStage() int64 {
@@ -1711,7 +1979,7 @@ type Beat struct {
 
 func (x *Beat) Reset() {
 	*x = Beat{}
-	mi := &file_wire_thresh_proto_msgTypes[23]
+	mi := &file_wire_thresh_proto_msgTypes[28]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1723,7 +1991,7 @@ func (x *Beat) String() string {
 func (*Beat) ProtoMessage() {}
 
 func (x *Beat) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[23]
+	mi := &file_wire_thresh_proto_msgTypes[28]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1736,7 +2004,7 @@ func (x *Beat) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Beat.ProtoReflect.Descriptor instead.
 func (*Beat) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{23}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{28}
 }
 
 func (x *Beat) GetWorker() uint64 {
@@ -1766,7 +2034,7 @@ type Progress struct {
 
 func (x *Progress) Reset() {
 	*x = Progress{}
-	mi := &file_wire_thresh_proto_msgTypes[24]
+	mi := &file_wire_thresh_proto_msgTypes[29]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1778,7 +2046,7 @@ func (x *Progress) String() string {
 func (*Progress) ProtoMessage() {}
 
 func (x *Progress) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[24]
+	mi := &file_wire_thresh_proto_msgTypes[29]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1791,7 +2059,7 @@ func (x *Progress) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Progress.ProtoReflect.Descriptor instead.
 func (*Progress) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{24}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{29}
 }
 
 func (x *Progress) GetAttempt() uint64 {
@@ -1833,13 +2101,14 @@ type LocateRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Stage         int64                  `protobuf:"varint,1,opt,name=stage,proto3" json:"stage,omitempty"`
 	From          int64                  `protobuf:"varint,2,opt,name=from,proto3" json:"from,omitempty"`
+	Round         int64                  `protobuf:"varint,3,opt,name=round,proto3" json:"round,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
 
 func (x *LocateRequest) Reset() {
 	*x = LocateRequest{}
-	mi := &file_wire_thresh_proto_msgTypes[25]
+	mi := &file_wire_thresh_proto_msgTypes[30]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1851,7 +2120,7 @@ func (x *LocateRequest) String() string {
 func (*LocateRequest) ProtoMessage() {}
 
 func (x *LocateRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[25]
+	mi := &file_wire_thresh_proto_msgTypes[30]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1864,7 +2133,7 @@ func (x *LocateRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use LocateRequest.ProtoReflect.Descriptor instead.
 func (*LocateRequest) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{25}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{30}
 }
 
 func (x *LocateRequest) GetStage() int64 {
@@ -1881,6 +2150,13 @@ func (x *LocateRequest) GetFrom() int64 {
 	return 0
 }
 
+func (x *LocateRequest) GetRound() int64 {
+	if x != nil {
+		return x.Round
+	}
+	return 0
+}
+
 type Locations struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Outputs       []*MapOutput           `protobuf:"bytes,1,rep,name=outputs,proto3" json:"outputs,omitempty"`
@@ -1890,7 +2166,7 @@ type Locations struct {
 
 func (x *Locations) Reset() {
 	*x = Locations{}
-	mi := &file_wire_thresh_proto_msgTypes[26]
+	mi := &file_wire_thresh_proto_msgTypes[31]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1902,7 +2178,7 @@ func (x *Locations) String() string {
 func (*Locations) ProtoMessage() {}
 
 func (x *Locations) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[26]
+	mi := &file_wire_thresh_proto_msgTypes[31]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1915,7 +2191,7 @@ func (x *Locations) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Locations.ProtoReflect.Descriptor instead.
 func (*Locations) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{26}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{31}
 }
 
 func (x *Locations) GetOutputs() []*MapOutput {
@@ -1938,7 +2214,7 @@ type Chunk struct {
 
 func (x *Chunk) Reset() {
 	*x = Chunk{}
-	mi := &file_wire_thresh_proto_msgTypes[27]
+	mi := &file_wire_thresh_proto_msgTypes[32]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -1950,7 +2226,7 @@ func (x *Chunk) String() string {
 func (*Chunk) ProtoMessage() {}
 
 func (x *Chunk) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[27]
+	mi := &file_wire_thresh_proto_msgTypes[32]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -1963,7 +2239,7 @@ func (x *Chunk) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Chunk.ProtoReflect.Descriptor instead.
 func (*Chunk) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{27}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{32}
 }
 
 func (x *Chunk) GetAttempt() uint64 {
@@ -2003,7 +2279,7 @@ type Delivered struct {
 
 func (x *Delivered) Reset() {
 	*x = Delivered{}
-	mi := &file_wire_thresh_proto_msgTypes[28]
+	mi := &file_wire_thresh_proto_msgTypes[33]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2015,7 +2291,7 @@ func (x *Delivered) String() string {
 func (*Delivered) ProtoMessage() {}
 
 func (x *Delivered) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[28]
+	mi := &file_wire_thresh_proto_msgTypes[33]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2028,7 +2304,7 @@ func (x *Delivered) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Delivered.ProtoReflect.Descriptor instead.
 func (*Delivered) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{28}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{33}
 }
 
 func (x *Delivered) GetStaged() []byte {
@@ -2050,7 +2326,7 @@ type FetchRequest struct {
 
 func (x *FetchRequest) Reset() {
 	*x = FetchRequest{}
-	mi := &file_wire_thresh_proto_msgTypes[29]
+	mi := &file_wire_thresh_proto_msgTypes[34]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2062,7 +2338,7 @@ func (x *FetchRequest) String() string {
 func (*FetchRequest) ProtoMessage() {}
 
 func (x *FetchRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[29]
+	mi := &file_wire_thresh_proto_msgTypes[34]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2075,7 +2351,7 @@ func (x *FetchRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use FetchRequest.ProtoReflect.Descriptor instead.
 func (*FetchRequest) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{29}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{34}
 }
 
 func (x *FetchRequest) GetAttempt() uint64 {
@@ -2108,7 +2384,7 @@ type ShipmentRequest struct {
 
 func (x *ShipmentRequest) Reset() {
 	*x = ShipmentRequest{}
-	mi := &file_wire_thresh_proto_msgTypes[30]
+	mi := &file_wire_thresh_proto_msgTypes[35]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2120,7 +2396,7 @@ func (x *ShipmentRequest) String() string {
 func (*ShipmentRequest) ProtoMessage() {}
 
 func (x *ShipmentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[30]
+	mi := &file_wire_thresh_proto_msgTypes[35]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2133,7 +2409,7 @@ func (x *ShipmentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShipmentRequest.ProtoReflect.Descriptor instead.
 func (*ShipmentRequest) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{30}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{35}
 }
 
 func (x *ShipmentRequest) GetOffset() int64 {
@@ -2152,7 +2428,7 @@ type Page struct {
 
 func (x *Page) Reset() {
 	*x = Page{}
-	mi := &file_wire_thresh_proto_msgTypes[31]
+	mi := &file_wire_thresh_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2164,7 +2440,7 @@ func (x *Page) String() string {
 func (*Page) ProtoMessage() {}
 
 func (x *Page) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[31]
+	mi := &file_wire_thresh_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2177,7 +2453,7 @@ func (x *Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Page.ProtoReflect.Descriptor instead.
 func (*Page) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{31}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *Page) GetData() []byte {
@@ -2197,33 +2473,47 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\amessage\x18\x01 \x01(\fR\amessage\x12\x18\n" +
 	"\arefused\x18\x02 \x01(\bR\arefused\x12\x1d\n" +
 	"\n" +
-	"no_session\x18\x03 \x01(\bR\tnoSession\"\x9a\x03\n" +
+	"no_session\x18\x03 \x01(\bR\tnoSession\"\xa3\x02\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04args\x18\x02 \x03(\fR\x04args\x12\x10\n" +
 	"\x03dir\x18\x03 \x01(\fR\x03dir\x12\x1e\n" +
 	"\n" +
 	"executable\x18\x04 \x01(\fR\n" +
-	"executable\x12\x14\n" +
-	"\x05shape\x18\x05 \x01(\fR\x05shape\x12)\n" +
-	"\x06layout\x18\x06 \x01(\v2\x11.thresh.v1.LayoutR\x06layout\x12)\n" +
-	"\aspooled\x18\a \x03(\v2\x0f.thresh.v1.FileR\aspooled\x12'\n" +
-	"\x06probes\x18\b \x03(\v2\x0f.thresh.v1.FileR\x06probes\x12\x18\n" +
+	"executable\x12\x18\n" +
 	"\ajournal\x18\t \x01(\fR\ajournal\x120\n" +
 	"\x14worker_timeout_nanos\x18\n" +
 	" \x01(\x03R\x12workerTimeoutNanos\x12,\n" +
 	"\x12task_timeout_nanos\x18\v \x01(\x03R\x10taskTimeoutNanos\x12\x14\n" +
 	"\x05terms\x18\f \x01(\fR\x05terms\x12\x18\n" +
-	"\aoutputs\x18\r \x03(\fR\aoutputs\"\x8f\x01\n" +
+	"\aoutputs\x18\r \x03(\fR\aoutputs\x12\x16\n" +
+	"\x06shared\x18\x0e \x01(\fR\x06sharedJ\x04\b\x05\x10\t\"\"\n" +
+	"\fRecapRequest\x12\x12\n" +
+	"\x04from\x18\x01 \x01(\x03R\x04from\"^\n" +
+	"\tRecapPage\x12+\n" +
+	"\aanswers\x18\x01 \x03(\v2\x11.thresh.v1.AnswerR\aanswers\x12$\n" +
+	"\x04open\x18\x02 \x01(\v2\x10.thresh.v1.RoundR\x04open\"4\n" +
+	"\x06Answer\x12\x14\n" +
+	"\x05shape\x18\x01 \x01(\fR\x05shape\x12\x14\n" +
+	"\x05value\x18\x02 \x01(\fR\x05value\"\xb7\x01\n" +
+	"\x05Round\x12\x18\n" +
+	"\aanswers\x18\x01 \x01(\x03R\aanswers\x12\x14\n" +
+	"\x05shape\x18\x02 \x01(\fR\x05shape\x12)\n" +
+	"\x06layout\x18\x03 \x01(\v2\x11.thresh.v1.LayoutR\x06layout\x12)\n" +
+	"\aspooled\x18\x04 \x03(\v2\x0f.thresh.v1.FileR\aspooled\x12(\n" +
+	"\x06probes\x18\x05 \x03(\v2\x10.thresh.v1.ProbeR\x06probes\"@\n" +
+	"\x05Probe\x12#\n" +
+	"\x04file\x18\x01 \x01(\v2\x0f.thresh.v1.FileR\x04file\x12\x12\n" +
+	"\x04need\x18\x02 \x01(\fR\x04need\"\x95\x01\n" +
 	"\x06Layout\x12\x14\n" +
 	"\x05tasks\x18\x01 \x03(\x03R\x05tasks\x12\x1e\n" +
 	"\n" +
 	"partitions\x18\x02 \x03(\x03R\n" +
 	"partitions\x12\x18\n" +
-	"\astaging\x18\x03 \x03(\fR\astaging\x12\x16\n" +
-	"\x06shared\x18\x04 \x01(\fR\x06shared\x12\x1d\n" +
+	"\astaging\x18\x03 \x03(\fR\astaging\x12\x1d\n" +
 	"\n" +
-	"split_size\x18\x05 \x01(\x03R\tsplitSize\"\x93\x01\n" +
+	"split_size\x18\x04 \x01(\x03R\tsplitSize\x12\x1c\n" +
+	"\tresumable\x18\x05 \x01(\bR\tresumable\"\x93\x01\n" +
 	"\x04File\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x12\n" +
 	"\x04path\x18\x02 \x01(\fR\x04path\x12\x12\n" +
@@ -2231,7 +2521,7 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\aversion\x18\x04 \x01(\fR\aversion\x12\x14\n" +
 	"\x05inode\x18\x05 \x01(\x06R\x05inode\x12\x1f\n" +
 	"\vchange_time\x18\x06 \x01(\x03R\n" +
-	"changeTime\"\xd2\x01\n" +
+	"changeTime\"\xec\x01\n" +
 	"\x05Hello\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\fR\x05jobId\x12\x1e\n" +
 	"\n" +
@@ -2243,7 +2533,9 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\x05slots\x18\x06 \x01(\x03R\x05slots\x12\x12\n" +
 	"\x04held\x18\a \x03(\x04R\x04held\x12\x14\n" +
 	"\x05unfit\x18\b \x01(\fR\x05unfit\x12\x14\n" +
-	"\x05terms\x18\t \x01(\fR\x05terms\"u\n" +
+	"\x05terms\x18\t \x01(\fR\x05terms\x12\x18\n" +
+	"\aanswers\x18\n" +
+	" \x01(\x03R\aanswers\"u\n" +
 	"\x05Order\x12\x18\n" +
 	"\awelcome\x18\x01 \x01(\x04R\awelcome\x12\x16\n" +
 	"\x06cancel\x18\x02 \x03(\x04R\x06cancel\x12\x18\n" +
@@ -2319,7 +2611,7 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\arecords\x18\x02 \x01(\x03R\arecords\"G\n" +
 	"\bAffinity\x12%\n" +
 	"\x04task\x18\x01 \x01(\v2\x11.thresh.v1.TaskIDR\x04task\x12\x14\n" +
-	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"\xd8\x01\n" +
+	"\x05bytes\x18\x02 \x01(\x03R\x05bytes\"\xee\x01\n" +
 	"\n" +
 	"Assignment\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12%\n" +
@@ -2328,7 +2620,8 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\x06inputs\x18\x04 \x03(\v2\x10.thresh.v1.InputR\x06inputs\x12\x18\n" +
 	"\asuspect\x18\x05 \x01(\bR\asuspect\x12\x1d\n" +
 	"\n" +
-	"trace_from\x18\x06 \x01(\x03R\ttraceFrom\"T\n" +
+	"trace_from\x18\x06 \x01(\x03R\ttraceFrom\x12\x14\n" +
+	"\x05round\x18\a \x01(\x03R\x05round\"T\n" +
 	"\x05Range\x12#\n" +
 	"\x04file\x18\x01 \x01(\v2\x0f.thresh.v1.FileR\x04file\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x03R\x05start\x12\x10\n" +
@@ -2344,10 +2637,11 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\bfraction\x18\x02 \x01(\x01R\bfraction\x12&\n" +
 	"\x05stats\x18\x03 \x01(\v2\x10.thresh.v1.StatsR\x05stats\x12\x14\n" +
 	"\x05place\x18\x04 \x01(\fR\x05place\x12\x16\n" +
-	"\x06status\x18\x05 \x01(\fR\x06status\"9\n" +
+	"\x06status\x18\x05 \x01(\fR\x06status\"O\n" +
 	"\rLocateRequest\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\x03R\x05stage\x12\x12\n" +
-	"\x04from\x18\x02 \x01(\x03R\x04from\";\n" +
+	"\x04from\x18\x02 \x01(\x03R\x04from\x12\x14\n" +
+	"\x05round\x18\x03 \x01(\x03R\x05round\";\n" +
 	"\tLocations\x12.\n" +
 	"\aoutputs\x18\x01 \x03(\v2\x14.thresh.v1.MapOutputR\aoutputs\"]\n" +
 	"\x05Chunk\x12\x18\n" +
@@ -2364,9 +2658,10 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\x0fShipmentRequest\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\"\x1a\n" +
 	"\x04Page\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data2\xf4\x02\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data2\xac\x03\n" +
 	"\vCoordinator\x12,\n" +
-	"\bDescribe\x12\x10.thresh.v1.Empty\x1a\x0e.thresh.v1.Job\x12,\n" +
+	"\bDescribe\x12\x10.thresh.v1.Empty\x1a\x0e.thresh.v1.Job\x126\n" +
+	"\x05Recap\x12\x17.thresh.v1.RecapRequest\x1a\x14.thresh.v1.RecapPage\x12,\n" +
 	"\x04Join\x12\x10.thresh.v1.Hello\x1a\x10.thresh.v1.Order0\x01\x121\n" +
 	"\x04Next\x12\x12.thresh.v1.Request\x1a\x15.thresh.v1.Assignment\x12.\n" +
 	"\tHeartbeat\x12\x0f.thresh.v1.Beat\x1a\x10.thresh.v1.Empty\x128\n" +
@@ -2386,84 +2681,94 @@ func file_wire_thresh_proto_rawDescGZIP() []byte {
 	return file_wire_thresh_proto_rawDescData
 }
 
-var file_wire_thresh_proto_msgTypes = make([]protoimpl.MessageInfo, 32)
+var file_wire_thresh_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
 var file_wire_thresh_proto_goTypes = []any{
 	(*Empty)(nil),           // 0: thresh.v1.Empty
 	(*Error)(nil),           // 1: thresh.v1.Error
 	(*Job)(nil),             // 2: thresh.v1.Job
-	(*Layout)(nil),          // 3: thresh.v1.Layout
-	(*File)(nil),            // 4: thresh.v1.File
-	(*Hello)(nil),           // 5: thresh.v1.Hello
-	(*Order)(nil),           // 6: thresh.v1.Order
-	(*End)(nil),             // 7: thresh.v1.End
-	(*Request)(nil),         // 8: thresh.v1.Request
-	(*Report)(nil),          // 9: thresh.v1.Report
-	(*Failure)(nil),         // 10: thresh.v1.Failure
-	(*Result)(nil),          // 11: thresh.v1.Result
-	(*TaskID)(nil),          // 12: thresh.v1.TaskID
-	(*MapOutput)(nil),       // 13: thresh.v1.MapOutput
-	(*Part)(nil),            // 14: thresh.v1.Part
-	(*Stats)(nil),           // 15: thresh.v1.Stats
-	(*Counter)(nil),         // 16: thresh.v1.Counter
-	(*Warning)(nil),         // 17: thresh.v1.Warning
-	(*HotKey)(nil),          // 18: thresh.v1.HotKey
-	(*Affinity)(nil),        // 19: thresh.v1.Affinity
-	(*Assignment)(nil),      // 20: thresh.v1.Assignment
-	(*Range)(nil),           // 21: thresh.v1.Range
-	(*Input)(nil),           // 22: thresh.v1.Input
-	(*Beat)(nil),            // 23: thresh.v1.Beat
-	(*Progress)(nil),        // 24: thresh.v1.Progress
-	(*LocateRequest)(nil),   // 25: thresh.v1.LocateRequest
-	(*Locations)(nil),       // 26: thresh.v1.Locations
-	(*Chunk)(nil),           // 27: thresh.v1.Chunk
-	(*Delivered)(nil),       // 28: thresh.v1.Delivered
-	(*FetchRequest)(nil),    // 29: thresh.v1.FetchRequest
-	(*ShipmentRequest)(nil), // 30: thresh.v1.ShipmentRequest
-	(*Page)(nil),            // 31: thresh.v1.Page
+	(*RecapRequest)(nil),    // 3: thresh.v1.RecapRequest
+	(*RecapPage)(nil),       // 4: thresh.v1.RecapPage
+	(*Answer)(nil),          // 5: thresh.v1.Answer
+	(*Round)(nil),           // 6: thresh.v1.Round
+	(*Probe)(nil),           // 7: thresh.v1.Probe
+	(*Layout)(nil),          // 8: thresh.v1.Layout
+	(*File)(nil),            // 9: thresh.v1.File
+	(*Hello)(nil),           // 10: thresh.v1.Hello
+	(*Order)(nil),           // 11: thresh.v1.Order
+	(*End)(nil),             // 12: thresh.v1.End
+	(*Request)(nil),         // 13: thresh.v1.Request
+	(*Report)(nil),          // 14: thresh.v1.Report
+	(*Failure)(nil),         // 15: thresh.v1.Failure
+	(*Result)(nil),          // 16: thresh.v1.Result
+	(*TaskID)(nil),          // 17: thresh.v1.TaskID
+	(*MapOutput)(nil),       // 18: thresh.v1.MapOutput
+	(*Part)(nil),            // 19: thresh.v1.Part
+	(*Stats)(nil),           // 20: thresh.v1.Stats
+	(*Counter)(nil),         // 21: thresh.v1.Counter
+	(*Warning)(nil),         // 22: thresh.v1.Warning
+	(*HotKey)(nil),          // 23: thresh.v1.HotKey
+	(*Affinity)(nil),        // 24: thresh.v1.Affinity
+	(*Assignment)(nil),      // 25: thresh.v1.Assignment
+	(*Range)(nil),           // 26: thresh.v1.Range
+	(*Input)(nil),           // 27: thresh.v1.Input
+	(*Beat)(nil),            // 28: thresh.v1.Beat
+	(*Progress)(nil),        // 29: thresh.v1.Progress
+	(*LocateRequest)(nil),   // 30: thresh.v1.LocateRequest
+	(*Locations)(nil),       // 31: thresh.v1.Locations
+	(*Chunk)(nil),           // 32: thresh.v1.Chunk
+	(*Delivered)(nil),       // 33: thresh.v1.Delivered
+	(*FetchRequest)(nil),    // 34: thresh.v1.FetchRequest
+	(*ShipmentRequest)(nil), // 35: thresh.v1.ShipmentRequest
+	(*Page)(nil),            // 36: thresh.v1.Page
 }
 var file_wire_thresh_proto_depIdxs = []int32{
-	3,  // 0: thresh.v1.Job.layout:type_name -> thresh.v1.Layout
-	4,  // 1: thresh.v1.Job.spooled:type_name -> thresh.v1.File
-	4,  // 2: thresh.v1.Job.probes:type_name -> thresh.v1.File
-	7,  // 3: thresh.v1.Order.end:type_name -> thresh.v1.End
-	9,  // 4: thresh.v1.Request.report:type_name -> thresh.v1.Report
-	11, // 5: thresh.v1.Report.result:type_name -> thresh.v1.Result
-	10, // 6: thresh.v1.Report.failure:type_name -> thresh.v1.Failure
-	13, // 7: thresh.v1.Result.output:type_name -> thresh.v1.MapOutput
-	14, // 8: thresh.v1.Result.parts:type_name -> thresh.v1.Part
-	15, // 9: thresh.v1.Result.stats:type_name -> thresh.v1.Stats
-	16, // 10: thresh.v1.Result.counters:type_name -> thresh.v1.Counter
-	18, // 11: thresh.v1.Result.hot_keys:type_name -> thresh.v1.HotKey
-	19, // 12: thresh.v1.Result.affinity:type_name -> thresh.v1.Affinity
-	17, // 13: thresh.v1.Result.warnings:type_name -> thresh.v1.Warning
-	12, // 14: thresh.v1.MapOutput.task:type_name -> thresh.v1.TaskID
-	12, // 15: thresh.v1.Affinity.task:type_name -> thresh.v1.TaskID
-	12, // 16: thresh.v1.Assignment.task:type_name -> thresh.v1.TaskID
-	21, // 17: thresh.v1.Assignment.split:type_name -> thresh.v1.Range
-	22, // 18: thresh.v1.Assignment.inputs:type_name -> thresh.v1.Input
-	4,  // 19: thresh.v1.Range.file:type_name -> thresh.v1.File
-	24, // 20: thresh.v1.Beat.attempts:type_name -> thresh.v1.Progress
-	15, // 21: thresh.v1.Progress.stats:type_name -> thresh.v1.Stats
-	13, // 22: thresh.v1.Locations.outputs:type_name -> thresh.v1.MapOutput
-	0,  // 23: thresh.v1.Coordinator.Describe:input_type -> thresh.v1.Empty
-	5,  // 24: thresh.v1.Coordinator.Join:input_type -> thresh.v1.Hello
-	8,  // 25: thresh.v1.Coordinator.Next:input_type -> thresh.v1.Request
-	23, // 26: thresh.v1.Coordinator.Heartbeat:input_type -> thresh.v1.Beat
-	25, // 27: thresh.v1.Coordinator.Locate:input_type -> thresh.v1.LocateRequest
-	27, // 28: thresh.v1.Coordinator.Deliver:input_type -> thresh.v1.Chunk
-	30, // 29: thresh.v1.Coordinator.Shipment:input_type -> thresh.v1.ShipmentRequest
-	2,  // 30: thresh.v1.Coordinator.Describe:output_type -> thresh.v1.Job
-	6,  // 31: thresh.v1.Coordinator.Join:output_type -> thresh.v1.Order
-	20, // 32: thresh.v1.Coordinator.Next:output_type -> thresh.v1.Assignment
-	0,  // 33: thresh.v1.Coordinator.Heartbeat:output_type -> thresh.v1.Empty
-	26, // 34: thresh.v1.Coordinator.Locate:output_type -> thresh.v1.Locations
-	28, // 35: thresh.v1.Coordinator.Deliver:output_type -> thresh.v1.Delivered
-	31, // 36: thresh.v1.Coordinator.Shipment:output_type -> thresh.v1.Page
-	30, // [30:37] is the sub-list for method output_type
-	23, // [23:30] is the sub-list for method input_type
-	23, // [23:23] is the sub-list for extension type_name
-	23, // [23:23] is the sub-list for extension extendee
-	0,  // [0:23] is the sub-list for field type_name
+	5,  // 0: thresh.v1.RecapPage.answers:type_name -> thresh.v1.Answer
+	6,  // 1: thresh.v1.RecapPage.open:type_name -> thresh.v1.Round
+	8,  // 2: thresh.v1.Round.layout:type_name -> thresh.v1.Layout
+	9,  // 3: thresh.v1.Round.spooled:type_name -> thresh.v1.File
+	7,  // 4: thresh.v1.Round.probes:type_name -> thresh.v1.Probe
+	9,  // 5: thresh.v1.Probe.file:type_name -> thresh.v1.File
+	12, // 6: thresh.v1.Order.end:type_name -> thresh.v1.End
+	14, // 7: thresh.v1.Request.report:type_name -> thresh.v1.Report
+	16, // 8: thresh.v1.Report.result:type_name -> thresh.v1.Result
+	15, // 9: thresh.v1.Report.failure:type_name -> thresh.v1.Failure
+	18, // 10: thresh.v1.Result.output:type_name -> thresh.v1.MapOutput
+	19, // 11: thresh.v1.Result.parts:type_name -> thresh.v1.Part
+	20, // 12: thresh.v1.Result.stats:type_name -> thresh.v1.Stats
+	21, // 13: thresh.v1.Result.counters:type_name -> thresh.v1.Counter
+	23, // 14: thresh.v1.Result.hot_keys:type_name -> thresh.v1.HotKey
+	24, // 15: thresh.v1.Result.affinity:type_name -> thresh.v1.Affinity
+	22, // 16: thresh.v1.Result.warnings:type_name -> thresh.v1.Warning
+	17, // 17: thresh.v1.MapOutput.task:type_name -> thresh.v1.TaskID
+	17, // 18: thresh.v1.Affinity.task:type_name -> thresh.v1.TaskID
+	17, // 19: thresh.v1.Assignment.task:type_name -> thresh.v1.TaskID
+	26, // 20: thresh.v1.Assignment.split:type_name -> thresh.v1.Range
+	27, // 21: thresh.v1.Assignment.inputs:type_name -> thresh.v1.Input
+	9,  // 22: thresh.v1.Range.file:type_name -> thresh.v1.File
+	29, // 23: thresh.v1.Beat.attempts:type_name -> thresh.v1.Progress
+	20, // 24: thresh.v1.Progress.stats:type_name -> thresh.v1.Stats
+	18, // 25: thresh.v1.Locations.outputs:type_name -> thresh.v1.MapOutput
+	0,  // 26: thresh.v1.Coordinator.Describe:input_type -> thresh.v1.Empty
+	3,  // 27: thresh.v1.Coordinator.Recap:input_type -> thresh.v1.RecapRequest
+	10, // 28: thresh.v1.Coordinator.Join:input_type -> thresh.v1.Hello
+	13, // 29: thresh.v1.Coordinator.Next:input_type -> thresh.v1.Request
+	28, // 30: thresh.v1.Coordinator.Heartbeat:input_type -> thresh.v1.Beat
+	30, // 31: thresh.v1.Coordinator.Locate:input_type -> thresh.v1.LocateRequest
+	32, // 32: thresh.v1.Coordinator.Deliver:input_type -> thresh.v1.Chunk
+	35, // 33: thresh.v1.Coordinator.Shipment:input_type -> thresh.v1.ShipmentRequest
+	2,  // 34: thresh.v1.Coordinator.Describe:output_type -> thresh.v1.Job
+	4,  // 35: thresh.v1.Coordinator.Recap:output_type -> thresh.v1.RecapPage
+	11, // 36: thresh.v1.Coordinator.Join:output_type -> thresh.v1.Order
+	25, // 37: thresh.v1.Coordinator.Next:output_type -> thresh.v1.Assignment
+	0,  // 38: thresh.v1.Coordinator.Heartbeat:output_type -> thresh.v1.Empty
+	31, // 39: thresh.v1.Coordinator.Locate:output_type -> thresh.v1.Locations
+	33, // 40: thresh.v1.Coordinator.Deliver:output_type -> thresh.v1.Delivered
+	36, // 41: thresh.v1.Coordinator.Shipment:output_type -> thresh.v1.Page
+	34, // [34:42] is the sub-list for method output_type
+	26, // [26:34] is the sub-list for method input_type
+	26, // [26:26] is the sub-list for extension type_name
+	26, // [26:26] is the sub-list for extension extendee
+	0,  // [0:26] is the sub-list for field type_name
 }
 
 func init() { file_wire_thresh_proto_init() }
@@ -2477,7 +2782,7 @@ func file_wire_thresh_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_thresh_proto_rawDesc), len(file_wire_thresh_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   32,
+			NumMessages:   37,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

@@ -36,6 +36,9 @@ type Listing struct {
 	Streams xxh3.Hasher
 }
 
+// Len counts the inputs that have been looked up.
+func (in *Listing) Len() int { return len(in.Stored) + len(in.Spooled) }
+
 // Files returns the files of the named inputs, in order.
 func (in *Listing) Files(ctx context.Context, names []string) (plan.FileList, error) {
 	lists := make([]plan.FileList, len(names))
