@@ -41,6 +41,9 @@ func TestMisuseIsRefusedAtTheUsersLine(t *testing.T) {
 		"Union cannot follow Partition":           func(d data) { thresh.Union(d, thresh.Partition(d, first)) },
 		"Combine cannot follow SortValues":        func(d data) { thresh.Combine(thresh.SortValues(d, same), thresh.Sum) },
 		"FlatMap cannot follow Subfolders":        func(d data) { thresh.FlatMap(thresh.Subfolders(d, name), drop) },
+		"Top was asked for -1 records":            func(d data) { thresh.Top(d, -1, name) },
+		"a fraction of 1.5":                       func(d data) { thresh.Sample(d, 1.5, 0) },
+		"cannot name a step":                      func(d data) { thresh.Named(d, "two\nlines") },
 		"a Side that did not come from SideInput": func(d data) { thresh.FlatMap(d, drop, thresh.Using(thresh.Side[int]{})) },
 	} {
 		_, _, err := tryPrinting(t, thresh.Config{}, func(job *thresh.Job) data {
@@ -67,7 +70,7 @@ func TestJobsThatCannotRunAreRefused(t *testing.T) {
 			thresh.WriteText(d, "")
 			thresh.WriteText(d, "")
 		},
-		"overlap": func(_ *thresh.Job, d thresh.Data[string]) {
+		"name each of them with Job.Output": func(_ *thresh.Job, d thresh.Data[string]) {
 			dir := t.TempDir()
 			thresh.WriteText(d, dir+"/a")
 			thresh.WriteText(d, dir+"/a/b")

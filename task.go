@@ -31,8 +31,9 @@ func (t *Task) Offset() int64 {
 // A task may use up to 1,000 names.
 func (t *Task) Count(name string, delta int64) { t.attempt.Count(name, delta) }
 
-// Logger writes to the stderr of the process that runs the task or, under [Run], to [Config.Logger].
-func (t *Task) Logger() *slog.Logger { return t.attempt.Env().Logger }
+// Logger writes to the stderr of the process that runs the task or, under [Run], to [Config.Logger]. Each line
+// says which step and input it comes from.
+func (t *Task) Logger() *slog.Logger { return t.attempt.Logger() }
 
 // Warn notes a doubt about the current record, which the job prints with the record's place, wherever the task runs.
 // It is printed once for each file and reason, and is cheap to call for every record, so reason should not quote one.

@@ -26,6 +26,7 @@ type result[T any] struct {
 	records []T
 	encoded []string
 	stats   plan.Stats
+	pauses  pauses
 }
 
 // write adds a sink that has a line of hexadecimal for each record.

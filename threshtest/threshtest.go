@@ -2,6 +2,7 @@
 package threshtest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,7 +11,6 @@ import (
 	"strings"
 
 	"github.com/thresh/thresh"
-	"github.com/thresh/thresh/internal/plan"
 )
 
 // Run runs the job that build describes, and returns the records of the collection that build returns, part after part.
@@ -24,6 +24,10 @@ import (
 // emit or a [thresh.Values] is used after the call that it was handed to.
 // An error that one of the job's functions returned can be found in Run's error with [errors.Is].
 //
+// What each [thresh.Collect] returns is compared like the result, and [thresh.Decide] returns what it did the first time.
+// A function that calls those is also run once more, as in a worker, and must build the same again. It may ignore
+// their errors, which Run returns.
+//
 // Any sinks that build adds should write to [thresh.Job.Output], which is a temporary folder.
 func Run[T any](ctx context.Context, build func(job *thresh.Job) thresh.Data[T]) (records []T, err error) {
 	dir, err := os.MkdirTemp("", "threshtest-")
@@ -36,7 +40,7 @@ func Run[T any](ctx context.Context, build func(job *thresh.Job) thresh.Data[T])
 		}
 	}()
 
-	want, err := runTrial(ctx, trial{name: "plain", dir: dir}, plan.Stats{}, build)
+	want, err := runTrial(ctx, trial{name: "plain", dir: dir}, &result[T]{}, build)
 	if err != nil {
 		return nil, err
 	}
@@ -48,13 +52,16 @@ func Run[T any](ctx context.Context, build func(job *thresh.Job) thresh.Data[T])
 		{name: "partitioned", dir: dir, partition: true,
 			fault: "a function depends on which keys share a partition, and so needs Partitions(1) or PartitionBy: with several partitions"},
 	} {
-		got, err := runTrial(ctx, t, want.stats, build)
+		got, err := runTrial(ctx, t, want, build)
 		if err != nil {
 			return nil, fmt.Errorf("%s, the job failed: %w", t.fault, err)
 		}
 		difference := got.difference(want, t.partition)
 		if difference != "" && t.partition { // a job that picks its own partitions orders them as it likes
 			difference = got.sorted().difference(want.sorted(), true)
+		}
+		if !t.partition {
+			difference = cmp.Or(got.pauses.difference(want.pauses), difference)
 		}
 		if difference != "" {
 			return nil, fmt.Errorf("%s, %s", t.fault, difference)

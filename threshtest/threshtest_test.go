@@ -168,7 +168,7 @@ func TestTrialsDoWhatTheySay(t *testing.T) {
 		}
 		run := func(how trial, plain plan.Stats) plan.Stats {
 			how.dir = t.TempDir()
-			found, err := runTrial(t.Context(), how, plain, build)
+			found, err := runTrial(t.Context(), how, &result[int]{stats: plain}, build)
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -264,4 +264,29 @@ func TestReportsWhatIsKeptForALaterCall(t *testing.T) {
 		})
 	})
 	wantError(t, err, `key "2"`, "Values were used after")
+}
+
+func TestFaultsOfRoundsAreFound(t *testing.T) {
+	calls := 0
+	for want, build := range map[string]func(*thresh.Job) []int{
+		"": func(job *thresh.Job) []int {
+			drawn, _ := thresh.Decide(job, func() ([]int, error) { calls++; return []int{calls}, nil })
+			return drawn
+		},
+		"does not do the same in every process": func(job *thresh.Job) []int {
+			_, _ = thresh.Collect(thresh.FromSlice(job, []int{1}))
+			calls++
+			return []int{calls}
+		},
+		"the Collect at threshtest_test.go:": func(job *thresh.Job) []int {
+			_, _ = thresh.Collect(thresh.Filter(thresh.FromSlice(job, []int{1, 2}), func(int) bool { calls++; return calls%3 == 0 }))
+			return nil
+		},
+	} {
+		calls = 0
+		_, err := Run(t.Context(), func(job *thresh.Job) thresh.Data[int] { return thresh.FromSlice(job, build(job)) })
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
 }

@@ -12,7 +12,6 @@ import (
 	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/flow/opaque"
-	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
 
@@ -38,8 +37,8 @@ type trialKey struct{}
 var errForced = errors.New("a failure forced by threshtest")
 
 // runTrial runs the job in one slot, so that a function with state fails in the same way each time. plain is what
-// the plain trial did.
-func runTrial[T any](ctx context.Context, t trial, plain plan.Stats, build func(*thresh.Job) thresh.Data[T]) (*result[T], error) {
+// the plain trial did, and is empty for that one itself.
+func runTrial[T any](ctx context.Context, t trial, plain *result[T], build func(*thresh.Job) thresh.Data[T]) (*result[T], error) {
 	values, err := codec.ForValue[T]()
 	if err != nil {
 		return nil, err
@@ -51,13 +50,13 @@ func runTrial[T any](ctx context.Context, t trial, plain plan.Stats, build func(
 
 	ctx, stop := context.WithCancelCause(context.WithValue(ctx, trialKey{}, &t))
 	defer stop(nil)
-	hooks := flow.Trial{Checks: true}
+	hooks := flow.Trial{Checks: true, Answered: found.pauses.add, Decided: plain.pauses.decided}
 	switch {
 	case t.retry:
 		config.MaxAttempts, hooks.AfterCode = 2, failOnce()
 	case t.spill:
-		config.SplitSize = max(plain.BytesIn/spillTasks, 1)
-		config.Tight = int(max(plain.ShuffledBytes/spillTasks, minMemory))
+		config.SplitSize = max(plain.stats.BytesIn/spillTasks, 1)
+		config.Tight = int(max(plain.stats.ShuffledBytes/spillTasks, minMemory))
 	case t.partition:
 		// By hash, a later shuffle would get its values in another order, which a job may fairly depend on.
 		config.Reducers, hooks.InKeyOrder = partitions, true
@@ -65,7 +64,8 @@ func runTrial[T any](ctx context.Context, t trial, plain plan.Stats, build func(
 		hooks.UnsafeCombiner = stop
 	}
 	config.Build = func(b *flow.Builder) error {
-		b.Env().Trial = hooks
+		b.Env().Trial, t.slices = hooks, 0
+		b.NameOutput(found.dir)
 		found.write(build(new(opaque.Wrap[thresh.Job](b))))
 		return nil
 	}
@@ -73,14 +73,19 @@ func runTrial[T any](ctx context.Context, t trial, plain plan.Stats, build func(
 	if err := cmp.Or(context.Cause(ctx), err); err != nil {
 		return nil, err
 	}
-	found.stats = final.Totals
+	if found.stats = final.Totals; plain.pauses == nil && len(found.pauses) > 1 {
+		hooks.Answered = nil
+		if err := found.pauses.replay(ctx, config); err != nil {
+			return nil, err
+		}
+	}
 	return found, found.read()
 }
 
 func failOnce() func(*task.Attempt) {
-	var failed sync.Map // by plan.TaskID
+	var failed sync.Map // by round, stage and index
 	return func(a *task.Attempt) {
-		if _, again := failed.LoadOrStore(a.Task(), true); !again {
+		if _, again := failed.LoadOrStore([3]int{a.Env().Plan.Round, a.Task().Stage, a.Task().Index}, true); !again {
 			a.Fail(errForced)
 		}
 	}

@@ -17,7 +17,7 @@ func TestMain(m *testing.M) { self.Main(m, main) }
 
 func TestAgreesWithPowerIteration(t *testing.T) {
 	// The first pages have nothing that links to them, and the last have no links.
-	const pages, sources, sinks, rounds = 30, 3, 5, 5
+	const pages, sources, sinks, rounds = 30, 3, 5, 200
 	random := rand.New(rand.NewPCG(1, 1))
 	var targets [pages][]int
 	var lines []string
@@ -43,20 +43,21 @@ func TestAgreesWithPowerIteration(t *testing.T) {
 	}
 	check := func(got []rank) {
 		t.Helper()
-		if !slices.EqualFunc(got, want, func(r rank, want float64) bool { return math.Abs(r.Value-want) < 1e-12 }) {
+		if !slices.EqualFunc(got, want, func(r rank, want float64) bool { return math.Abs(r.Value-want) < 1e-8 }) {
 			t.Errorf("got %v\nwant %v", got, want)
 		}
 	}
 
 	got, err := threshtest.Run(t.Context(), func(job *thresh.Job) thresh.Data[rank] {
-		return pageRank(threshtest.Slice(job, lines), rounds)
+		ranks, _ := pageRank(threshtest.Slice(job, lines), *tolerance, rounds) // an error fails the job too
+		return ranks
 	})
 	if err != nil {
 		t.Fatal(err)
 	}
 	check(got)
 
-	stdout, stderr, code := self.Run(t, strings.Join(lines, "\n"), "-", "-rounds", fmt.Sprint(rounds), "--workers=2", "--reducers=3", "--split-size=200")
+	stdout, stderr, code := self.Run(t, strings.Join(lines, "\n"), "-", "--workers=2", "--reducers=3", "--split-size=200")
 	if code != 0 {
 		t.Fatal(stderr)
 	}

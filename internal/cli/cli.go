@@ -81,9 +81,10 @@ func RunJob(args []string, own *flag.FlagSet, build flow.Build) int {
 			CompletionOptions: cobra.CompletionOptions{HiddenDefaultCmd: true},
 		}
 		root.Flags().AddGoFlagSet(own)
+		configureReplay := addReplay(root.Flags())
 		return Program{Root: root, Jobs: []Job{{Command: root, Prepare: func(args []string, config *driver.Config) error {
 			config.Build, config.Inputs = build, args
-			return nil
+			return configureReplay(config)
 		}}}}
 	})
 }
@@ -106,6 +107,7 @@ func withCommonFlags(own *flag.FlagSet) (all *pflag.FlagSet, err error) {
 		}
 	})
 	new(jobFlags).register(all)
+	addReplay(all)
 	all.BoolP("help", "h", false, "")
 	return all, err
 }
@@ -169,6 +171,9 @@ func Run(args []string, newProgram func() Program) int {
 	}
 	if err != nil {
 		fmt.Fprintf(os.Stderr, "%s: %s\n", root.Name(), printable.Lines(err.Error()))
+	}
+	if failed, ok := errors.AsType[*driver.ReplayableError](err); ok {
+		fmt.Fprintf(os.Stderr, "To run that task again, in one process: %s\n", printable.Line(failed.Command))
 	}
 	for _, job := range program.Jobs {
 		if job.Command == cmd && job.ExitCode != nil && exit == nil {

@@ -33,9 +33,10 @@ type jobFlags struct {
 	views  status.Options
 	processFlags
 	clusterFlags
-	workers int
-	listen  string
-	explain bool
+	workers    int
+	listen     string
+	explain    bool
+	cpuProfile string
 }
 
 // processFlags is those that a worker has too.
@@ -105,6 +106,7 @@ func (j *jobFlags) register(flags *pflag.FlagSet) {
 		f.BoolVar(&j.explain, "explain", false, "print the job's plan, and run nothing")
 		f.StringVar(&j.views.UI, "ui", "", "serve a status page and /metrics at `HOST:PORT`")
 		f.StringVar(&j.views.Report, "report", "", "write a report to `FILE`: JSON, or a page for .html")
+		f.StringVar(&j.cpuProfile, "cpu-profile", "", "write a CPU profile of all processes to `FILE`, for go tool pprof")
 		j.registerLogging(f)
 	})
 }

@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"os"
 	"sync"
 	"syscall"
@@ -44,8 +45,16 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config driver.Config) error {
 	case flags.dryRun:
 		return flags.showSlurm(cmd.Context(), config)
 	}
+	var profile *cpuProfile
+	if flags.cpuProfile != "" {
+		var err error
+		if profile, err = startCPUProfile(flags.cpuProfile); err != nil {
+			return fmt.Errorf("--cpu-profile: %w", err)
+		}
+		config.AddProfile = profile.add
+	}
 	options := flags.views
-	options.Stderr, options.Quiet, options.StdoutIsResult = os.Stderr, flags.quiet, config.Output == ""
+	options.Stderr, options.Quiet, options.StdoutIsResult = os.Stderr, flags.quiet || config.Replay != nil, config.Output == ""
 	options.UISecret, options.Program = flags.uiSecret, cmd.Root().Name()
 	views, err := status.Start(options)
 	if errors.Is(err, status.ErrNotAReport) {
@@ -68,6 +77,11 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config driver.Config) error {
 	config.Pool = pool.forDriver()
 	memory.TuneCollector(cmp.Or(config.Memory, memory.DefaultBudget()))
 	final, err := driver.Run(cmd.Context(), config)
+	if profile != nil { // a run that did nothing leaves an earlier one's profile
+		if err := profile.finish(!final.Refused && !final.AlreadyDone); err != nil {
+			config.Logger.Warn(err.Error())
+		}
+	}
 	if err = pool.explain(err); err != nil {
 		final.Error = err.Error()
 	}

@@ -47,6 +47,8 @@ type Config struct {
 	DiscardShared func([]plan.AttemptID)
 	// Receive implements protocol.Coordinator's Deliver.
 	Receive func(ctx context.Context, attempt plan.AttemptID, part int, contents io.Reader) (string, error)
+	// AddProfile takes each worker's CPU profile, if the Job is Profiled and they are other processes.
+	AddProfile func(profile []byte) error
 	// Shipment implements protocol.Coordinator's Shipment.
 	Shipment func(ctx context.Context, offset int64) ([]byte, error)
 }
@@ -76,6 +78,7 @@ type Coordinator struct {
 	running   map[plan.AttemptID]*attempt // the attempts that have started and not ended; empty once settled
 	history   history
 	warned    map[string][]string // for each reason of a warning, the files that it was printed for
+	profiled  map[string]bool     // the workers that have sent their CPU profiles, by name
 	end       *protocol.End       // nil until End is called
 	silenced  func(worker string) // see OnSilence; may be nil
 	// onLoopback[true] says that some worker serves map output on a loopback address, and onLoopback[false] that some
@@ -95,6 +98,7 @@ func New(config Config) *Coordinator {
 		salt:       plan.WorkerID(rand.Uint64() | 1<<63),
 		sessions:   map[plan.WorkerID]*session{},
 		running:    map[plan.AttemptID]*attempt{},
+		profiled:   map[string]bool{},
 		onLoopback: map[bool]bool{},
 		warned:     map[string][]string{},
 		round:      newRound(config.Round),
@@ -195,6 +199,7 @@ func (c *Coordinator) End(end protocol.End) {
 	case <-heard:
 	case <-time.After(endGrace):
 	}
+	c.awaitProfiles()
 }
 
 // OnSilence has silenced called, on a goroutine of its own, with the name of each worker that times out.

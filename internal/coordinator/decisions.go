@@ -48,7 +48,7 @@ func (c *Coordinator) carryOut(report *protocol.Report) {
 		case sched.Dismiss:
 			c.dismiss(c.sessions[d.Worker], d.Reason)
 		case sched.Fail:
-			c.settle(c.explain(d, report))
+			c.settle(&TaskError{d.Task, c.explain(d, report)})
 		case sched.Done:
 			close(c.round.over)
 		}
@@ -157,6 +157,15 @@ func (c *Coordinator) dismiss(s *session, reason sched.DismissReason) {
 		go c.silenced(s.hello.Name)
 	}
 }
+
+// TaskError is the failure of a job for the fault of one of its round's tasks.
+type TaskError struct {
+	Task plan.TaskID
+	Err  error
+}
+
+func (e *TaskError) Error() string { return e.Err.Error() }
+func (e *TaskError) Unwrap() error { return e.Err }
 
 // ErrKillsWorkers marks the failure of a job that has a task under which workers keep dying.
 var ErrKillsWorkers = errors.New("the task killed its worker")

@@ -64,7 +64,7 @@ func (c *Coordinator) Snapshot() snapshot.Job {
 		Retries:  c.history.retries,
 		Backups:  c.history.backups,
 	}
-	if p := c.round.Plan; p.Round > 0 || p.Collected() != plan.None {
+	if p := c.round.Plan; p.OneOfSeveral() {
 		job.Round, job.KeptBytes = p.Round+1, c.round.KeptBytes
 	}
 	for i := range c.round.results.stages {

@@ -3,7 +3,10 @@ package driver
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"io"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/thresh/thresh/internal/coordinator"
@@ -55,6 +58,11 @@ type Config struct {
 	// Splitter, if set, divides the input among map tasks in place of the usual rules.
 	Splitter Splitter
 
+	// Replay, if set, runs the job only as far as one task, and writes no output.
+	Replay *Replay
+	// ReplayCommand, if set, is the command that does so. It is added to the error of a task.
+	ReplayCommand func(Replay) string
+
 	Pool *WorkerPool // nil runs the tasks in this process
 
 	Stdin    io.Reader
@@ -62,6 +70,8 @@ type Config struct {
 	Rejected io.Writer // takes the skipped records of a job whose first output is stdout
 	Report   string    // a file that the caller writes afterwards, and that must not be an input
 	History  bool      // snapshots are to list ended attempts
+	// AddProfile is set if this process's CPU is being profiled. It takes the profiles of workers in others.
+	AddProfile func(profile []byte) error
 	// Watch, if set, is given a way to take snapshots once tasks can start.
 	Watch func(take func() snapshot.Job)
 }
@@ -82,6 +92,29 @@ type WorkerPool struct {
 	Slots int
 	// Remote says that workers may not share this process's scratch folder.
 	Remote bool
+}
+
+// ResultArgs is what a command line needs to have the same tasks do the same: flags, and then the other arguments.
+func (c *Config) ResultArgs() (flags, rest []string) {
+	end := slices.Index(c.Identity, "--")
+	if end < 0 {
+		return nil, nil
+	}
+	flags = slices.Clone(c.Identity[:end])
+	if limit := c.Settings.SkipBadRecords; limit > 0 {
+		flags = append(flags, fmt.Sprint("--skip-bad-records=", limit))
+	}
+	if limit := c.Settings.SkipBadFiles; limit > 0 {
+		flags = append(flags, fmt.Sprint("--skip-bad-files=", limit))
+	}
+	if limit := c.Settings.Format.MaxRecord; limit > 0 {
+		flags = append(flags, fmt.Sprint("--max-record=", limit))
+	}
+	rest = c.Identity[end+1:]
+	if slices.ContainsFunc(rest, func(arg string) bool { return arg != "-" && strings.HasPrefix(arg, "-") }) {
+		flags = append(flags, "--")
+	}
+	return flags, rest
 }
 
 // Validate returns an *plan.UsageError for a value that is out of range.

@@ -25,7 +25,7 @@ type folder struct {
 
 func (j *job) openOutputs(ctx context.Context) error {
 	inputs, err := j.inputs.Paths(j.Overwrite)
-	if err != nil {
+	if err != nil || j.Replay != nil {
 		return err
 	}
 	if err := j.checkStdout(); err != nil {
@@ -71,7 +71,7 @@ func (o outputs) of(sink int) *output.Output {
 // staging is where attempts are to write a sink's parts.
 func (j *job) staging(sink int) string {
 	switch s := &j.plan.Sinks[sink]; {
-	case s.Path != "":
+	case j.outputs.of(sink) != nil:
 		return j.outputs.of(sink).Staging()
 	case s.Kept != 0:
 		return j.keptDir()

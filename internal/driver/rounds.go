@@ -18,10 +18,10 @@ import (
 func (j *job) runRounds(ctx context.Context, fail context.CancelCauseFunc) error {
 	for {
 		if err := j.awaitRound(ctx, fail); err != nil {
-			return j.inRound(err)
+			return j.inRound(j.withReplayCommand(err))
 		}
 		parts := j.coordinator.Parts()
-		if j.build.Kind == flow.Returned {
+		if j.build.Kind == flow.Returned || j.isReplayed() {
 			j.past.file(j.plan.Sinks, parts)
 			return nil
 		}
@@ -41,7 +41,7 @@ func (j *job) runRounds(ctx context.Context, fail context.CancelCauseFunc) error
 
 // inRound says which round an error is from, if the job has several.
 func (j *job) inRound(err error) error {
-	if j.plan.Round == 0 && j.build.Kind == flow.Returned {
+	if !j.plan.OneOfSeveral() {
 		return err
 	}
 	return fmt.Errorf("round %d: %w", j.plan.Round+1, err)
@@ -140,8 +140,11 @@ func (j *job) resume(ctx context.Context, answer plan.Answer) error {
 func (j *job) openRound(ctx context.Context) (round coordinator.Round, err error) {
 	round = coordinator.Round{Plan: j.plan, Shape: j.build.Shape, Answers: slices.Clip(j.past.answers), KeptBytes: j.past.keptBytes}
 	if j.Pool == nil {
-		j.here.Open(task.NewRound(j.build.Program, j.plan.Layout), worker.Built{Answers: j.build.Answers, Shape: j.build.Shape})
-		return round, nil
+		program, err := j.programToRun()
+		if err == nil {
+			j.here.Open(task.NewRound(program, j.plan.Layout), worker.Built{Answers: j.build.Answers, Shape: j.build.Shape})
+		}
+		return round, err
 	}
 	round.Spooled = slices.Clip(j.inputs.Spooled)
 	round.Probes, err = j.probes(ctx)

@@ -54,6 +54,7 @@ type job struct {
 }
 
 func newJob(config Config) *job {
+	config.configureReplay()
 	return &job{Config: config, noted: map[string]bool{}, past: past{kept: map[plan.KeptID]keptData{}}}
 }
 
@@ -227,7 +228,9 @@ func (j *job) execute(ctx context.Context) (err error) {
 	if err := j.runRounds(running, fail); err != nil {
 		return err
 	}
-	j.coordinator.Close()
+	if j.coordinator.Close(); j.Replay != nil {
+		return j.endReplay()
+	}
 	if j.Review != nil {
 		if warning := j.Review(j.coordinator.Snapshot().Counters); warning != "" {
 			j.Logger.Warn(warning)
@@ -252,6 +255,7 @@ func (j *job) describe() (protocol.Job, error) {
 		Shared:      j.shared.dir(),
 		Journal:     j.state.path,
 		TaskTimeout: j.TaskTimeout,
+		Profiled:    j.AddProfile != nil,
 	}
 	if j.Pool == nil {
 		return description, nil
@@ -288,6 +292,9 @@ func (j *job) coordinatorConfig(ctx context.Context, description protocol.Job, f
 		Logger:           j.Logger,
 		Record:           j.state.record,
 		Receive:          j.receive,
+	}
+	if j.Pool != nil {
+		config.AddProfile = j.AddProfile
 	}
 	if j.Ship != nil {
 		config.Shipment = j.shipmentPage

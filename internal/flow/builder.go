@@ -54,6 +54,10 @@ type Trial struct {
 	// InKeyOrder routes by range the shuffles that would go by hash into the default number of partitions. Records then
 	// leave them in the same order whatever that number is.
 	InKeyOrder bool
+	// Answered is told of each pause as it ends; the last has no answer. Decided can give an answer in place of
+	// the function of a Decide.
+	Answered func(at Pause, answer []byte)
+	Decided  func(at Pause) (answer []byte, given bool)
 	// AfterCode and Checks are those of the task.Program.
 	AfterCode func(*task.Attempt)
 	Checks    bool

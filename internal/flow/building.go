@@ -89,6 +89,7 @@ func Start(ctx context.Context, spec Spec, inputs *listing.Listing, budget memor
 
 // Resume gives the Build its answer, and runs it up to the next pause.
 func (b *Building) Resume(ctx context.Context, answer []byte) error {
+	b.tellTrial(answer)
 	b.history = xxh3.HashSeed(answer, xxh3.HashString(b.Shape))
 	b.builder.replies <- reply{answer: answer}
 	return b.awaitPause(ctx)
@@ -96,6 +97,11 @@ func (b *Building) Resume(ctx context.Context, answer []byte) error {
 
 // Decide calls the function that the Build has paused for, and returns the answer. The Build stays paused.
 func (b *Building) Decide(ctx context.Context) ([]byte, error) {
+	if decided := b.builder.env.Trial.Decided; decided != nil {
+		if answer, given := decided(b.Pause); given {
+			return answer, nil
+		}
+	}
 	b.builder.replies <- reply{decide: true}
 	next, err := b.awaitTurn(ctx)
 	return next.decided, err
@@ -108,7 +114,16 @@ func (b *Building) awaitPause(ctx context.Context) error {
 	}
 	b.Pause = next.pause
 	b.Shape = fmt.Sprintf("%016x", xxh3.HashStringSeed(fmt.Sprint(b.Kind, b.Place, b.Program.Shape(), b.Dropped), b.history))
+	if b.Kind == Returned {
+		b.tellTrial(nil)
+	}
 	return nil
+}
+
+func (b *Building) tellTrial(answer []byte) {
+	if answered := b.builder.env.Trial.Answered; answered != nil {
+		answered(b.Pause, answer)
+	}
 }
 
 func (b *Building) awaitTurn(ctx context.Context) (turn, error) {

@@ -138,6 +138,9 @@ func (g *Graph) Collected() int {
 	return slices.IndexFunc(g.Sinks, func(s Sink) bool { return s.Collected })
 }
 
+// OneOfSeveral reports whether the job has other rounds than this, or may have.
+func (g *Graph) OneOfSeveral() bool { return g.Round > 0 || g.Collected() != None }
+
 // ReadsKept reports whether a stage reads what an earlier round kept.
 func (g *Graph) ReadsKept(stage int) bool {
 	source := g.Stages[stage].Source

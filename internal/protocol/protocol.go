@@ -37,6 +37,8 @@ type Coordinator interface {
 	Locate(ctx context.Context, round, stage, from int) ([]plan.MapOutput, error)
 	// Deliver stores a part that only the coordinator reads, such as one for stdout, and returns where it is staged.
 	Deliver(ctx context.Context, attempt plan.AttemptID, part int, contents io.Reader) (staged string, err error)
+	// Profile takes a worker's CPU profile, when it has done its last task.
+	Profile(ctx context.Context, worker string, profile []byte) error
 	// Shipment returns a page of the files that the job ships to its workers, from offset on. At their end it is empty.
 	Shipment(ctx context.Context, offset int64) ([]byte, error)
 }
@@ -64,6 +66,7 @@ type Job struct {
 	Journal       string   // path of the journal; empty if the job cannot be resumed
 	WorkerTimeout time.Duration
 	TaskTimeout   time.Duration // zero for none
+	Profiled      bool          // workers are to profile themselves
 }
 
 // Recap brings a worker's build up to date.

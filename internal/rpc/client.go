@@ -132,6 +132,12 @@ func (c *Client) Locate(ctx context.Context, round, stage, from int) ([]plan.Map
 	return each(found.Outputs, decodeMapOutput), nil
 }
 
+// Profile implements protocol.Coordinator.
+func (c *Client) Profile(ctx context.Context, worker string, profile []byte) error {
+	_, err := c.stub.Profile(ctx, &wire.CPUProfile{Worker: []byte(worker), Data: profile})
+	return c.decodeError(ctx, err)
+}
+
 // Shipment implements protocol.Coordinator.
 func (c *Client) Shipment(ctx context.Context, offset int64) ([]byte, error) {
 	page, err := c.stub.Shipment(ctx, &wire.ShipmentRequest{Offset: offset})

@@ -68,6 +68,10 @@ func (h handler) Locate(ctx context.Context, request *wire.LocateRequest) (*wire
 	return &wire.Locations{Outputs: each(outputs, encodeMapOutput)}, encodeError(err)
 }
 
+func (h handler) Profile(ctx context.Context, profile *wire.CPUProfile) (*wire.Empty, error) {
+	return &wire.Empty{}, encodeError(h.coordinator.Profile(ctx, string(profile.Worker), profile.Data))
+}
+
 func (h handler) Shipment(ctx context.Context, request *wire.ShipmentRequest) (*wire.Page, error) {
 	data, err := h.coordinator.Shipment(ctx, request.Offset)
 	return &wire.Page{Data: data}, encodeError(err)

@@ -18,6 +18,7 @@ var jobToken = NewToken()
 
 // fake is a coordinator made of the functions that a test needs.
 type fake struct {
+	protocol.Coordinator
 	job       protocol.Job
 	join      func(context.Context, protocol.Hello, func(protocol.Order)) error
 	next      func(context.Context, protocol.Request) (protocol.Assignment, error)

@@ -6,7 +6,6 @@ import (
 	"regexp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/thresh/thresh/internal/cli/shell"
 	"github.com/thresh/thresh/internal/driver"
@@ -66,25 +65,8 @@ func (r *replay) needs(of *runner, first role) (bool, error) {
 
 // replayableCommandLine is the job's name, the flags that decide what its programs are given, and its inputs.
 func replayableCommandLine(config *driver.Config) []string {
-	end := slices.Index(config.Identity, "--") // of the flags; the name and the inputs follow
-	if end < 0 {
-		return []string{config.Name}
-	}
-	words := append([]string{config.Name}, config.Identity[:end]...)
-	if limit := config.Settings.SkipBadRecords; limit > 0 {
-		words = append(words, fmt.Sprint("--skip-bad-records=", limit))
-	}
-	if limit := config.Settings.SkipBadFiles; limit > 0 {
-		words = append(words, fmt.Sprint("--skip-bad-files=", limit))
-	}
-	if limit := config.Settings.Format.MaxRecord; limit > 0 {
-		words = append(words, fmt.Sprint("--max-record=", limit))
-	}
-	inputs := config.Identity[end+2:]
-	if slices.ContainsFunc(inputs, func(input string) bool { return input != "-" && strings.HasPrefix(input, "-") }) {
-		words = append(words, "--")
-	}
-	return append(words, inputs...)
+	flags, rest := config.ResultArgs()
+	return slices.Concat([]string{config.Name}, flags, rest[min(len(rest), 1):]) // the name is the first of the rest
 }
 
 func (c *call) replayCommand() string {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"sync/atomic"
 
 	"github.com/vbauerster/cupwriter"
@@ -49,6 +50,12 @@ func (w fromMargin) Write(frame []byte) (int, error) {
 
 func (b *bars) show(stages []progress) {
 	const scale = 1000
+	for name, r := range b.rows { // one that the round has no use for, or has in another place
+		if !slices.ContainsFunc(stages, func(stage progress) bool { return stage.name == name && stage.index == r.latest.Load().index }) {
+			r.bar.Abort(true)
+			delete(b.rows, name)
+		}
+	}
 	for _, stage := range stages {
 		r := b.rows[stage.name]
 		if r == nil {
@@ -68,7 +75,7 @@ func (b *bars) show(stages []progress) {
 func (b *bars) add(r *row, position int) (err error) {
 	style := mpb.BarStyle().Lbound("").Rbound("").Filler("━").Tip("━").Padding("─").
 		FillerMeta(b.palette.accent).TipMeta(b.palette.accent).PaddingMeta(b.palette.faint)
-	name := func(decor.Statistics) string { return r.latest.Load().name }
+	name := func(decor.Statistics) string { return r.latest.Load().label() }
 	figures := func(decor.Statistics) string { return r.latest.Load().columns() }
 	// A bar that starts without a total never completes by itself, and so can always be wiped.
 	r.bar, err = b.container.Add(0, style.Build(), mpb.BarPriority(position), mpb.BarWidth(widestBar),

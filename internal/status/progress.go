@@ -19,6 +19,7 @@ const almostDone = 0.99
 type progress struct {
 	index        int
 	name         string
+	round        int // zero in a job that has only one
 	begun, done  bool
 	fraction     float64
 	bytes, total int64
@@ -28,7 +29,8 @@ type progress struct {
 
 // tracker turns successive snapshots into progress.
 type tracker struct {
-	history map[int][]reading // by stage, oldest first
+	round   int
+	history map[int][]reading // by stage of that round, oldest first
 }
 
 type reading struct {
@@ -38,8 +40,8 @@ type reading struct {
 }
 
 func (t *tracker) update(job snapshot.Job) []progress {
-	if t.history == nil {
-		t.history = map[int][]reading{}
+	if t.history == nil || t.round != job.Round {
+		t.round, t.history = job.Round, map[int][]reading{}
 	}
 	firstStart := map[int]time.Duration{}
 	for _, attempt := range job.Running {
@@ -52,7 +54,7 @@ func (t *tracker) update(job snapshot.Job) []progress {
 		if stage.Tasks == 0 {
 			continue
 		}
-		p := progress{index: i, name: stage.Name, done: stage.Done == stage.Tasks, total: stage.TotalBytes}
+		p := progress{index: i, name: stage.Name, round: job.Round, done: stage.Done == stage.Tasks, total: stage.TotalBytes}
 		start, running := firstStart[i]
 		if t.history[i] == nil && running && stage.Done == 0 {
 			t.history[i] = []reading{{at: start}}
@@ -91,6 +93,16 @@ func (p *progress) advance(history []reading, now reading) []reading {
 		}
 	}
 	return history
+}
+
+// label stands before a bar.
+func (p progress) label() string { return inRound(p.round) + p.name }
+
+func inRound(round int) string {
+	if round == 0 {
+		return ""
+	}
+	return fmt.Sprintf("round %d: ", round)
 }
 
 func (p progress) percent() string { return fmt.Sprintf("%d%%", int(p.fraction*100)) }
@@ -137,12 +149,18 @@ func plainLine(job snapshot.Job, stages []progress) string {
 		}
 	}
 	if len(stages) > 0 && !slices.ContainsFunc(stages, func(p progress) bool { return !p.done }) {
-		parts = append(parts, "all tasks are done; finishing")
+		parts = append(parts, "all tasks are done")
+		if job.Round == 0 { // else more may follow
+			parts = append(parts, "finishing")
+		}
 	} else if len(parts) == 0 {
 		parts = append(parts, "no task is running")
 	}
 	if job.Retries > 0 {
 		parts = append(parts, count(int64(job.Retries), "retry", "retries"))
 	}
-	return fmt.Sprintf("[%s] %s", roughly(job.Elapsed), strings.Join(parts, "; "))
+	if job.KeptBytes > 0 {
+		parts = append(parts, size(job.KeptBytes)+" kept")
+	}
+	return fmt.Sprintf("[%s] %s%s", roughly(job.Elapsed), inRound(job.Round), strings.Join(parts, "; "))
 }

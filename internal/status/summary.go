@@ -30,6 +30,7 @@ func summary(job snapshot.Job, colours palette) string {
 			events = append(events, text)
 		}
 	}
+	note(int64(job.Round), count(int64(job.Round), "round", "rounds"))
 	note(totals.ShuffledBytes, size(totals.ShuffledBytes)+" shuffled")
 	note(totals.SpilledBytes, size(totals.SpilledBytes)+" spilled")
 	note(int64(job.Retries), count(int64(job.Retries), "retry", "retries"))

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/memory"
@@ -46,9 +47,10 @@ type Attempt struct {
 	ended bool
 
 	cursor  format.Cursor
-	input   *format.Input         // the range that is being read, if any
-	keyText func() (string, bool) // see DescribeKey
-	inSlice bool                  // the cursor's Offset is an index of a slice
+	input   *format.Input              // the range that is being read, if any
+	keyText func() (string, bool)      // see DescribeKey
+	inSlice bool                       // the cursor's Offset is an index of a slice
+	reading atomic.Pointer[plan.Range] // the last that was entered, for log lines from any goroutine
 	meter
 
 	broadcasts []any    // loaded; parallel to code.Broadcasts

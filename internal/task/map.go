@@ -57,6 +57,7 @@ func (a *Attempt) enterRange(r plan.Range) *format.Input {
 	if a.cursor.Offset = format.NoOffset; !a.readsKept() { // how kept data is cut into files must not show
 		a.cursor.File = r.File.Name
 	}
+	a.reading.Store(&r)
 	a.input = &format.Input{
 		Opener: format.Opener{
 			Context: a.ctx, FS: a.env.FS, Options: a.Settings().Format, Memory: a.memory.Account, Cursor: &a.cursor, Alive: a.Alive,

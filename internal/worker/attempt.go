@@ -52,7 +52,9 @@ func (s *session) run(ctx context.Context, slot int, round *task.Round, assignme
 			s.arenas[slot] <- arena
 			r.returned <- report
 		}()
-		r.goroutine <- goroutineName()
+		if r.goroutine <- goroutineName(); s.Job.Profiled {
+			labelSamples(round.Plan.Stages[assignment.Task.Stage].Name)
+		}
 		if report = r.attempt.Run(); report.Result.Output.Attempt != 0 {
 			s.hold(assignment.Attempt)
 		}

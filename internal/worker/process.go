@@ -51,6 +51,7 @@ func Serve(ctx context.Context, resources Resources, network Network, parse func
 	}
 	p.FS = p.Storage(p.Scratch.Path)
 
+	sendProfile := p.startProfile(ctx)
 	var end protocol.End
 	b, err := p.newBuild(ctx, parse)
 	if err == nil {
@@ -66,7 +67,7 @@ func Serve(ctx context.Context, resources Resources, network Network, parse func
 		p.catchUp = func(ctx context.Context) error { return b.catchUp(ctx, p.Coordinator.Recap) }
 		end, err = p.Work(ctx, b.rounds)
 	}
-	if errors.As(err, new(*UnfitError)) {
+	if sendProfile(); errors.As(err, new(*UnfitError)) {
 		err = p.beRefused(ctx, err)
 	}
 	if err != nil && ctx.Err() == nil && p.succeeded(ctx) {

@@ -49,6 +49,8 @@ const (
 	CoordinatorLocateProcedure = "/thresh.v1.Coordinator/Locate"
 	// CoordinatorDeliverProcedure is the fully-qualified name of the Coordinator's Deliver RPC.
 	CoordinatorDeliverProcedure = "/thresh.v1.Coordinator/Deliver"
+	// CoordinatorProfileProcedure is the fully-qualified name of the Coordinator's Profile RPC.
+	CoordinatorProfileProcedure = "/thresh.v1.Coordinator/Profile"
 	// CoordinatorShipmentProcedure is the fully-qualified name of the Coordinator's Shipment RPC.
 	CoordinatorShipmentProcedure = "/thresh.v1.Coordinator/Shipment"
 )
@@ -62,6 +64,7 @@ type CoordinatorClient interface {
 	Heartbeat(context.Context, *Beat) (*Empty, error)
 	Locate(context.Context, *LocateRequest) (*Locations, error)
 	Deliver(context.Context) (*connect.ClientStreamForClientSimple[Chunk, Delivered], error)
+	Profile(context.Context, *CPUProfile) (*Empty, error)
 	Shipment(context.Context, *ShipmentRequest) (*Page, error)
 }
 
@@ -118,6 +121,12 @@ func NewCoordinatorClient(httpClient connect.HTTPClient, baseURL string, opts ..
 			connect.WithSchema(coordinatorMethods.ByName("Deliver")),
 			connect.WithClientOptions(opts...),
 		),
+		profile: connect.NewClient[CPUProfile, Empty](
+			httpClient,
+			baseURL+CoordinatorProfileProcedure,
+			connect.WithSchema(coordinatorMethods.ByName("Profile")),
+			connect.WithClientOptions(opts...),
+		),
 		shipment: connect.NewClient[ShipmentRequest, Page](
 			httpClient,
 			baseURL+CoordinatorShipmentProcedure,
@@ -136,6 +145,7 @@ type coordinatorClient struct {
 	heartbeat *connect.Client[Beat, Empty]
 	locate    *connect.Client[LocateRequest, Locations]
 	deliver   *connect.Client[Chunk, Delivered]
+	profile   *connect.Client[CPUProfile, Empty]
 	shipment  *connect.Client[ShipmentRequest, Page]
 }
 
@@ -194,6 +204,15 @@ func (c *coordinatorClient) Deliver(ctx context.Context) (*connect.ClientStreamF
 	return c.deliver.CallClientStreamSimple(ctx)
 }
 
+// Profile calls thresh.v1.Coordinator.Profile.
+func (c *coordinatorClient) Profile(ctx context.Context, req *CPUProfile) (*Empty, error) {
+	response, err := c.profile.CallUnary(ctx, connect.NewRequest(req))
+	if response != nil {
+		return response.Msg, err
+	}
+	return nil, err
+}
+
 // Shipment calls thresh.v1.Coordinator.Shipment.
 func (c *coordinatorClient) Shipment(ctx context.Context, req *ShipmentRequest) (*Page, error) {
 	response, err := c.shipment.CallUnary(ctx, connect.NewRequest(req))
@@ -212,6 +231,7 @@ type CoordinatorHandler interface {
 	Heartbeat(context.Context, *Beat) (*Empty, error)
 	Locate(context.Context, *LocateRequest) (*Locations, error)
 	Deliver(context.Context, *connect.ClientStream[Chunk]) (*Delivered, error)
+	Profile(context.Context, *CPUProfile) (*Empty, error)
 	Shipment(context.Context, *ShipmentRequest) (*Page, error)
 }
 
@@ -264,6 +284,12 @@ func NewCoordinatorHandler(svc CoordinatorHandler, opts ...connect.HandlerOption
 		connect.WithSchema(coordinatorMethods.ByName("Deliver")),
 		connect.WithHandlerOptions(opts...),
 	)
+	coordinatorProfileHandler := connect.NewUnaryHandlerSimple(
+		CoordinatorProfileProcedure,
+		svc.Profile,
+		connect.WithSchema(coordinatorMethods.ByName("Profile")),
+		connect.WithHandlerOptions(opts...),
+	)
 	coordinatorShipmentHandler := connect.NewUnaryHandlerSimple(
 		CoordinatorShipmentProcedure,
 		svc.Shipment,
@@ -286,6 +312,8 @@ func NewCoordinatorHandler(svc CoordinatorHandler, opts ...connect.HandlerOption
 			coordinatorLocateHandler.ServeHTTP(w, r)
 		case CoordinatorDeliverProcedure:
 			coordinatorDeliverHandler.ServeHTTP(w, r)
+		case CoordinatorProfileProcedure:
+			coordinatorProfileHandler.ServeHTTP(w, r)
 		case CoordinatorShipmentProcedure:
 			coordinatorShipmentHandler.ServeHTTP(w, r)
 		default:
@@ -323,6 +351,10 @@ func (UnimplementedCoordinatorHandler) Locate(context.Context, *LocateRequest) (
 
 func (UnimplementedCoordinatorHandler) Deliver(context.Context, *connect.ClientStream[Chunk]) (*Delivered, error) {
 	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("thresh.v1.Coordinator.Deliver is not implemented"))
+}
+
+func (UnimplementedCoordinatorHandler) Profile(context.Context, *CPUProfile) (*Empty, error) {
+	return nil, connect.NewError(connect.CodeUnimplemented, errors.New("thresh.v1.Coordinator.Profile is not implemented"))
 }
 
 func (UnimplementedCoordinatorHandler) Shipment(context.Context, *ShipmentRequest) (*Page, error) {

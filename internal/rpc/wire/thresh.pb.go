@@ -133,6 +133,7 @@ type Job struct {
 	Terms              []byte                 `protobuf:"bytes,12,opt,name=terms,proto3" json:"terms,omitempty"`
 	Outputs            [][]byte               `protobuf:"bytes,13,rep,name=outputs,proto3" json:"outputs,omitempty"`
 	Shared             []byte                 `protobuf:"bytes,14,opt,name=shared,proto3" json:"shared,omitempty"`
+	Profiled           bool                   `protobuf:"varint,15,opt,name=profiled,proto3" json:"profiled,omitempty"`
 	unknownFields      protoimpl.UnknownFields
 	sizeCache          protoimpl.SizeCache
 }
@@ -235,6 +236,13 @@ func (x *Job) GetShared() []byte {
 		return x.Shared
 	}
 	return nil
+}
+
+func (x *Job) GetProfiled() bool {
+	if x != nil {
+		return x.Profiled
+	}
+	return false
 }
 
 type RecapRequest struct {
@@ -2375,6 +2383,58 @@ func (x *FetchRequest) GetPartition() int64 {
 	return 0
 }
 
+type CPUProfile struct {
+	state         protoimpl.MessageState `protogen:"open.v1"`
+	Worker        []byte                 `protobuf:"bytes,1,opt,name=worker,proto3" json:"worker,omitempty"`
+	Data          []byte                 `protobuf:"bytes,2,opt,name=data,proto3" json:"data,omitempty"`
+	unknownFields protoimpl.UnknownFields
+	sizeCache     protoimpl.SizeCache
+}
+
+func (x *CPUProfile) Reset() {
+	*x = CPUProfile{}
+	mi := &file_wire_thresh_proto_msgTypes[35]
+	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+	ms.StoreMessageInfo(mi)
+}
+
+func (x *CPUProfile) String() string {
+	return protoimpl.X.MessageStringOf(x)
+}
+
+func (*CPUProfile) ProtoMessage() {}
+
+func (x *CPUProfile) ProtoReflect() protoreflect.Message {
+	mi := &file_wire_thresh_proto_msgTypes[35]
+	if x != nil {
+		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
+		if ms.LoadMessageInfo() == nil {
+			ms.StoreMessageInfo(mi)
+		}
+		return ms
+	}
+	return mi.MessageOf(x)
+}
+
+// Deprecated: Use CPUProfile.ProtoReflect.Descriptor instead.
+func (*CPUProfile) Descriptor() ([]byte, []int) {
+	return file_wire_thresh_proto_rawDescGZIP(), []int{35}
+}
+
+func (x *CPUProfile) GetWorker() []byte {
+	if x != nil {
+		return x.Worker
+	}
+	return nil
+}
+
+func (x *CPUProfile) GetData() []byte {
+	if x != nil {
+		return x.Data
+	}
+	return nil
+}
+
 type ShipmentRequest struct {
 	state         protoimpl.MessageState `protogen:"open.v1"`
 	Offset        int64                  `protobuf:"varint,1,opt,name=offset,proto3" json:"offset,omitempty"`
@@ -2384,7 +2444,7 @@ type ShipmentRequest struct {
 
 func (x *ShipmentRequest) Reset() {
 	*x = ShipmentRequest{}
-	mi := &file_wire_thresh_proto_msgTypes[35]
+	mi := &file_wire_thresh_proto_msgTypes[36]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2396,7 +2456,7 @@ func (x *ShipmentRequest) String() string {
 func (*ShipmentRequest) ProtoMessage() {}
 
 func (x *ShipmentRequest) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[35]
+	mi := &file_wire_thresh_proto_msgTypes[36]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2409,7 +2469,7 @@ func (x *ShipmentRequest) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use ShipmentRequest.ProtoReflect.Descriptor instead.
 func (*ShipmentRequest) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{35}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{36}
 }
 
 func (x *ShipmentRequest) GetOffset() int64 {
@@ -2428,7 +2488,7 @@ type Page struct {
 
 func (x *Page) Reset() {
 	*x = Page{}
-	mi := &file_wire_thresh_proto_msgTypes[36]
+	mi := &file_wire_thresh_proto_msgTypes[37]
 	ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 	ms.StoreMessageInfo(mi)
 }
@@ -2440,7 +2500,7 @@ func (x *Page) String() string {
 func (*Page) ProtoMessage() {}
 
 func (x *Page) ProtoReflect() protoreflect.Message {
-	mi := &file_wire_thresh_proto_msgTypes[36]
+	mi := &file_wire_thresh_proto_msgTypes[37]
 	if x != nil {
 		ms := protoimpl.X.MessageStateOf(protoimpl.Pointer(x))
 		if ms.LoadMessageInfo() == nil {
@@ -2453,7 +2513,7 @@ func (x *Page) ProtoReflect() protoreflect.Message {
 
 // Deprecated: Use Page.ProtoReflect.Descriptor instead.
 func (*Page) Descriptor() ([]byte, []int) {
-	return file_wire_thresh_proto_rawDescGZIP(), []int{36}
+	return file_wire_thresh_proto_rawDescGZIP(), []int{37}
 }
 
 func (x *Page) GetData() []byte {
@@ -2473,7 +2533,7 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\amessage\x18\x01 \x01(\fR\amessage\x12\x18\n" +
 	"\arefused\x18\x02 \x01(\bR\arefused\x12\x1d\n" +
 	"\n" +
-	"no_session\x18\x03 \x01(\bR\tnoSession\"\xa3\x02\n" +
+	"no_session\x18\x03 \x01(\bR\tnoSession\"\xbf\x02\n" +
 	"\x03Job\x12\x0e\n" +
 	"\x02id\x18\x01 \x01(\fR\x02id\x12\x12\n" +
 	"\x04args\x18\x02 \x03(\fR\x04args\x12\x10\n" +
@@ -2487,7 +2547,8 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\x12task_timeout_nanos\x18\v \x01(\x03R\x10taskTimeoutNanos\x12\x14\n" +
 	"\x05terms\x18\f \x01(\fR\x05terms\x12\x18\n" +
 	"\aoutputs\x18\r \x03(\fR\aoutputs\x12\x16\n" +
-	"\x06shared\x18\x0e \x01(\fR\x06sharedJ\x04\b\x05\x10\t\"\"\n" +
+	"\x06shared\x18\x0e \x01(\fR\x06shared\x12\x1a\n" +
+	"\bprofiled\x18\x0f \x01(\bR\bprofiledJ\x04\b\x05\x10\t\"\"\n" +
 	"\fRecapRequest\x12\x12\n" +
 	"\x04from\x18\x01 \x01(\x03R\x04from\"^\n" +
 	"\tRecapPage\x12+\n" +
@@ -2654,11 +2715,15 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\fFetchRequest\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12\x18\n" +
 	"\aindexes\x18\x02 \x03(\x03R\aindexes\x12\x1c\n" +
-	"\tpartition\x18\x03 \x01(\x03R\tpartition\")\n" +
+	"\tpartition\x18\x03 \x01(\x03R\tpartition\"8\n" +
+	"\n" +
+	"CPUProfile\x12\x16\n" +
+	"\x06worker\x18\x01 \x01(\fR\x06worker\x12\x12\n" +
+	"\x04data\x18\x02 \x01(\fR\x04data\")\n" +
 	"\x0fShipmentRequest\x12\x16\n" +
 	"\x06offset\x18\x01 \x01(\x03R\x06offset\"\x1a\n" +
 	"\x04Page\x12\x12\n" +
-	"\x04data\x18\x01 \x01(\fR\x04data2\xac\x03\n" +
+	"\x04data\x18\x01 \x01(\fR\x04data2\xe0\x03\n" +
 	"\vCoordinator\x12,\n" +
 	"\bDescribe\x12\x10.thresh.v1.Empty\x1a\x0e.thresh.v1.Job\x126\n" +
 	"\x05Recap\x12\x17.thresh.v1.RecapRequest\x1a\x14.thresh.v1.RecapPage\x12,\n" +
@@ -2666,7 +2731,8 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\x04Next\x12\x12.thresh.v1.Request\x1a\x15.thresh.v1.Assignment\x12.\n" +
 	"\tHeartbeat\x12\x0f.thresh.v1.Beat\x1a\x10.thresh.v1.Empty\x128\n" +
 	"\x06Locate\x12\x18.thresh.v1.LocateRequest\x1a\x14.thresh.v1.Locations\x123\n" +
-	"\aDeliver\x12\x10.thresh.v1.Chunk\x1a\x14.thresh.v1.Delivered(\x01\x127\n" +
+	"\aDeliver\x12\x10.thresh.v1.Chunk\x1a\x14.thresh.v1.Delivered(\x01\x122\n" +
+	"\aProfile\x12\x15.thresh.v1.CPUProfile\x1a\x10.thresh.v1.Empty\x127\n" +
 	"\bShipment\x12\x1a.thresh.v1.ShipmentRequest\x1a\x0f.thresh.v1.PageB3Z1github.com/thresh/thresh/internal/rpc/wireb\x06proto3"
 
 var (
@@ -2681,7 +2747,7 @@ func file_wire_thresh_proto_rawDescGZIP() []byte {
 	return file_wire_thresh_proto_rawDescData
 }
 
-var file_wire_thresh_proto_msgTypes = make([]protoimpl.MessageInfo, 37)
+var file_wire_thresh_proto_msgTypes = make([]protoimpl.MessageInfo, 38)
 var file_wire_thresh_proto_goTypes = []any{
 	(*Empty)(nil),           // 0: thresh.v1.Empty
 	(*Error)(nil),           // 1: thresh.v1.Error
@@ -2718,8 +2784,9 @@ var file_wire_thresh_proto_goTypes = []any{
 	(*Chunk)(nil),           // 32: thresh.v1.Chunk
 	(*Delivered)(nil),       // 33: thresh.v1.Delivered
 	(*FetchRequest)(nil),    // 34: thresh.v1.FetchRequest
-	(*ShipmentRequest)(nil), // 35: thresh.v1.ShipmentRequest
-	(*Page)(nil),            // 36: thresh.v1.Page
+	(*CPUProfile)(nil),      // 35: thresh.v1.CPUProfile
+	(*ShipmentRequest)(nil), // 36: thresh.v1.ShipmentRequest
+	(*Page)(nil),            // 37: thresh.v1.Page
 }
 var file_wire_thresh_proto_depIdxs = []int32{
 	5,  // 0: thresh.v1.RecapPage.answers:type_name -> thresh.v1.Answer
@@ -2755,17 +2822,19 @@ var file_wire_thresh_proto_depIdxs = []int32{
 	28, // 30: thresh.v1.Coordinator.Heartbeat:input_type -> thresh.v1.Beat
 	30, // 31: thresh.v1.Coordinator.Locate:input_type -> thresh.v1.LocateRequest
 	32, // 32: thresh.v1.Coordinator.Deliver:input_type -> thresh.v1.Chunk
-	35, // 33: thresh.v1.Coordinator.Shipment:input_type -> thresh.v1.ShipmentRequest
-	2,  // 34: thresh.v1.Coordinator.Describe:output_type -> thresh.v1.Job
-	4,  // 35: thresh.v1.Coordinator.Recap:output_type -> thresh.v1.RecapPage
-	11, // 36: thresh.v1.Coordinator.Join:output_type -> thresh.v1.Order
-	25, // 37: thresh.v1.Coordinator.Next:output_type -> thresh.v1.Assignment
-	0,  // 38: thresh.v1.Coordinator.Heartbeat:output_type -> thresh.v1.Empty
-	31, // 39: thresh.v1.Coordinator.Locate:output_type -> thresh.v1.Locations
-	33, // 40: thresh.v1.Coordinator.Deliver:output_type -> thresh.v1.Delivered
-	36, // 41: thresh.v1.Coordinator.Shipment:output_type -> thresh.v1.Page
-	34, // [34:42] is the sub-list for method output_type
-	26, // [26:34] is the sub-list for method input_type
+	35, // 33: thresh.v1.Coordinator.Profile:input_type -> thresh.v1.CPUProfile
+	36, // 34: thresh.v1.Coordinator.Shipment:input_type -> thresh.v1.ShipmentRequest
+	2,  // 35: thresh.v1.Coordinator.Describe:output_type -> thresh.v1.Job
+	4,  // 36: thresh.v1.Coordinator.Recap:output_type -> thresh.v1.RecapPage
+	11, // 37: thresh.v1.Coordinator.Join:output_type -> thresh.v1.Order
+	25, // 38: thresh.v1.Coordinator.Next:output_type -> thresh.v1.Assignment
+	0,  // 39: thresh.v1.Coordinator.Heartbeat:output_type -> thresh.v1.Empty
+	31, // 40: thresh.v1.Coordinator.Locate:output_type -> thresh.v1.Locations
+	33, // 41: thresh.v1.Coordinator.Deliver:output_type -> thresh.v1.Delivered
+	0,  // 42: thresh.v1.Coordinator.Profile:output_type -> thresh.v1.Empty
+	37, // 43: thresh.v1.Coordinator.Shipment:output_type -> thresh.v1.Page
+	35, // [35:44] is the sub-list for method output_type
+	26, // [26:35] is the sub-list for method input_type
 	26, // [26:26] is the sub-list for extension type_name
 	26, // [26:26] is the sub-list for extension extendee
 	0,  // [0:26] is the sub-list for field type_name
@@ -2782,7 +2851,7 @@ func file_wire_thresh_proto_init() {
 			GoPackagePath: reflect.TypeOf(x{}).PkgPath(),
 			RawDescriptor: unsafe.Slice(unsafe.StringData(file_wire_thresh_proto_rawDesc), len(file_wire_thresh_proto_rawDesc)),
 			NumEnums:      0,
-			NumMessages:   37,
+			NumMessages:   38,
 			NumExtensions: 0,
 			NumServices:   1,
 		},

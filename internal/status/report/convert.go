@@ -15,7 +15,7 @@ func New(job snapshot.Job) Report {
 	r := Report{
 		Version: version, Name: printable.Line(job.Name), State: string(job.State), Error: printable.Lines(job.Error),
 		Started: job.Started.UTC(), Elapsed: seconds(job.Elapsed),
-		Totals: newStats(job.Totals), Retries: job.Retries, Backups: job.Backups,
+		Totals: newStats(job.Totals), Retries: job.Retries, Backups: job.Backups, Round: job.Round, KeptBytes: job.KeptBytes,
 		Counters: map[string]int64{}, Steps: []Step{}, Workers: []Worker{},
 		Attempts: make([]Attempt, 0, len(job.Ended)+len(job.Running)),
 	}

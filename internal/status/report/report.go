@@ -24,6 +24,10 @@ type Report struct {
 	Steps    []Step           `json:"steps"`
 	Workers  []Worker         `json:"workers"`
 	Attempts []Attempt        `json:"attempts"` // in order of ending, then those that still run
+
+	// In a job of several rounds, Steps and Attempts are only those of this one, which counts from 1.
+	Round     int   `json:"round,omitzero"`
+	KeptBytes int64 `json:"kept_bytes,omitzero"` // that earlier rounds have stored
 }
 
 // Stats counts the work of an attempt, or of the winning attempts of a stage or job.

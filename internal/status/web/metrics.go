@@ -41,6 +41,10 @@ func (m metrics) collect(job report.Report) {
 	m.gauge("rejected_records", "Bad records skipped.", float64(job.Totals.Rejected), nil)
 	m.counter("retries_total", "Attempts that failed or were lost.", job.Retries)
 	m.counter("backups_total", "Backup attempts started.", job.Backups)
+	if job.Round > 0 {
+		m.gauge("round", "The round that the steps belong to.", float64(job.Round), nil)
+		m.gauge("kept_bytes", "Data that earlier rounds have stored.", float64(job.KeptBytes), nil)
+	}
 	for name, n := range job.Counters {
 		m.gauge("user_counter", "The job's own counters.", float64(n), map[string]string{"name": name})
 	}

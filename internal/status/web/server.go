@@ -104,9 +104,12 @@ func (s *Server) serveUpdates(w http.ResponseWriter, r *http.Request) {
 	defer s.pages.RUnlock()
 	w.Header().Set("Content-Type", "text/event-stream")
 	w.Header().Set("Transfer-Encoding", "identity") // Finish may hang up before a closing chunk could be sent
-	for sent := 0; ; {
+	for sent, round := 0, 0; ; {
 		finished := isClosed(s.finished) // before the snapshot, or the last one sent might not be the final one
 		job := s.snapshot()
+		if job.Round != round {
+			sent, round = 0, job.Round
+		}
 		unseen := job.Ended[min(sent, len(job.Ended)):]
 		job.Ended = unseen[:min(len(unseen), updateAttempts)]
 		sent += len(job.Ended)

@@ -52,6 +52,7 @@ function follow(present) {
   updates.onerror = () => show('offline', true);
   updates.onmessage = ({data}) => {
     const update = JSON.parse(data);
+    if (job.report && job.report.round !== update.round) job = new Job(); // each round has steps of its own
     job.absorb(update);
     if (update.last) updates.close();
     if (!update.more) present(job);

@@ -13,7 +13,7 @@ function drawHeader({report}) {
 }
 
 function drawTotals(job) {
-  const {totals, elapsed, retries, backups, state} = job.report;
+  const {totals, elapsed, retries, backups, state, round, kept_bytes} = job.report;
   const figures = [
     ['Time', duration(elapsed), state === 'running' ? `${counted(job.running.length, 'attempt')} running` : ''],
     ['Read', size(totals.bytes_in), counted(totals.records_in, 'record')],
@@ -21,6 +21,7 @@ function drawTotals(job) {
     ['Written', size(totals.bytes_out), counted(totals.records_out, 'record')],
     ['Failed attempts', grouped(retries), counted(backups, 'backup')],
   ];
+  if (round) figures.push(['Round', grouped(round), `${size(kept_bytes ?? 0)} kept`]);
   if (totals.rejected > 0) figures.push(['Bad records', grouped(totals.rejected), 'skipped']);
   rebuild($('totals'), figures, () => figures.map(([name, figure, note]) =>
     element('div', '', element('dt', '', name), element('dd', 'figure', figure), element('dd', 'quiet', note))));
