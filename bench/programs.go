@@ -19,6 +19,7 @@ var ours = map[string]string{
 	"wordcount": module + "/examples/wordcount",
 	"csvsums":   module + "/bench/jobs/csvsums",
 	"jsonsums":  module + "/bench/jobs/jsonsums",
+	"rounds":    module + "/bench/jobs/rounds",
 }
 
 // polarsPython is the program that runs Polars.

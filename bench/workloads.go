@@ -82,6 +82,10 @@ var groups = []group{
 	{"start", []workload{
 		{name: "start", subject: threshToStdout("wordcount", kilobyte), baselines: peerWords(kilobyte), target: target{Seconds: 0.030}},
 	}},
+	{"rounds", []workload{
+		roundsWorkload("rounds", "", 5),
+		roundsWorkload("rounds-workers", " --workers 2 --slots 1", 10),
+	}},
 	{"shapes", []workload{
 		{name: "url-sort", subject: thresh("sort", urls), baselines: peerSort(urls), match: inOrder, target: target{Speedup: 1}},
 		{name: "url-count", subject: thresh("group --no-header --by 1 --count"+budget, urls), baselines: peerGroup(table{urls, plainTSV, "url"}, "url", "count"), target: target{Speedup: 1.3}},
@@ -145,6 +149,16 @@ func groupWorkload(name string, t table, by string, speedup float64, aggregates 
 func (w workload) asGoJob(program string, speedup float64) workload {
 	w.name, w.subject, w.target = w.name+"-go", goJob(program+budget, w.subject.inputs[0]), target{Speedup: speedup}
 	return w
+}
+
+// roundsWorkload has 1,000 rounds, so that its seconds are a round's milliseconds. They may cost no more each than 100 do.
+func roundsWorkload(name, flags string, seconds float64) workload {
+	return workload{
+		name:      name,
+		subject:   goJob("rounds -rounds 1000"+flags, kilobyte),
+		baselines: goJob("rounds -rounds 100"+flags, kilobyte).as("100 rounds").alone(),
+		target:    target{Seconds: seconds, Cost: 10},
+	}
 }
 
 func joinWorkload(name string, right *dataset, key string) workload {

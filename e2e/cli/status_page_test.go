@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -174,6 +175,22 @@ func TestPageFollowsAnAttemptThatIsClicked(t *testing.T) {
 	s.Write("released", "")
 	job.wait(0)
 	b.awaitText("#selected", "map task 0", "finished after")
+}
+
+func TestPageFollowsAJobFromRoundToRound(t *testing.T) {
+	s, b := harness.NewSandbox(t), openBrowser(t)
+	s.Write("in", "a\n")
+	job := s.Start(s.Command(harness.Program(t, "e2e/testdata/looping"), "in", "-hold", "--ui", "127.0.0.1:0"))
+	job.AwaitStderr("Status page: ")
+	b.do(chromedp.Navigate(regexp.MustCompile(`http://\S+`).FindString(job.Stderr())))
+	b.awaitText("#totals", "Round", "kept")
+	b.awaitText(".step", "check lines", "0 of 1 task")
+	s.Write("released", "")
+	job.Wait().OK()
+	b.awaitText("#state", "Succeeded")
+	if steps := evaluate[string](b, `document.getElementById('steps').textContent`); strings.Contains(steps, "check lines") || !strings.Contains(steps, "map 2") {
+		t.Errorf("the last round shows as %q", steps)
+	}
 }
 
 func TestPageShowsAScriptsStderrAsText(t *testing.T) {

@@ -105,6 +105,27 @@ func TestS3SortEqualsLocal(t *testing.T) {
 	}
 }
 
+func TestS3HoldsKeptDataThroughAKill(t *testing.T) {
+	s := newS3Sandbox(t)
+	s.Write("in", "a\nb\n")
+	for _, where := range []string{"--slots=1", "--shuffle=" + minio.URL("shuffle")} {
+		job := func() *exec.Cmd {
+			cmd := s.Command(harness.Program(t, "e2e/testdata/looping"), "in", "-hold", "-o", minio.URL("out"), "--workers=2", "--resume", "--overwrite", where)
+			cmd.Env = append(cmd.Env, s.Env()...)
+			return cmd
+		}
+		s.Bash("rm -f held released decided; touch in").OK()
+		killed := s.Start(job())
+		s.Await("round 3", func() bool { return s.Exists("held") })
+		killed.Signal(os.Kill).Wait()
+		s.Write("released", "")
+		s.Run(job()).Exits(0, "resuming in round 3")
+		if s.expectParts([]string{"a\nb\n", s.Read("decided")}); len(s.Keys("")) != 3 {
+			t.Errorf("%s: the bucket holds %q", where, s.Keys(""))
+		}
+	}
+}
+
 func TestS3ManyObjects(t *testing.T) {
 	s := newS3Sandbox(t)
 	texts := make([]string, 2500)

@@ -102,7 +102,7 @@ func TestProgramsOwnFlagWinsOverCommonFlagsAddedSinceTheFirstRelease(t *testing.
 		return s.Run(cmd)
 	}
 	added := 0
-	for _, flag := range currentCommandLine(s)[commonFlags] {
+	for _, flag := range append(currentCommandLine(s)[commonFlags], "--replay=") { // which every Go program has too
 		if slices.Contains(releasedCommandLines(t)[firstRelease][commonFlags], flag) {
 			defining(flag).Exits(2, "which Thresh has already")
 			continue

@@ -32,6 +32,8 @@ func fill(r *rand.Rand, v reflect.Value) {
 		v.SetUint(r.Uint64())
 	case reflect.Float64:
 		v.SetFloat(r.Float64())
+	case reflect.Uint8:
+		v.SetUint(r.Uint64N(256))
 	case reflect.String:
 		text := make([]byte, r.IntN(12))
 		for i := range text {

@@ -4,6 +4,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"pgregory.net/rapid"
 )
 
@@ -39,5 +40,16 @@ func TestRateFollowsAChangeOfPace(t *testing.T) {
 	}
 	if got, want := last.speed()+", "+last.remaining(), "512 KiB/s, 1m40s left"; got != want {
 		t.Errorf("got %s, want %s", got, want)
+	}
+}
+
+func TestProgressStartsAfreshInEachRound(t *testing.T) {
+	var tracked tracker
+	job := snapshot.Job{Round: 1, Stages: []snapshot.Stage{{Name: "assign", Tasks: 4, Done: 3, Fraction: 0.75}}}
+	tracked.update(job)
+	job.Round, job.KeptBytes, job.Stages[0].Done, job.Stages[0].Fraction = 2, 2048, 1, 0.25
+	stages := tracked.update(job)
+	if line := plainLine(job, stages); line != "[0s] round 2: assign 25%, 0 B; 2.0 KiB kept" || stages[0].label() != "round 2: assign" {
+		t.Errorf("got %q and %q", line, stages[0].label())
 	}
 }

@@ -63,7 +63,14 @@ func (p *Proxy) forward(client net.Conn) {
 // StartCoordinator starts the job with --listen, and forwards new connections to it.
 func (p *Proxy) StartCoordinator(args ...string) *Process {
 	p.ctl.T.Helper()
-	coordinator := p.ctl.Start(p.ctl.JobCommand(append(args, "--listen", "127.0.0.1:0", "--token-file", "token")...))
+	return p.StartBehind(p.ctl.JobCommand(args...))
+}
+
+// StartBehind is StartCoordinator for any job.
+func (p *Proxy) StartBehind(job *exec.Cmd) *Process {
+	p.ctl.T.Helper()
+	job.Args = append(job.Args, "--listen", "127.0.0.1:0", "--token-file", "token")
+	coordinator := p.ctl.Start(job)
 	p.coordinator.Store(coordinator)
 	return coordinator
 }

@@ -13,6 +13,7 @@ import (
 	"strings"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	bolt "go.etcd.io/bbolt"
 
@@ -92,19 +93,59 @@ func TestGoldenJournals(t *testing.T) {
 	wantContents(t, contentsOf(t, goldenVersion1), goldenHeader, goldenWinners)
 
 	header, winners := goldenHeader, slices.Clone(goldenWinners)
-	header.Identity.Inodes, header.Identity.ChangeTimes = "n", "t"
+	header.Identity.Inodes, header.Identity.ChangeTimes, header.Slots = "n", "t", 4
 	winners[1].Result.Stats.RejectedFiles, winners[1].Result.Stats.EmptyRows = 8, 9
 	winners[1].Result.Parts = slices.Clone(winners[1].Result.Parts)
 	winners[1].Result.Parts[0].Version = "v"
 	winners[1].Result.Warnings = []plan.Warning{{File: "f", Place: "f:1", Reason: "r"}}
 	fresh, revoked := filepath.Join(t.TempDir(), Name), plan.TaskID{Index: 1}
-	write(t, fresh, Header{JobID: "golden", Epoch: 1}, winners[0], plan.Winner{Task: revoked, Attempt: 1})
+	listed := Listed{Answers: 1, Inputs: Identity{Inputs: "later"}}
+	answered := Answered{
+		Answer: plan.Answer{Shape: "s", Value: []byte{1, 0xff}}, Parts: winners[1].Result.Parts,
+		Tally: plan.Tally{Totals: winners[1].Result.Stats, Counters: winners[1].Result.Counters},
+	}
+	j, err := Start(fresh, Contents{}, Header{JobID: "golden", Epoch: 1}, func(err error) { t.Error(err) })
+	check(t, err)
+	check(t, errors.Join(j.Answer(answered), j.List(listed)))
+	j.Record(winners[0])
+	j.Record(plan.Winner{Task: revoked, Attempt: 1})
+	check(t, j.Close(true))
 	write(t, fresh, header, winners[1], plan.Winner{Task: revoked})
 	if *update {
 		check(t, os.WriteFile(golden, contentsOf(t, fresh), 0o666))
 	}
 	wantContents(t, contentsOf(t, fresh), header, winners)
 	wantContents(t, contentsOf(t, golden), header, winners)
+	if got, _ := Read(golden); !reflect.DeepEqual(got.Answered, []Answered{answered}) || !slices.Equal(got.Listed, []Listed{listed}) {
+		t.Errorf("read %+v", got)
+	}
+}
+
+func TestAnswerEndsItsRoundsWinners(t *testing.T) {
+	path := filepath.Join(t.TempDir(), Name)
+	write(t, path, Header{JobID: "job", Epoch: 1}, goldenWinners...)
+	earlier, err := Read(path)
+	check(t, err)
+	j, err := Start(path, earlier, Header{JobID: "job", Epoch: 2}, func(err error) { t.Error(err) })
+	check(t, err)
+	start := len(contentsOf(t, path))
+	for round := range 4 {
+		for index := range 1000 {
+			j.Record(plan.Winner{Task: plan.TaskID{Index: index}, Attempt: 1})
+		}
+		for round%2 == 0 && len(contentsOf(t, path)) < start+10_000 { // in the others they are still waiting to be written
+			time.Sleep(time.Millisecond)
+		}
+		check(t, j.Answer(Answered{Answer: plan.Answer{Value: []byte{byte(round)}}}))
+	}
+	j.Record(goldenWinners[0])
+	check(t, j.Close(true))
+
+	got, err := Read(path)
+	check(t, err)
+	if grown := len(contentsOf(t, path)) - start; len(got.Answered) != 4 || !reflect.DeepEqual(got.Winners, goldenWinners[:1]) || grown > 2000 {
+		t.Errorf("the journal grew by %d bytes, and has %d answers and %d winners", grown, len(got.Answered), len(got.Winners))
+	}
 }
 
 func TestAgreesWithAMapAcrossEpochs(t *testing.T) {

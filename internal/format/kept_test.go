@@ -1,0 +1,94 @@
+package format
+
+import (
+	"bytes"
+	"errors"
+	"math"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/plan"
+)
+
+func keptStrings(t testing.TB) Kept[string] {
+	values, err := codec.ForValue[string]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	return Kept[string]{values}
+}
+
+func writeKept(t testing.TB, records []string) []byte {
+	var out Output
+	encoder, err := keptStrings(t).NewEncoder(&out)
+	for _, record := range records {
+		err = errors.Join(err, encoder.Encode(record))
+	}
+	if err := errors.Join(err, encoder.Close()); err != nil {
+		t.Fatal(err)
+	}
+	return out.Buffer
+}
+
+// readKept reads a file in ranges that end at the given offsets, and then the rest.
+func readKept(t testing.TB, file []byte, cuts ...int64) (records []string, err error) {
+	fs := newFS("kept", string(file))
+	var start int64
+	for _, end := range append(cuts, int64(len(file))) {
+		in := &Input{Opener: fs.opener(t.Context(), Options{}), Range: plan.Range{File: fs.file(), Start: start, End: end}}
+		in.Cursor, start = new(Cursor), end
+		in.Cursor.AttendAt.Store(math.MaxInt64)
+		err = errors.Join(err, keptStrings(t).Read(in, func(record string) { records = append(records, record) }))
+	}
+	if fs.open != 0 {
+		t.Errorf("%d files are open", fs.open)
+	}
+	return records, err
+}
+
+func TestKeptFileIsReadWholeWhereverItIsCut(t *testing.T) {
+	const payload = keptPageSize - keptHeaderSize
+	nearPageEnds := rapid.Custom(func(t *rapid.T) int {
+		return max(rapid.IntRange(0, 2).Draw(t, "pages")*payload+rapid.IntRange(-12, 12).Draw(t, "more"), 0)
+	})
+	rapid.Check(t, func(rt *rapid.T) {
+		var records []string
+		var stream []byte
+		for i, length := range rapid.SliceOfN(nearPageEnds, 0, 8).Draw(rt, "lengths") {
+			records = append(records, strings.Repeat(string(rune('a'+i)), length))
+			stream = appendRecord(stream, []byte(records[i]))
+		}
+		file := writeKept(t, records)
+		var cuts []int64
+		for _, cut := range rapid.SliceOfN(nearPageEnds, 0, 6).Draw(rt, "cuts") {
+			cuts = append(cuts, int64(min(cut+cut/payload*keptHeaderSize, len(file))))
+		}
+		slices.Sort(cuts)
+		if got, err := readKept(t, file, cuts...); err != nil || !slices.Equal(got, records) || KeptBytes(int64(len(file))) != int64(len(stream)) {
+			rt.Fatalf("read %d of %d records from %d bytes: %v", len(got), len(records), len(file), err)
+		}
+	})
+}
+
+func TestGoldenKeptFile(t *testing.T) {
+	records := []string{"whale", "", "caf\xe9", strings.Repeat("x", 200)}
+	golden, err := os.ReadFile("testdata/kept-v1")
+	if err != nil {
+		t.Fatal(err)
+	}
+	if got, err := readKept(t, golden); err != nil || !slices.Equal(got, records) || !bytes.Equal(writeKept(t, records), golden) {
+		t.Errorf("read %q, %v", got, err)
+	}
+	for i := range golden {
+		damaged := bytes.Clone(golden)
+		damaged[i] ^= 1
+		if got, err := readKept(t, damaged); len(got) > 0 || !errors.Is(err, errKeptDamaged) {
+			t.Fatalf("with byte %d changed, read %q, %v", i, got, err)
+		}
+	}
+}
