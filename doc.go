@@ -2,7 +2,8 @@
 //
 // A job is described by a function that builds a graph. Sources such as [ReadLines] return a [Data], operators such as
 // [Map] and [Reduce] turn one Data into another, and sinks such as [WriteText] end it. Nothing runs until that function
-// has returned. [Main] makes a command of it, with all of Thresh's flags; [Run] runs it inside a larger program.
+// has returned, or asks for a result with [Collect]. [Main] makes a command of it, with all of Thresh's flags; [Run]
+// runs it inside a larger program.
 //
 // # What your functions must allow for
 //

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -118,6 +119,36 @@ func TestDropDeletesOnceTheRoundIsOver(t *testing.T) {
 		}
 		return numbers
 	}, "5")
+}
+
+func TestFinishedRoundsLeaveOnlyTheirAnswers(t *testing.T) {
+	liveHeap := func() int64 {
+		var stats runtime.MemStats
+		runtime.GC()
+		runtime.GC() // pools are emptied by the second
+		runtime.ReadMemStats(&stats)
+		return int64(stats.HeapAlloc)
+	}
+	const early, late = 10, 510
+	heap := map[int]int64{}
+	wantPrinted(t, thresh.Config{}, func(job *thresh.Job) thresh.Data[pair] {
+		pairs := thresh.Keep(thresh.FromSlice(job, []pair{{"a", 1}}))
+		for round := range late + 1 {
+			side := thresh.SideInput(pairs, func(iter.Seq[pair]) []byte { return make([]byte, 10_000) })
+			next := thresh.Keep(thresh.Combine(pairs, thresh.Sum, thresh.Using(side)))
+			thresh.Drop(pairs)
+			pairs = next
+			if _, _ = thresh.Collect(pairs); round == early || round == late {
+				heap[round] = liveHeap()
+			}
+		}
+		return pairs
+	}, "a\t1")
+	if each := (heap[late] - heap[early]) / (late - early); each > 300 {
+		t.Errorf("each round leaves %d bytes", each)
+	} else {
+		t.Logf("each round leaves %d bytes", each)
+	}
 }
 
 func TestLostKeptDataFailsTheJobByName(t *testing.T) {
