@@ -216,7 +216,8 @@ func ExamplePerTask() {
 
 func ExamplePerProcess() {
 	runOn("call 555-0100\n", func(job *thresh.Job) {
-		digits := thresh.PerProcess(job, func(*thresh.Task) (*regexp.Regexp, error) { return regexp.Compile(`\d`) })
+		secret := `\d` // as from a flag
+		digits := thresh.PerProcess(job, func(*thresh.Task) (*regexp.Regexp, error) { return regexp.Compile(secret) })
 		masked := thresh.FlatMap(thresh.ReadLines(job, "-"), func(t *thresh.Task, line string, emit func(string)) error {
 			pattern, err := digits.Get(t)
 			if err != nil {

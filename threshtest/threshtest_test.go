@@ -279,8 +279,8 @@ func TestFaultsOfRoundsAreFound(t *testing.T) {
 			return []int{calls}
 		},
 		"the Collect at threshtest_test.go:": func(job *thresh.Job) []int {
-			_, _ = thresh.Collect(thresh.Filter(thresh.FromSlice(job, []int{1, 2}), func(int) bool { calls++; return calls%3 == 0 }))
-			return nil
+			kept, _ := thresh.Collect(thresh.Filter(thresh.FromSlice(job, []int{1, 2}), func(int) bool { calls++; return calls%3 == 0 }))
+			return kept
 		},
 	} {
 		calls = 0

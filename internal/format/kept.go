@@ -160,7 +160,7 @@ func (k Kept[T]) read(in *Input, emit func(T)) error {
 	if err != nil {
 		return err
 	}
-	defer file.Close() //nolint:errcheck // each page is checked
+	defer file.Close()
 	pages := &keptReader{in: in, file: file, end: start, page: make([]byte, min(keptPageSize, r.File.Size-start))}
 	for pages.first == 0 {
 		if pages.end >= r.End {
