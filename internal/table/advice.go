@@ -6,6 +6,7 @@ import (
 
 	"github.com/thresh/thresh/internal/cli/shell"
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/codec/decimal"
 )
 
 // usualThousands is what divides digits into groups around the world. The last two are spaces that do not break.
@@ -59,6 +60,6 @@ func (g *grouping) groupedReading(text string) string {
 }
 
 func isNumber(text string, notation codec.Notation) bool {
-	var n numeral
-	return notation.Validate() == nil && n.scan(notation.Ungroup(text), notation.Point) == nil
+	var n decimal.Numeral
+	return notation.Validate() == nil && n.Scan(notation.Ungroup(text), notation.Point) == nil
 }

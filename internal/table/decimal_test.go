@@ -12,6 +12,8 @@ import (
 	"strings"
 	"testing"
 	"unsafe"
+
+	"github.com/thresh/thresh/internal/codec/decimal"
 )
 
 var numberPattern = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`)
@@ -23,8 +25,8 @@ func aggregate(random *rand.Rand, f Function, numbers []string) string {
 	var small []tally
 	var large []string
 	for _, text := range numbers {
-		if n := new(numeral); n.scan(text, '.') == nil && n.fitsTally() {
-			small = append(small, n.tally())
+		if n := new(decimal.Numeral); n.Scan(text, '.') == nil && fitsTally(n) {
+			small = append(small, tallyOf(n))
 		} else {
 			large = append(large, text)
 		}
@@ -51,7 +53,7 @@ func aggregate(random *rand.Rand, f Function, numbers []string) string {
 func checkPlain(t *testing.T, text string) {
 	got := make([]tally, 1)
 	plain := tallyColumn(got, []string{(text + "123.456")[:len(text)]}, adding, '.') && text != ""
-	if n := new(numeral); plain != plainPattern.MatchString(text) || plain && (n.scan(text, '.') != nil || got[0] != n.tally()) {
+	if n := new(decimal.Numeral); plain != plainPattern.MatchString(text) || plain && (n.Scan(text, '.') != nil || got[0] != tallyOf(&n)) {
 		t.Fatalf("%q is read as %+v", text, got)
 	}
 }
@@ -61,11 +63,11 @@ func checkShorts(t *testing.T, numbers []string) {
 	var sum short
 	var released, want tally
 	for _, text := range numbers {
-		var n numeral
-		if n.scan(text, '.') != nil || !n.fitsTally() {
+		var n decimal.Numeral
+		if n.Scan(text, '.') != nil || !fitsTally(&n) {
 			continue
 		}
-		cell, read := n.tally(), make([]short, 1)
+		cell, read := tallyOf(&n), make([]short, 1)
 		s, fits := cell.short()
 		if readShorts(read, []string{text}, '.') && read[0].tally() != cell || fits && s.tally() != cell {
 			t.Fatalf("%q is read as %d, and converted to %d", text, read[0], s)
@@ -91,7 +93,7 @@ func checkNumbers(t *testing.T, cells []string) {
 	var values []*big.Rat
 	sum := new(big.Rat)
 	for _, text := range cells {
-		err := new(numeral).scan(text, '.')
+		err := new(decimal.Numeral).Scan(text, '.')
 		if errors.Is(err, errManyDigits) {
 			continue
 		}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/format/cell"
 	"github.com/thresh/thresh/internal/plan"
 )
 
@@ -31,8 +32,8 @@ func (s *fieldSearch) note(object string) bool {
 		s.first = listFields(object)
 	}
 	if s.mayAdvance(object) {
-		for m := range members(object) {
-			s.missing = slices.DeleteFunc(s.missing, func(name string) bool { return name == m.name })
+		for m := range cell.Members(object) {
+			s.missing = slices.DeleteFunc(s.missing, func(name string) bool { return name == m.Name })
 		}
 	}
 	return len(s.missing) == 0
@@ -65,8 +66,8 @@ func (s *fieldSearch) read(lines *format.Lines, pulse func() error) error {
 
 func listFields(object string) string {
 	var names []string
-	for m := range members(object) {
-		names = append(names, m.name[1:])
+	for m := range cell.Members(object) {
+		names = append(names, m.Name[1:])
 	}
 	return format.ListNames(names)
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/format/cell"
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/shuffle"
@@ -89,7 +90,7 @@ func Group(job *thresh.Job, options Options, by []string, aggregates []Aggregate
 		return err
 	}
 	header = distinctNames(header, 0, "_2")
-	g.names = stringCells(header[len(by):])
+	g.names = cell.OfTexts(header[len(by):])
 
 	s := flow.NewShuffle[string](rows.Builder, "group", nil)
 	flow.WriteEncoded(s, rows, true, func(a *task.Attempt, writer *task.ShuffleWriter) func(*format.Batch) {

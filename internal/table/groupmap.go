@@ -6,6 +6,7 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/codec/decimal"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/shuffle"
@@ -179,11 +180,11 @@ func (t *tallier) tallyCell(m int, cell string) (tally, error) {
 		t.own = append(t.own, ownCell{measure: m, text: keyCell(cell)})
 		return tally{}, nil
 	}
-	var n numeral
+	var n decimal.Numeral
 	plain := t.notation.Ungroup(text)
-	err := n.scan(plain, t.notation.Point)
-	if err == nil && n.fitsTally() {
-		return n.tally(), nil
+	err := n.Scan(plain, t.notation.Point)
+	if err == nil && fitsTally(&n) {
+		return tallyOf(&n), nil
 	} else if err == nil {
 		t.own = append(t.own, ownCell{measure: m, text: plain})
 		return tally{}, nil

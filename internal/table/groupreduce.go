@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/thresh/thresh"
+	"github.com/thresh/thresh/internal/codec/decimal"
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -132,7 +133,7 @@ func (t *totaller) appendAggregate(dst []byte, i int) []byte {
 	if f := t.aggregates[i].Function; f != Count {
 		return t.totals[t.measureOf[i]].appendResult(dst, f, t.notation.Point)
 	}
-	return appendInt(dst, t.rows)
+	return decimal.AppendInt(dst, t.rows)
 }
 
 // describe says which group has the given key, in the user's terms.

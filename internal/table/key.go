@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thresh/thresh/internal/codec/decimal"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/vector"
@@ -28,8 +29,8 @@ func keyCell(cell string) string {
 
 func trimNumber(cell string) string {
 	trimmed := trimBlanks(cell)
-	var n numeral
-	if n.scan(trimmed, '.') == nil || n.scan(trimmed, ',') == nil {
+	var n decimal.Numeral
+	if n.Scan(trimmed, '.') == nil || n.Scan(trimmed, ',') == nil {
 		return trimmed
 	}
 	return cell
@@ -146,4 +147,14 @@ func splitKey(cells []string, key string) {
 // hasEmptyCell is for a key of so many cells.
 func hasEmptyCell(key string, width int) bool {
 	return key == "" || width > 1 && (key[0] == cellEnd || key[len(key)-1] == cellEnd || strings.Contains(key, "\x01\x01"))
+}
+
+func mayBePadded(text string) bool { return text != "" && (text[0] <= ' ' || text[len(text)-1] <= ' ') }
+
+// trimBlanks is strings.Trim for spaces and tabs, and costs little when there are none.
+func trimBlanks(text string) string {
+	if mayBePadded(text) {
+		return strings.Trim(text, " \t")
+	}
+	return text
 }

@@ -8,6 +8,7 @@ import (
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/format/cell"
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 )
@@ -23,9 +24,9 @@ type objectReader struct {
 
 // readObjects returns a cell for each of the fields and, withRest, a last one that holds all the other members.
 func (in *input) readObjects(fields []string, withRest bool) (rows, error) {
-	reader := &objectReader{fields: fields, names: stringCells(fields), withRest: withRest}
+	reader := &objectReader{fields: fields, names: cell.OfTexts(fields), withRest: withRest}
 	for _, text := range in.options.Null {
-		reader.nulls = append(reader.nulls, stringCell(strings.TrimSpace(text))[1:])
+		reader.nulls = append(reader.nulls, cell.OfText(strings.TrimSpace(text))[1:])
 	}
 	return flow.Read[*format.Batch](opaque.Unwrap(in.job), reader, in.names), checkFields(env(in.job), in.files, reader.names)
 }
@@ -105,10 +106,10 @@ func (f *cellFiller) take(members []format.Member) {
 			}
 		}
 		if m.NonFinite && f.fault == nil && (wanted && !f.isNull(m.Value) || !wanted && f.withRest) {
-			f.fault = nonFiniteError(member{name, m.Value}, wanted)
+			f.fault = nonFiniteError(cell.Member{Name: name, Value: m.Value}, wanted)
 		}
 		if !wanted && f.withRest {
-			f.rests = member{name, m.Value}.appendTo(f.rests)
+			f.rests = cell.Member{Name: name, Value: m.Value}.AppendTo(f.rests)
 		}
 	}
 }
@@ -130,10 +131,10 @@ func (f *cellFiller) cell(m *format.Member) string {
 // cellOf spares a string with escapes an allocation.
 func (f *cellFiller) cellOf(value string) string {
 	if value[0] != '"' {
-		return cellOf(value)
+		return cell.Of(value)
 	}
 	start := len(f.respelt)
-	f.respelt = appendRespelt(f.respelt, value[:len(value)-1])
+	f.respelt = cell.AppendRespelt(f.respelt, value[:len(value)-1])
 	return memory.AsString(f.respelt[start:])
 }
 
@@ -142,12 +143,12 @@ func (o *objectReader) isNull(cell string) bool {
 	return o.nulls != nil && slices.Contains(o.nulls, strings.TrimSpace(strings.TrimPrefix(cell, `"`)))
 }
 
-func nonFiniteError(m member, read bool) error {
+func nonFiniteError(m cell.Member, read bool) error {
 	advice := ""
 	if !read {
 		advice = ", so it cannot be passed on"
-	} else if m.value[0] != '{' && m.value[0] != '[' {
-		advice = "; if it stands for no value, use --null=" + m.value
+	} else if m.Value[0] != '{' && m.Value[0] != '[' {
+		advice = "; if it stands for no value, use --null=" + m.Value
 	}
-	return fmt.Errorf(`field %s": %.60s is not JSON, which has no NaN or Infinity%s`, m.name, m.value, advice)
+	return fmt.Errorf(`field %s": %.60s is not JSON, which has no NaN or Infinity%s`, m.Name, m.Value, advice)
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/format/cell"
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/vector"
 )
@@ -22,11 +23,11 @@ type spelling struct {
 }
 
 // appendCell adds a cell to a strip. name is that of its column, as a cell of JSON.
-func (s *spelling) appendCell(strip []byte, name, cell string) ([]byte, error) {
+func (s *spelling) appendCell(strip []byte, name, value string) ([]byte, error) {
 	if s.json {
-		return appendMember(strip, name, cell), nil
+		return cell.AppendMember(strip, name, value), nil
 	}
-	return s.cells.AppendNext(strip, cell)
+	return s.cells.AppendNext(strip, value)
 }
 
 // takesNumbersAsTheyAre reports whether a number, with the given decimal mark, can follow a delimiter without a look.
@@ -63,7 +64,7 @@ func (s *resultSink) Header() string { return s.top }
 // NewEncoder implements format.Sink.
 func (s *resultSink) NewEncoder(out *format.Output) (format.Encoder[result], error) {
 	if s.json {
-		return &objectEncoder{resultSink: s, out: out, names: stringCells(s.header[:s.keyWidth]), key: make([]string, s.keyWidth)}, nil
+		return &objectEncoder{resultSink: s, out: out, names: cell.OfTexts(s.header[:s.keyWidth]), key: make([]string, s.keyWidth)}, nil
 	}
 	return &rowEncoder{resultSink: s, out: out, row: make([]string, len(s.header))}, nil
 }
@@ -130,7 +131,7 @@ func (e *objectEncoder) Encode(r result) error {
 	line = append(line, '{')
 	splitKey(e.key, r.key)
 	for i, name := range e.names {
-		line = appendMember(line, name, e.key[i])
+		line = cell.AppendMember(line, name, e.key[i])
 	}
 	if clear(e.key); e.rename {
 		line = e.appendRenamed(line, r)
@@ -148,9 +149,9 @@ func (e *objectEncoder) appendRenamed(line []byte, r result) []byte {
 		taken.add(name)
 	}
 	for _, strip := range []string{r.left, r.right} {
-		for m := range members(strip) {
-			m.name = taken.addDistinct(m.name, rightSuffix)
-			line = m.appendTo(line)
+		for m := range cell.Members(strip) {
+			m.Name = taken.addDistinct(m.Name, rightSuffix)
+			line = m.AppendTo(line)
 		}
 	}
 	return line

@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/codec/decimal"
 	"github.com/thresh/thresh/internal/vector"
 )
 
@@ -51,22 +52,22 @@ func oneCell(whole, frac int64, scale int) tally {
 func (t *tally) scale() int64 { return t.Rest & scaleMask }
 func (t *tally) carry() int64 { return t.Rest >> scaleBits }
 
-// fitsTally reports whether n has few enough digits for [numeral.tally].
-func (n *numeral) fitsTally() bool { return n.places() <= limbDigits && n.scale() <= limbDigits }
+// fitsTally reports whether n has few enough digits for tallyOf.
+func fitsTally(n *decimal.Numeral) bool { return n.Places() <= limbDigits && n.Scale() <= limbDigits }
 
-func (n *numeral) tally() tally {
-	whole, frac, scale := n.whole, n.frac, n.scale()
-	if n.exponent != 0 {
-		all := n.whole.text + n.frac.text
-		point := max(0, min(n.places(), len(all)))
-		whole, _ = cutDigits(all[:point])
-		frac, _ = cutDigits(all[point:])
-		whole.value, scale = whole.value*powersOfTen[max(0, -scale)], max(0, scale)
+func tallyOf(n *decimal.Numeral) tally {
+	whole, frac, scale := n.Whole, n.Frac, n.Scale()
+	if n.Exponent != 0 {
+		all := n.Whole.Text + n.Frac.Text
+		point := max(0, min(n.Places(), len(all)))
+		whole, _ = decimal.CutDigits(all[:point])
+		frac, _ = decimal.CutDigits(all[point:])
+		whole.Value, scale = whole.Value*powersOfTen[max(0, -scale)], max(0, scale)
 	}
-	if n.negative {
-		return oneCell(-whole.value, -frac.value, scale)
+	if n.Negative {
+		return oneCell(-whole.Value, -frac.Value, scale)
 	}
-	return oneCell(whole.value, frac.value, scale)
+	return oneCell(whole.Value, frac.Value, scale)
 }
 
 // addParts makes t the sum of both, but for carryOver, which must follow if it overflows. The two are apart so that they
@@ -110,46 +111,44 @@ func (o operation) prefers(order int, ifEqual bool) bool {
 	return order == 0 && ifEqual || order < 0 && o == keepingLeast || order > 0 && o == keepingGreatest
 }
 
-func appendInt(dst []byte, n int64) []byte { return strconv.AppendInt(dst, n, 10) }
-
 // appendTo appends t's number.
 func (t *tally) appendTo(dst []byte) []byte {
 	whole, frac := t.Whole, t.Frac
 	switch {
 	case t.carry() != 0:
-		return append(dst, t.decimal().String()...)
+		return append(dst, t.big().String()...)
 	case t.scale() == 0:
-		return appendInt(dst, whole)
+		return decimal.AppendInt(dst, whole)
 	case whole < 0 && frac > 0:
 		dst, whole, frac = append(dst, '-'), -whole-1, limb-frac
 	}
-	dst = appendInt(dst, whole)
+	dst = decimal.AppendInt(dst, whole)
 	point := len(dst)
 	if frac += limb; t.scale() <= limbDigits/2 {
 		frac /= 1e9 // half as many digits are quicker to spell
 	}
-	dst = appendInt(dst, frac) // the leading 1 keeps the zeros, and gives way to the point
+	dst = decimal.AppendInt(dst, frac) // the leading 1 keeps the zeros, and gives way to the point
 	dst[point] = '.'
 	return dst[:point+1+int(t.scale())]
 }
 
-// appendMean appends t's number divided by its cells, as [decimal.mean] would.
+// appendMean appends t's number divided by its cells, as [decimal.Big.Mean] would.
 func (t *tally) appendMean(dst []byte) []byte {
 	// Dividing floats rounds correctly if both are exact.
 	const exact = 1 << 52
 	unit := powersOfTen[t.scale()]
 	if t.carry() != 0 || max(t.Whole, -t.Whole, t.Cells) >= exact/unit {
-		return append(dst, t.decimal().mean(t.Cells)...)
+		return append(dst, t.big().Mean(t.Cells)...)
 	}
 	units := t.Whole*unit + t.Frac/powersOfTen[limbDigits-t.scale()]
 	return strconv.AppendFloat(dst, float64(units)/float64(t.Cells*unit), 'f', -1, 64)
 }
 
-func (t *tally) decimal() *decimal {
-	d := &decimal{scale: int(t.scale())}
+func (t *tally) big() *decimal.Big {
+	d := &decimal.Big{Scale: int(t.scale())}
 	for _, part := range []int64{t.carry(), t.Whole, t.Frac} {
-		d.units.Add(d.units.Mul(&d.units, big.NewInt(limb)), big.NewInt(part))
+		d.Units.Add(d.Units.Mul(&d.Units, big.NewInt(limb)), big.NewInt(part))
 	}
-	d.units.Quo(&d.units, big.NewInt(powersOfTen[limbDigits-t.scale()]))
+	d.Units.Quo(&d.Units, big.NewInt(powersOfTen[limbDigits-t.scale()]))
 	return d
 }

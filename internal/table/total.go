@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/codec/decimal"
 )
 
 // total is all of one measure of one group.
@@ -15,8 +16,8 @@ type total struct {
 
 	// These are of the cells that did not.
 	ownCells, distinct int64
-	large              *decimal // of all the cells, once there is such a one; for a date, its seconds since 1970
-	date               string   // as written, if large is one
+	large              *decimal.Big // of all the cells, once there is such a one; for a date, its seconds since 1970
+	date               string       // as written, if large is one
 }
 
 // addCell takes a cell that no tally could hold, and how often it came. The tallies must have been added before.
@@ -27,20 +28,20 @@ func (t *total) addCell(o operation, cell string, count int64, point byte) error
 		t.distinct++
 		return nil
 	case t.large == nil && t.small.Cells > 0:
-		t.large = t.small.decimal()
+		t.large = t.small.big()
 	}
 
 	value, isDate := parseLarge(cell, point)
 	switch {
 	case o == adding:
-		value.units.Mul(&value.units, big.NewInt(count))
+		value.Units.Mul(&value.Units, big.NewInt(count))
 		if t.large != nil {
-			value.add(t.large)
+			value.Add(t.large)
 		}
 	case t.large == nil:
 	case isDate != (t.date != ""):
 		return fmt.Errorf("%q cannot be compared with %q: one is a number, and one a date", cell, t.appendResult(nil, Min, point))
-	case !o.prefers(value.compare(t.large), value.scale > t.large.scale):
+	case !o.prefers(value.Compare(t.large), value.Scale > t.large.Scale):
 		return nil
 	}
 	if t.large = value; isDate {
@@ -50,15 +51,15 @@ func (t *total) addCell(o operation, cell string, count int64, point byte) error
 }
 
 // parseLarge reads a cell that is known to be a number or a date.
-func parseLarge(cell string, point byte) (value *decimal, isDate bool) {
-	var n numeral
-	if n.scan(cell, point) == nil {
-		return n.decimal(), false
+func parseLarge(cell string, point byte) (value *decimal.Big, isDate bool) {
+	var n decimal.Numeral
+	if n.Scan(cell, point) == nil {
+		return n.Big(), false
 	}
 	const nanosecondScale = 9
 	when, _ := codec.ParseTime(cell)
 	seconds := oneCell(when.Unix(), int64(when.Nanosecond()), nanosecondScale)
-	return seconds.decimal(), true
+	return seconds.big(), true
 }
 
 // appendResult appends nothing if there were no numbers.
@@ -66,13 +67,13 @@ func (t *total) appendResult(dst []byte, f Function, point byte) []byte {
 	start := len(dst)
 	switch cells := t.small.Cells + t.ownCells; {
 	case f == Distinct:
-		return appendInt(dst, t.distinct)
+		return decimal.AppendInt(dst, t.distinct)
 	case cells == 0:
 		return dst
 	case t.date != "":
 		return append(dst, t.date...)
 	case t.large != nil && f == Mean:
-		dst = append(dst, t.large.mean(cells)...)
+		dst = append(dst, t.large.Mean(cells)...)
 	case t.large != nil:
 		dst = append(dst, t.large.String()...)
 	case f == Mean:

@@ -1,4 +1,4 @@
-package table
+package cell
 
 import (
 	"encoding/json"
@@ -18,11 +18,11 @@ func TestEverySpellingOfAStringHasOneCell(t *testing.T) {
 		if err := json.Unmarshal([]byte(start+end+`"`), &text); err != nil {
 			t.Fatal(err)
 		}
-		if got, want := cellOf(start+end+`"`), stringCell(text); got != want {
+		if got, want := Of(start+end+`"`), OfText(text); got != want {
 			t.Fatalf("the cell is %q, not %q", got, want)
 		}
 		broken := start + rapid.SampledFrom([]string{`\ud83d`, `\ude00`}).Draw(t, "half") + end
-		if got := cellOf(broken + `"`); got != broken {
+		if got := Of(broken + `"`); got != broken {
 			t.Fatalf("with half a surrogate pair, %q became %q", broken, got)
 		}
 	})
