@@ -132,13 +132,12 @@ func ExampleOuterJoin() {
 	runOn("", func(job *thresh.Job) {
 		all := thresh.OuterJoin(thresh.FromSlice(job, capitals), thresh.FromSlice(job, languages))
 		unmatched := thresh.Filter(all, func(p thresh.Pair[string, thresh.Joined[*string, *string]]) bool {
-			return p.Value.Left == nil || p.Value.Right == nil
+			return p.Value.Left == nil
 		})
-		thresh.WriteJSON(unmatched, "")
+		thresh.WriteText(unmatched, "")
 	})
 	// Output:
-	// {"Key":"Fiji","Value":{"Left":"Suva","Right":null}}
-	// {"Key":"Mali","Value":{"Left":null,"Right":"Bambara"}}
+	// Mali		Bambara
 }
 
 func ExampleTop() {

@@ -10,5 +10,6 @@ import (
 // round reads them part after part, and prints them in that order too.
 func Keep[T any](in Data[T]) Data[T] { return wrapData(flow.Keep(input("Keep", in, flow.Accepts{}))) }
 
-// Drop deletes what [Keep] returned, once this round is over. Operators that were already given it still read it.
+// Drop deletes what [Keep] returned, once this round is over. Operators that were already given it still read it,
+// but no more may be.
 func Drop[T any](kept Data[T]) { flow.Drop(opaque.Unwrap(kept)) }

@@ -8,6 +8,7 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"os"
 	"path/filepath"
 	"reflect"
 	"slices"
@@ -267,4 +268,36 @@ func TestSetUpsAreOpenedOnceAndClosed(t *testing.T) {
 			wantEmpty(t, filepath.Dir(dir))
 		}
 	}
+}
+
+func TestMissingSideOfAJoinKeepsItsColumns(t *testing.T) {
+	wantPrinted(t, thresh.Config{}, func(job *thresh.Job) thresh.Data[joined[*pair, *int]] {
+		left := thresh.FromSlice(job, []thresh.Pair[string, pair]{{"a", pair{"x", 1}}})
+		return thresh.OuterJoin(left, thresh.FromSlice(job, []pair{{"b", 2}}))
+	}, "a\tx\t1\t", "b\t\t\t2")
+}
+
+func TestFilesOfOneNameAreSampledApart(t *testing.T) {
+	sampled := func(input func(dir string) []string) []string {
+		dir := t.TempDir()
+		for i := range 40 {
+			folder := filepath.Join(dir, fmt.Sprintf("day=%02d", i))
+			if err := errors.Join(os.Mkdir(folder, 0o777), os.WriteFile(folder+"/log", []byte("yes\n"), 0o666)); err != nil {
+				t.Fatal(err)
+			}
+		}
+		return collected(t, thresh.Config{}, func(job *thresh.Job) thresh.Data[string] {
+			taken := thresh.Sample(thresh.ReadLines(job, input(dir)...), 0.5, 1)
+			return each(taken, func(t *thresh.Task, _ string) string { return strings.TrimPrefix(t.File(), dir) })
+		})
+	}
+	want := sampled(func(dir string) []string { return []string{dir} })
+	if len(want) < 8 || len(want) > 32 {
+		t.Errorf("half of 40 files is %d", len(want))
+	}
+	wantRecords(t, "a glob's sample", sampled(func(dir string) []string { return []string{dir + "/d*/log"} }), want)
+	wantRecords(t, "a list's sample", sampled(func(dir string) []string {
+		names, _ := filepath.Glob(dir + "/*/log")
+		return names
+	}), want)
 }

@@ -14,6 +14,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/thresh/thresh"
 )
@@ -25,7 +27,7 @@ func endRound(job *thresh.Job) { _, _ = thresh.Collect(thresh.FromSlice(job, []i
 func TestRoundsAgreeWithSlices(t *testing.T) {
 	for seed := range uint64(20) {
 		random := rand.New(rand.NewPCG(seed, 0))
-		config := thresh.Config{Reducers: random.IntN(4), SplitSize: 200 << random.IntN(12), Workdir: t.TempDir()}
+		config := thresh.Config{Reducers: random.IntN(4), SplitSize: 200 << random.IntN(12), Workdir: t.TempDir(), Stdout: io.Discard}
 		if random.IntN(2) == 0 {
 			config.Output = filepath.Join(t.TempDir(), "out")
 		}
@@ -49,7 +51,7 @@ func TestRoundsAgreeWithSlices(t *testing.T) {
 				if random.IntN(2) == 0 {
 					data, fresh = thresh.Sort(data, strings.ToLower), slices.Sorted(slices.Values(fresh))
 				}
-				kept, want = append(kept, thresh.Keep(data)), append(want, fresh)
+				kept, want = append(kept, thresh.Named(thresh.Keep(data), "make")), append(want, fresh)
 				i := random.IntN(len(kept))
 				got, err := thresh.Collect(kept[i])
 				if err != nil {
@@ -57,6 +59,7 @@ func TestRoundsAgreeWithSlices(t *testing.T) {
 				}
 				wantRecords(t, fmt.Sprintf("round %d of seed %d", round, seed), got, want[i])
 			}
+			thresh.WriteText(kept[0], job.Output())
 			return nil
 		})
 		if err != nil {
@@ -195,6 +198,7 @@ func TestMisuseOfRoundsIsRefusedAtTheUsersLine(t *testing.T) {
 		"the result is larger than 16 MiB":                                func(e earlier) { _, _ = thresh.Collect(times(e.kept, e.large)) },
 		"larger than 16 MiB, which":                                       func(e earlier) { _, _ = thresh.Collect(thresh.Union(times(e.kept, e.small), times(e.kept, e.small))) },
 		"the most that Collect or Decide":                                 func(e earlier) { _, _ = thresh.Decide(e.job, func() (string, error) { return e.large, nil }) },
+		"must not add to the job":                                         func(e earlier) { whileDeciding(e.job, func() { thresh.Count(e.kept) }) },
 		"cannot encode func()":                                            func(e earlier) { thresh.Keep(none[func()](e.kept)) },
 	} {
 		dir, _, err := intoFolder(t, thresh.Config{}, func(job *thresh.Job) {
@@ -284,4 +288,36 @@ func TestTheJobsFunctionLearnsOfAFailure(t *testing.T) {
 			t.Errorf("Run returned %v; the function had returned: %v", err, returned)
 		}
 	}
+}
+
+func whileDeciding(job *thresh.Job, do func()) {
+	_, _ = thresh.Decide(job, func() (int, error) { do(); return 0, nil })
+}
+
+func TestLoopWithoutASinkLeavesTheOutputAlone(t *testing.T) {
+	_, _, err := intoFolder(t, thresh.Config{}, endRound)
+	wantFailure(t, err, "the job writes no output")
+}
+
+func TestRejectedRecordsAreNoPartOfAnAnswer(t *testing.T) {
+	input := tempLines(t, slices.Repeat([]string{strings.Repeat("x", 1<<20)}, 17)...)
+	wantRecords(t, "the count", collected(t, thresh.Config{SkipBadRecords: 17}, func(job *thresh.Job) thresh.Data[int64] {
+		return thresh.Count(readPairs(job, input))
+	}), []int64{0})
+}
+
+func TestRunWaitsForTheJobsFunction(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		returned := false
+		_, err := thresh.Run(ctx, thresh.Config{}, func(*thresh.Job) error {
+			cancel()
+			time.Sleep(time.Hour)
+			returned = true
+			return nil
+		})
+		if !errors.Is(err, context.Canceled) || !returned {
+			t.Errorf("Run returned %v; the function had returned: %v", err, returned)
+		}
+	})
 }

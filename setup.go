@@ -18,7 +18,8 @@ func PerTask[S any](open func(t *Task) (S, error)) Setup[S] {
 }
 
 // PerProcess has the first task that asks in each process call open. All the tasks there share the S, concurrently, and
-// it is closed when the job ends. If open fails, the next task to ask calls it again. The S outlives t and t's context.
+// it is closed when the job has ended, so an error from Close is only a warning. If open fails, the next task to ask
+// calls it again. The S outlives t and t's context.
 func PerProcess[S any](job *Job, open func(t *Task) (S, error)) Setup[S] {
 	get, release := task.PerProcess(func(a *task.Attempt) (S, error) { return open(wrapTask(a)) })
 	opaque.Unwrap(job).Defer(release)

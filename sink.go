@@ -10,7 +10,8 @@ import (
 
 // WriteText writes each record as a line. Strings and bytes are written as they are, and numbers, times and types with
 // a MarshalText or String method as their text. The fields of a struct, such as a [Pair], and the elements of a slice
-// are separated by tabs. Nothing is escaped: for text that may hold tabs or line ends, use [WriteCSV] or [WriteJSON].
+// are separated by tabs, and a nil pointer leaves its columns empty. Nothing is escaped: for text that may hold tabs or
+// line ends, use [WriteCSV] or [WriteJSON].
 //
 // As for every sink, dir is a folder or an s3:// URL that gets a part from each task, or "" for stdout. A folder
 // appears only once the whole job has succeeded.

@@ -47,7 +47,7 @@ func (p pauses) difference(want pauses) string {
 // replay builds the job again as a worker would, from the answers alone, and fails if it comes out differently.
 func (p pauses) replay(ctx context.Context, config driver.Config) (err error) {
 	building, err := flow.Start(ctx, config.Spec, &listing.Listing{FS: storage.Local{}}, config.Budget())
-	defer func() { err = errors.Join(err, building.Stop(nil), building.CleanUp()) }()
+	defer func() { err = errors.Join(err, building.Stop(ctx, nil), building.CleanUp()) }()
 	for _, then := range p {
 		if err == nil && building.Shape != then.shape {
 			err = errors.New("it had built another plan")

@@ -40,7 +40,23 @@ func TestResumedJobRepeatsNoRoundAndNoDecision(t *testing.T) {
 		t.Errorf("the report is %+v", report)
 	}
 	resume().Exits(0, "had already finished")
+	s.Write("more", "changed\n")
+	resume().Exits(1, "already exists")
+	if resume("--overwrite").OK(); !strings.Contains(strings.Join(s.Parts("out"), ""), "changed") {
+		t.Error("the job was taken for finished, though a later input had changed")
+	}
 	s.ExpectNoScratch()
+}
+
+func TestDecisionOutlastsAFailureBeforeTheFirstRound(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	for range 2 {
+		s.Run(looping(s, "missing", "-o", "out", "--resume")).Exits(1, "missing")
+	}
+	if decided := s.Read("decided"); strings.Count(decided, "\n") != 1 {
+		t.Errorf("it decided %q", decided)
+	}
 }
 
 func TestResumeIsRefusedOnceALaterInputHasChanged(t *testing.T) {
@@ -68,7 +84,10 @@ func TestKeptDataThatIsGoneFailsTheResumedJobByName(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	resume().Exits(1, "round 3: check lines the data of Keep at main.go:32 is lost")
+	resumed := resume()
+	if resumed.Exits(1, "round 3: check lines the data of Keep at main.go:32 is lost"); strings.Contains(resumed.Stderr, "--resume can") {
+		t.Errorf("it advises what cannot work: %s", resumed.Stderr)
+	}
 }
 
 func TestBuildThatDiffersIsRefusedAtItsLine(t *testing.T) {
@@ -76,7 +95,10 @@ func TestBuildThatDiffersIsRefusedAtItsLine(t *testing.T) {
 	for _, round := range []string{"1", "3"} {
 		s := harness.NewSandbox(t)
 		s.Write("in", "a\n")
-		s.Run(looping(s, "in", "-o", "out", "--workers=2", "-differ="+round)).Exits(1, "built a different plan", "by main.go:41", "belongs in Decide")
+		ran := s.Run(looping(s, "in", "-o", "out", "--workers=2", "-differ="+round))
+		if ran.Exits(1, "by main.go:41", "belongs in Decide"); strings.Count(ran.Stderr, "built a different plan") != 1 {
+			t.Errorf("want it said once: %s", ran.Stderr)
+		}
 	}
 	_, resume := killInRound3(t, "-differ=2")
 	resume("-differ=2").Exits(1, "cannot resume: by main.go:41 the job's function has built another plan")
@@ -140,7 +162,10 @@ func TestCPUProfileHasEveryProcess(t *testing.T) {
 			t.Errorf("with %s, the task is not in the profile:\n%.2000s", where, text)
 		}
 	}
-	s.Run(looping(s, "in", "--cpu-profile=in")).Exits(2, "holds something other than a profile")
+	s.Run(looping(s, "in", "--cpu-profile=decided")).Exits(2, "holds something other than a profile")
+	s.Run(looping(s, "in", "--cpu-profile=in")).Exits(2, "is an input")
+	s.Run(looping(s, "in", "-o", "out", "--cpu-profile=out/p")).Exits(2, "is inside the output")
+	s.Run(looping(s, "in", "--report=p", "--cpu-profile=./p")).Exits(2, "is the file of --report")
 	s.Run(looping(s, "in", "--cpu-profile=no/such/folder")).Exits(1, "--cpu-profile", "no such file")
 }
 

@@ -10,6 +10,7 @@ import (
 	"errors"
 	"flag"
 	"iter"
+	"log"
 	"math"
 	"strings"
 
@@ -28,7 +29,7 @@ type rank = thresh.Pair[string, float64]
 
 func main() {
 	thresh.Main(func(job *thresh.Job) error {
-		ranks, err := pageRank(thresh.ReadLines(job, job.Inputs()...), *tolerance, *rounds)
+		ranks, err := pageRank(job, thresh.ReadLines(job, job.Inputs()...), *tolerance, *rounds)
 		if err != nil {
 			return err
 		}
@@ -38,7 +39,7 @@ func main() {
 }
 
 // pageRank returns ranks whose mean is 1.
-func pageRank(lines thresh.Data[string], tolerance float64, rounds int) (thresh.Data[rank], error) {
+func pageRank(job *thresh.Job, lines thresh.Data[string], tolerance float64, rounds int) (thresh.Data[rank], error) {
 	links := thresh.Keep(thresh.Named(thresh.Map(lines, parse), "read links"))
 	ranks := thresh.Keep(thresh.Reduce(links, func(_ *thresh.Task, page string, _ *thresh.Values[string], emit func(rank)) error {
 		emit(rank{Key: page, Value: 1})
@@ -58,7 +59,11 @@ func pageRank(lines thresh.Data[string], tolerance float64, rounds int) (thresh.
 			return ranks, err
 		}
 	}
-	return ranks, nil
+	_, err = thresh.Decide(job, func() (bool, error) { // so that only one process prints
+		log.Printf("the ranks were still changing after %d rounds", rounds)
+		return true, nil
+	})
+	return ranks, err
 }
 
 func change(page thresh.Pair[string, thresh.Joined[float64, float64]]) float64 {

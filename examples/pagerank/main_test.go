@@ -49,7 +49,7 @@ func TestAgreesWithPowerIteration(t *testing.T) {
 	}
 
 	got, err := threshtest.Run(t.Context(), func(job *thresh.Job) thresh.Data[rank] {
-		ranks, _ := pageRank(threshtest.Slice(job, lines), *tolerance, rounds) // an error fails the job too
+		ranks, _ := pageRank(job, threshtest.Slice(job, lines), *tolerance, rounds) // an error fails the job too
 		return ranks
 	})
 	if err != nil {

@@ -48,7 +48,7 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config driver.Config) error {
 	var profile *cpuProfile
 	if flags.cpuProfile != "" {
 		var err error
-		if profile, err = startCPUProfile(flags.cpuProfile); err != nil {
+		if profile, err = startCPUProfile(flags.cpuProfile, config, flags.views.Report); err != nil {
 			return fmt.Errorf("--cpu-profile: %w", err)
 		}
 		config.AddProfile = profile.add

@@ -12,6 +12,8 @@ import (
 
 	"github.com/google/pprof/profile"
 
+	"github.com/thresh/thresh/internal/driver"
+	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/plan"
 )
 
@@ -25,7 +27,15 @@ type cpuProfile struct {
 }
 
 // startCPUProfile checks that the file can be written, so that this does not fail after hours of work.
-func startCPUProfile(path string) (*cpuProfile, error) {
+func startCPUProfile(path string, job driver.Config, report string) (*cpuProfile, error) {
+	switch {
+	case sameFileAmong(job.Inputs, path) != "":
+		return nil, plan.Usagef("%s is an input", path)
+	case job.Output != "" && output.Holds(job.Output, path):
+		return nil, plan.Usagef("%s is inside the output %s, which may hold only the result", path, job.Output)
+	case report != "" && output.Holds(report, path):
+		return nil, plan.Usagef("%s is the file of --report", path)
+	}
 	p := &cpuProfile{path: path}
 	if err := p.checkFile(); err != nil {
 		return nil, err

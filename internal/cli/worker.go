@@ -40,7 +40,7 @@ func workerCommand(program string, parse func(args []string) (flow.Spec, error))
 		Args:    NeedArgs("HOST:PORT"),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			err := w.run(cmd, args[0], parse)
-			if ended := new(worker.EndedError); w.supervised && (errors.As(err, &ended) || err != nil && cmd.Context().Err() != nil) {
+			if ended := new(worker.EndedError); w.supervised && (errors.As(err, &ended) || errors.Is(err, protocol.ErrRefused) && errors.As(err, new(*worker.UnfitError)) || err != nil && cmd.Context().Err() != nil) {
 				return &ExitError{Code: exitFailed} // the coordinator has said why, on the same stderr
 			}
 			return err

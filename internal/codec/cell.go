@@ -88,7 +88,7 @@ func cellWriter(t reflect.Type, at place, point byte) textWriter {
 		}
 	case t.Kind() == reflect.Pointer && t.Elem().Kind() != reflect.Pointer:
 		if elem := cellWriter(t.Elem(), at, point); elem != nil {
-			return pointerText(elem)
+			return pointerText(elem, 1)
 		}
 		return nil
 	default:

@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 	"unsafe"
 )
@@ -15,7 +16,8 @@ import (
 //
 // A type's own MarshalText or String method comes first. Otherwise strings and bytes are written as they are, numbers
 // in the shortest form that reads back, times as RFC 3339, and structs, arrays and slices as their parts with tabs
-// between. An empty struct takes no column. The function panics with an *Error if MarshalText fails.
+// between. An empty struct takes no column, and a nil pointer leaves its own empty.
+// The function panics with an *Error if MarshalText fails.
 func ForText[T any]() (func(dst []byte, v *T) []byte, error) {
 	t := reflect.TypeFor[T]()
 	write, err := compileText(t, place{root: t}, nil)
@@ -27,7 +29,7 @@ func ForText[T any]() (func(dst []byte, v *T) []byte, error) {
 
 type textWriter func(dst []byte, p unsafe.Pointer) []byte
 
-// compileText builds t's writer. outer holds the slice types that t lies within.
+// compileText builds t's writer. outer holds the slice and pointer types that t lies within.
 func compileText(t reflect.Type, at place, outer []reflect.Type) (textWriter, error) {
 	if write := methodText(t, at); write != nil {
 		return write, nil
@@ -63,7 +65,13 @@ func compileText(t reflect.Type, at place, outer []reflect.Type) (textWriter, er
 		}, err
 	case t.Kind() == reflect.Pointer:
 		if write := methodText(t.Elem(), at); write != nil {
-			return pointerText(write), nil
+			return pointerText(write, 1), nil
+		} else if !slices.Contains(outer, t) {
+			write, err := compileText(t.Elem(), at, append(outer, t))
+			if err != nil {
+				return nil, err
+			}
+			return pointerText(write, textColumns(t.Elem(), at)), nil
 		}
 	}
 	return nil, at.refuse(t.String() + " has no form as a line of text; use WriteJSON, or give it a String method")
@@ -94,13 +102,31 @@ func timeText(dst []byte, p unsafe.Pointer) []byte {
 	return (*time.Time)(p).AppendFormat(dst, time.RFC3339Nano)
 }
 
-// pointerText leaves the column of a nil pointer empty.
-func pointerText(elem textWriter) textWriter {
+// textColumns is how many a value of type t fills, where a slice counts as one.
+func textColumns(t reflect.Type, at place) (columns int) {
+	switch {
+	case methodText(t, at) != nil || isTime(t) || isBytes(t):
+	case t.Kind() == reflect.Pointer:
+		return textColumns(t.Elem(), at)
+	case t.Kind() == reflect.Array:
+		columns = t.Len() * textColumns(t.Elem(), at)
+	case t.Kind() == reflect.Struct:
+		fields, _ := dataFields(t, at)
+		for _, f := range fields {
+			columns += textColumns(f.Type, at)
+		}
+	}
+	return max(columns, 1)
+}
+
+// pointerText leaves the columns of a nil pointer empty.
+func pointerText(elem textWriter, columns int) textWriter {
+	blank := strings.Repeat("\t", columns-1)
 	return func(dst []byte, p unsafe.Pointer) []byte {
 		if target := *(*unsafe.Pointer)(p); target != nil {
 			return elem(dst, target)
 		}
-		return dst
+		return append(dst, blank...)
 	}
 }
 

@@ -125,7 +125,9 @@ func (c *Coordinator) Wait(ctx context.Context) error {
 	for over := c.round.over; ; { // only this goroutine replaces the round
 		select {
 		case <-over:
-			return nil
+			c.mutex.Lock()
+			defer c.mutex.Unlock()
+			return c.err // of a failure that came between two rounds
 		case <-c.settled:
 			return c.err
 		case <-ctx.Done():

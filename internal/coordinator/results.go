@@ -102,7 +102,7 @@ func (r *results) count(task plan.TaskID, sign int64) {
 		r.counters[c.name] += sign * c.count
 	}
 	for _, part := range t.parts {
-		if part.Sink == r.answerSink {
+		if part.Sink == r.answerSink && part.Name != plan.RejectedName {
 			r.collected += sign * part.Bytes
 		}
 	}

@@ -76,6 +76,9 @@ func (c *Coordinator) Tally() plan.Tally {
 func (c *Coordinator) Extend(next Round) {
 	c.mutex.Lock()
 	defer c.mutex.Unlock()
+	if c.isSettled() {
+		return
+	}
 	c.earlier.Add(c.round.tally())
 	c.round = newRound(next)
 	c.history.ended, c.history.inputBytes = nil, nil

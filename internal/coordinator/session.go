@@ -59,7 +59,13 @@ func (c *Coordinator) Describe(context.Context) (protocol.Job, error) { return c
 func (c *Coordinator) Join(ctx context.Context, hello protocol.Hello, obey func(protocol.Order)) error {
 	s, end, err := c.admit(hello)
 	if err != nil {
-		c.config.Logger.Warn(fmt.Sprintf("worker %s was refused: %v", hello.Name, err))
+		if refusal := fmt.Errorf("worker %s was refused: %w", hello.Name, err); hello.Diverged && !c.config.Remote {
+			c.mutex.Lock()
+			c.settle(refusal) // the job's own workers are all started alike, so a replacement would fare no better
+			c.mutex.Unlock()
+		} else {
+			c.config.Logger.Warn(refusal.Error())
+		}
 		return fmt.Errorf("%w: %w", protocol.ErrRefused, err)
 	}
 	if end != nil {

@@ -3,6 +3,10 @@ package driver
 import (
 	"context"
 	"errors"
+	"strings"
+
+	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/format"
 )
 
 // ErrSuspended is the cause to end Run's context with if the job is to keep what it takes to resume it.
@@ -24,8 +28,13 @@ func (j *job) worthKeeping(ctx context.Context, err error) bool {
 	return j.state.header.Epoch > 1 || len(j.past.answers) > 0 || j.coordinator != nil && j.coordinator.Progressed()
 }
 
+// wouldRecur reports whether a resumed job is sure to fail alike. A worker's error has become mere text by now.
+func wouldRecur(err error) bool {
+	return errors.As(err, new(flow.MisuseError)) || errors.As(err, new(refusal)) || strings.Contains(err.Error(), format.KeptIsLost)
+}
+
 // cleanUp cannot undo a commit, so it only warns of what it leaves.
-func (j *job) cleanUp(ctx context.Context, keep bool) {
+func (j *job) cleanUp(ctx context.Context, keep bool, outcome error) {
 	if j.scratch == nil {
 		return
 	}
@@ -36,6 +45,8 @@ func (j *job) cleanUp(ctx context.Context, keep bool) {
 	}
 	if resumable {
 		j.inputs.RemoveSpools(ctx)
+	}
+	if resumable && !wouldRecur(outcome) {
 		j.Logger.Info("finished work was kept, and --resume can use it while the input and the program stay the same")
 	}
 	if err := errors.Join(err, j.scratch.Close(resumable)); err != nil {

@@ -9,6 +9,7 @@ import (
 	"github.com/zeebo/xxh3"
 
 	"github.com/thresh/thresh/internal/driver/journal"
+	"github.com/thresh/thresh/internal/storage/listing"
 	"github.com/thresh/thresh/internal/worker"
 )
 
@@ -20,17 +21,17 @@ func digestOf(texts ...string) string {
 
 // identify sums up all that decides the job's result, but for the streams, which have not been read yet.
 func (j *job) identify() (identity journal.Identity, err error) {
-	identity = j.identifyInputs()
+	identity = identifyInputs(j.inputs)
 	identity.Arguments = digestOf(append(slices.Clip(j.Identity), j.build.Shape, j.shipment.digest)...)
 	identity.Code, err = worker.ExecutableDigest()
 	return identity, err
 }
 
 // identifyInputs is the part of that which tells of the files that have been listed.
-func (j *job) identifyInputs() journal.Identity {
+func identifyInputs(inputs *listing.Listing) journal.Identity {
 	var contents, inodes, changeTimes xxh3.Hasher
-	for _, name := range slices.Sorted(maps.Keys(j.inputs.Stored)) {
-		for _, f := range j.inputs.Stored[name].All() {
+	for _, name := range slices.Sorted(maps.Keys(inputs.Stored)) {
+		for _, f := range inputs.Stored[name].All() {
 			fmt.Fprintf(&contents, "%s\x00%s\x00%d\x00%s\x00", f.Name, f.Path, f.Size, f.Version)
 			fmt.Fprintln(&inodes, f.Inode)
 			fmt.Fprintln(&changeTimes, f.ChangeTime)

@@ -4,13 +4,16 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"maps"
 	"slices"
 
 	"github.com/thresh/thresh/internal/driver/journal"
 	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/storage"
+	"github.com/thresh/thresh/internal/storage/listing"
 )
 
 // listFirstInputs lists the inputs that the job is known by, but for the streams. If more rounds are to come, that takes
@@ -40,7 +43,7 @@ func (j *job) listAllInputs(ctx context.Context) error {
 // listLaterInputs is for a pause after the first. If the job now has more inputs than it had listed, they are checked
 // as the first were: against the outputs, and against what an earlier run saw.
 func (j *job) listLaterInputs(ctx context.Context, listed int) error {
-	if err := j.listAllInputs(ctx); err != nil || j.inputs.Len() == listed {
+	if err := j.listAllInputs(ctx); err != nil || len(j.inputs.Named) == listed {
 		return err
 	}
 	if err := j.inputs.RefuseIfInput(j.Report); err != nil {
@@ -56,9 +59,26 @@ func (j *job) listLaterInputs(ctx context.Context, listed int) error {
 		}
 	}
 	j.warnOfAlteredOutputs(ctx)
-	now := j.identifyInputs()
+	now := identifyInputs(j.inputs)
+	if j.state.path != "" {
+		j.later = output.LaterInputs{Names: append(j.later.Names, j.inputs.Named[listed:]...), Digest: idPrefix(now)}
+	}
 	now.Streams = hex(&j.inputs.Streams)
 	return j.state.checkListing(journal.Listed{Answers: j.build.Answers, Inputs: now})
+}
+
+// laterInputsChanged reports whether a job that has finished read more than its id covers, and would now find something else.
+func (j *job) laterInputsChanged(ctx context.Context) bool {
+	notes, _ := output.NotesOf(ctx, j.fs, j.outputs[0].path)
+	if notes.LaterInputs.Names == nil {
+		return false
+	}
+	again := &listing.Listing{FS: j.fs, Output: j.Output, Stored: maps.Clone(j.inputs.Stored)}
+	if slices.ContainsFunc(notes.LaterInputs.Names, storage.IsStream) {
+		return true
+	}
+	_, err := again.Files(ctx, notes.LaterInputs.Names)
+	return err != nil || !isIDOf(notes.LaterInputs.Digest, identifyInputs(again))
 }
 
 // mayReadStreams reports whether the job has, or may yet come to have, an input that cannot be looked at without reading it.

@@ -137,10 +137,10 @@ func (o outputs) probes() []plan.File {
 }
 
 // commit publishes no output until all are prepared. From then on it can no longer be cancelled.
-func (o outputs) commit(ctx context.Context, parts []plan.Part) error {
+func (o outputs) commit(ctx context.Context, of *past, later output.LaterInputs) error {
 	for _, f := range o {
 		ofOthers := func(part plan.Part) bool { return part.Sink != f.sink }
-		if err := f.Prepare(ctx, slices.DeleteFunc(slices.Clone(parts), ofOthers)); err != nil {
+		if err := f.Prepare(ctx, slices.DeleteFunc(slices.Clone(of.written), ofOthers), output.Notes{Table: of.tables[f.sink], LaterInputs: later}); err != nil {
 			return err
 		}
 	}

@@ -18,7 +18,8 @@ import (
 type past struct {
 	answers     []plan.Answer
 	answerBytes int64
-	written     []plan.Part // of the outputs, which wait for the commit
+	written     []plan.Part        // of the outputs, which wait for the commit
+	tables      map[int]plan.Table // how those are written, by sink
 	kept        map[plan.KeptID]keptData
 	keptBytes   int64
 	replayed    plan.Tally // of the rounds that earlier runs finished
@@ -54,7 +55,9 @@ func (p *past) file(sinks []plan.Sink, parts []plan.Part) {
 		}
 	}
 	for i, sink := range sinks {
-		if sink.Kept != 0 {
+		if sink.Path != "" && sink.Writers != nil {
+			p.tables[i] = sink.Table
+		} else if sink.Kept != 0 {
 			p.kept[sink.Kept] = keptData{sink.Place, partsOf(parts, i)}
 			p.keptBytes += bytesOf(p.kept[sink.Kept].parts)
 		}
@@ -108,6 +111,21 @@ func (j *job) readAnswer(ctx context.Context, parts []plan.Part) ([]byte, error)
 		}
 	}
 	return answer.Bytes(), nil
+}
+
+// checkWritten fails if a finished round's part of an output is no longer as it was written, since none can be made again.
+func (j *job) checkWritten(ctx context.Context, parts []plan.Part) error {
+	var checks errgroup.Group
+	checks.SetLimit(partsAtOnce)
+	for _, part := range parts {
+		checks.Go(func() error {
+			if folder := j.outputs.of(part.Sink); folder != nil && !folder.Has(ctx, part) {
+				return fmt.Errorf("cannot resume: %s, which an earlier round wrote, is missing or damaged; without --resume the job starts afresh", part.Staged)
+			}
+			return nil
+		})
+	}
+	return checks.Wait()
 }
 
 // syncNames makes sure that parts which the journal is about to name will be found after a power cut.

@@ -29,10 +29,10 @@ type Replay struct {
 
 var (
 	printedReplay = regexp.MustCompile(`^([1-9]\d{0,8}):(.+):(\d{1,9}):([1-9]\d{0,8})$`)
-	shortReplay   = regexp.MustCompile(`^(.+):(\d{1,9})$`)
+	shortReplay   = regexp.MustCompile(`^(?:([1-9]\d{0,8}):)?(.+):(\d{1,9})$`)
 )
 
-// ParseReplay undoes String. It also takes STEP:INDEX, for a task of the first round.
+// ParseReplay undoes String. It also takes [ROUND:]STEP:INDEX.
 func ParseReplay(text string) (*Replay, error) {
 	number := func(digits string) int {
 		n, _ := strconv.Atoi(digits)
@@ -41,7 +41,7 @@ func ParseReplay(text string) (*Replay, error) {
 	if parts := printedReplay.FindStringSubmatch(text); parts != nil {
 		return &Replay{Round: number(parts[1]), Step: parts[2], Index: number(parts[3]), Slots: number(parts[4])}, nil
 	} else if parts := shortReplay.FindStringSubmatch(text); parts != nil {
-		return &Replay{Round: 1, Step: parts[1], Index: number(parts[2])}, nil
+		return &Replay{Round: max(number(parts[1]), 1), Step: parts[2], Index: number(parts[3])}, nil
 	}
 	return nil, plan.Usagef("--replay %q: want what a failure printed, or a step and a task, such as map:3", text)
 }

@@ -74,6 +74,9 @@ func (j *job) repeat(ctx context.Context, journalled *journal.Answered, last boo
 			"what can differ between runs, such as the time, a random number or the order of a map, belongs in Decide; "+
 			"without --resume the job starts afresh", j.build.Place)}
 	}
+	if err := j.checkWritten(ctx, journalled.Parts); err != nil {
+		return refusal{err}
+	}
 	j.past.replayed.Add(journalled.Tally)
 	j.past.file(j.build.Program.Graph.Sinks, journalled.Parts)
 	if dropped := j.past.drop(j.build.Dropped); last {
@@ -126,7 +129,7 @@ func (j *job) endRound(ctx context.Context, parts []plan.Part) error {
 func (j *job) resume(ctx context.Context, answer plan.Answer) error {
 	j.past.answers = append(j.past.answers, answer)
 	j.past.answerBytes += int64(len(answer.Value))
-	listed := j.inputs.Len()
+	listed := len(j.inputs.Named)
 	if err := j.build.Resume(ctx, answer.Value); err != nil {
 		return err
 	}

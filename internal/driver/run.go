@@ -16,6 +16,7 @@ import (
 	"github.com/thresh/thresh/internal/coordinator"
 	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/sched"
@@ -42,9 +43,10 @@ type job struct {
 	outputs outputs
 	state   state
 
-	shared *sharedShuffle  // nil if workers keep their own map output
-	past   past            // what earlier rounds have left
-	noted  map[string]bool // see noteOnce
+	shared *sharedShuffle     // nil if workers keep their own map output
+	past   past               // what earlier rounds have left
+	later  output.LaterInputs // those that were named after the first pause, if the job has a journal
+	noted  map[string]bool    // see noteOnce
 	// plan is the round that was last laid out. The coordinator shares it, so it is replaced, and never changed.
 	plan *plan.Plan
 
@@ -55,7 +57,7 @@ type job struct {
 
 func newJob(config Config) *job {
 	config.configureReplay()
-	return &job{Config: config, noted: map[string]bool{}, past: past{kept: map[plan.KeptID]keptData{}}}
+	return &job{Config: config, noted: map[string]bool{}, past: past{tables: map[int]plan.Table{}, kept: map[plan.KeptID]keptData{}}}
 }
 
 // Run runs a job, and returns its last snapshot whether it succeeded or not.
@@ -68,7 +70,7 @@ func Run(ctx context.Context, config Config) (snapshot.Job, error) {
 	} else if j.scratch != nil {
 		err = scratch.Explain(err, j.scratch.Path)
 	}
-	j.cleanUp(context.WithoutCancel(ctx), j.worthKeeping(ctx, err))
+	j.cleanUp(context.WithoutCancel(ctx), j.worthKeeping(ctx, err), err)
 
 	final := j.snapshot()
 	final.Started, final.Elapsed, final.State = started, time.Since(started), snapshot.Succeeded
@@ -112,7 +114,7 @@ func (j *job) stopBuild(err error) error {
 	if j.build == nil {
 		return err
 	}
-	err = j.build.Stop(err)
+	err = j.build.Stop(context.Background(), err)
 	if err := j.build.CleanUp(); err != nil {
 		j.Logger.Warn("could not clean up: " + err.Error())
 	}
@@ -155,9 +157,6 @@ func (j *job) run(ctx context.Context) error {
 		j.Logger.Info("the job had already finished")
 		return nil
 	}
-	if err := j.reachRound(ctx); err != nil {
-		return err
-	}
 	return j.execute(ctx)
 }
 
@@ -182,7 +181,11 @@ func (j *job) execute(ctx context.Context) (err error) {
 	// Whatever fails first ends this context, and so the job.
 	running, fail := context.WithCancelCause(ctx)
 	defer fail(nil)
-	if err := j.state.start(fail); err != nil {
+	j.state.failed = fail
+	if err := j.reachRound(running); err != nil {
+		return err
+	}
+	if err := j.state.start(); err != nil {
 		return err
 	}
 	if err := j.scratch.Claim(j.state.owner()); err != nil {
@@ -236,7 +239,7 @@ func (j *job) execute(ctx context.Context) (err error) {
 			j.Logger.Warn(warning)
 		}
 	}
-	return j.outputs.commit(ctx, j.past.written)
+	return j.outputs.commit(ctx, &j.past, j.later)
 }
 
 func (j *job) runPool(ctx context.Context, description protocol.Job) error {

@@ -25,12 +25,12 @@ import (
 // state is what lets a job be resumed: which job this is, what an earlier run of it had finished, and the journal that
 // this run adds to. Until start, nothing in the journal is changed, so a run that is refused leaves it as it was.
 type state struct {
-	header  journal.Header                 // this run's. If its Epoch is above 1, this run carries on an earlier one
-	earlier journal.Contents               // what the journal held. All but its header is dropped unless this run carries on from it
-	path    string                         // of the journal; empty if the job has none
-	lock    *lockfile.Lock                 // nil if the journal lies in a local output's state folder, whose lock covers it
-	journal *journal.Journal               // nil until start, and if the job has none
-	unsaved []func(*journal.Journal) error // what was recorded before start
+	header  journal.Header   // this run's. If its Epoch is above 1, this run carries on an earlier one
+	earlier journal.Contents // what the journal held. All but its header is dropped unless this run carries on from it
+	path    string           // of the journal; empty if the job has none
+	lock    *lockfile.Lock   // nil if the journal lies in a local output's state folder, whose lock covers it
+	journal *journal.Journal // nil until start, and if the job has none
+	failed  func(error)      // is told if the journal cannot be written in the background
 
 	// These two say how far this run came, and so whose files are there to clean up.
 	begun   bool // it has claimed the outputs, and removed what other jobs had staged
@@ -78,6 +78,10 @@ func (j *job) openState(ctx context.Context) (err error) {
 		if finished := output.WrittenBy(ctx, j.fs, j.outputs[0].path); isIDOf(finished, s.header.Identity) {
 			resumed.JobID = finished
 		}
+	}
+	if resumed.JobID == output.WrittenBy(ctx, j.fs, j.outputs[0].path) && j.laterInputsChanged(ctx) {
+		s.forgetWork()
+		return nil // it is another job, which needs --overwrite
 	}
 	switch faults, err := j.outputs.damage(ctx, resumed.JobID); {
 	case err != nil:
@@ -163,26 +167,21 @@ func (s *state) checkStreams(digest string) error {
 	return nil
 }
 
-func (s *state) start(failed func(error)) (err error) {
-	if s.path != "" {
-		s.journal, err = journal.Start(s.path, s.earlier, s.header, failed)
+// start begins to change the journal, unless it has already. That is put off until there is something to record.
+func (s *state) start() (err error) {
+	if s.path != "" && !s.started {
+		s.journal, err = journal.Start(s.path, s.earlier, s.header, s.failed)
 	}
 	s.started = err == nil
-	for i := 0; i < len(s.unsaved) && err == nil; i++ {
-		err = s.unsaved[i](s.journal)
-	}
-	s.unsaved = nil
 	return err
 }
 
-// save writes to the journal, if the job has one: now, or else when it starts.
+// save writes to the journal, if the job has one.
 func (s *state) save(write func(*journal.Journal) error) error {
-	if s.journal != nil {
-		return write(s.journal)
-	} else if s.path != "" {
-		s.unsaved = append(s.unsaved, write)
+	if err := s.start(); err != nil || s.journal == nil {
+		return err
 	}
-	return nil
+	return write(s.journal)
 }
 
 func (s *state) recordAnswer(answered journal.Answered) error {

@@ -79,6 +79,7 @@ type Builder struct {
 
 	// These are for pauses, which rounds.go has.
 	answers     int
+	deciding    bool        // the function of a Decide is running
 	toldOfError bool        // Collect or Decide has returned err
 	busy        atomic.Bool // the Build is in a pause or has returned, so whoever asks for an answer is not the Build
 	turns       chan turn
@@ -153,6 +154,9 @@ func newSide(broadcast task.AnyBroadcast) *Side {
 type Sink struct {
 	// Unordered lets the shuffle that feeds stdout keep its routing, though the keys are then not in order.
 	Unordered bool
+	// Table and Extension are as in plan.Sink.
+	Table     plan.Table
+	Extension string
 
 	path, header string
 	edges        []*sinkEdge // parts are numbered in this order

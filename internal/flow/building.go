@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"time"
 
 	"github.com/zeebo/xxh3"
 
@@ -15,9 +14,6 @@ import (
 	"github.com/thresh/thresh/internal/storage/listing"
 	"github.com/thresh/thresh/internal/task"
 )
-
-// stopGrace is how long a Build gets to return once it has been stopped.
-const stopGrace = time.Second
 
 // Spec is what a job computes. The coordinator and every worker must have the same.
 type Spec struct {
@@ -139,7 +135,7 @@ func (b *Building) awaitTurn(ctx context.Context) (turn, error) {
 	if builder.err != nil || b.result != nil {
 		return turn{}, b.asReturned(cmp.Or(builder.err, b.result))
 	}
-	if builder.round == 0 && !slices.ContainsFunc(builder.sinks, (*Sink).isOutput) {
+	if builder.lastSink == "" && (builder.round == 0 || len(builder.folders) > 0) { // it would put nothing in the place of an output
 		return turn{}, errors.New("the job writes no output")
 	}
 	return turn{pause: builder.endRound(Returned, builder.lastSink)}, builder.err
@@ -155,7 +151,8 @@ func (b *Building) asReturned(err error) error {
 
 // Stop ends a Build that has not returned. Its Collect or Decide returns cause, and so does Stop, with any words that
 // the Build has added. If cause is nil the call never returns, since the Build has no failure to report.
-func (b *Building) Stop(cause error) error {
+// Stop waits for the Build to end, or else for ctx, since Go cannot stop a function.
+func (b *Building) Stop(ctx context.Context, cause error) error {
 	b.builder.cause = cause
 	close(b.builder.stopped)
 	select {
@@ -163,7 +160,7 @@ func (b *Building) Stop(cause error) error {
 		if cause != nil {
 			return b.asReturned(cause)
 		}
-	case <-time.After(stopGrace): // Go cannot stop a function
+	case <-ctx.Done():
 	}
 	return cause
 }

@@ -10,8 +10,13 @@ import (
 
 // Misuse has the job refused, naming the line of the user's code that is being run.
 func (b *Builder) Misuse(format string, args ...any) {
-	b.Fail(fmt.Errorf("%s: %w", callSite().place, fmt.Errorf(format, args...)))
+	b.Fail(MisuseError{fmt.Errorf("%s: %w", callSite().place, fmt.Errorf(format, args...))})
 }
+
+// MisuseError is a fault that only a change to the program can mend.
+type MisuseError struct{ error }
+
+func (e MisuseError) Unwrap() error { return e.error }
 
 // site is a call from the user's code into the public API.
 type site struct{ function, place string }

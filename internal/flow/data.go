@@ -39,6 +39,7 @@ type Accepts struct{ Partition, SortValues, Subfolders bool }
 
 // OfThisRound marks d as made in the round that is being built. Every Data that a user is given must pass through it.
 func (d Data[T]) OfThisRound() Data[T] {
+	d.Builder.checkNotDeciding()
 	d.round = d.Builder.round
 	return d
 }
@@ -55,6 +56,7 @@ func (d Data[T]) Use(operator string, accepts Accepts) Data[T] {
 	if d.mustHaveBuilder(operator); d.kept != nil {
 		d = d.kept.open(d, operator)
 	}
+	d.Builder.checkNotDeciding()
 	d.Builder.checkRound(operator, "data", d.round)
 	switch {
 	case d.partition != nil && !accepts.Partition:

@@ -24,6 +24,7 @@ func Keep[T any](in Data[T]) Data[T] {
 // Drop has kept data deleted once this round is over.
 func Drop[T any](in Data[T]) {
 	in.mustHaveBuilder("Drop")
+	in.Builder.checkNotDeciding()
 	switch b := in.Builder; {
 	case in.kept == nil:
 		b.Misuse("Drop was given data that did not come straight from Keep")

@@ -11,8 +11,10 @@ import (
 
 const maxName = 60
 
-// Named adds name to those of the stages that compute in.
-func Named[T any](in Data[T], name string) Data[T] {
+// Named adds name to those of the stages that compute some data, which is otherwise as it was.
+func Named[T any](given Data[T], name string) Data[T] {
+	in := given.Use("Named", Accepts{Partition: true, SortValues: true, Subfolders: true})
+	in.kept = given.kept
 	unprintable := func(r rune) bool { return !unicode.IsGraphic(r) || r == utf8.RuneError }
 	if strings.TrimSpace(name) == "" || len(name) > maxName || strings.ContainsFunc(name, unprintable) {
 		in.Builder.Misuse("%.80q cannot name a step: a name is 1 to %d bytes of text on one line", name, maxName)

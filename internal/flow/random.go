@@ -2,7 +2,6 @@ package flow
 
 import (
 	"encoding/binary"
-	"path"
 	"slices"
 
 	"github.com/zeebo/xxh3"
@@ -67,8 +66,8 @@ func (p *places) appendNext(dst []byte) []byte {
 	if p.task.key != nil {
 		place = xxh3.Hash(*p.task.key)
 		input = place
-	} else if cursor.File != p.file { // the folder is left out, so that data gives the same wherever it lies
-		p.file, p.fileHash = cursor.File, xxh3.HashString(path.Base(cursor.File))
+	} else if cursor.File != p.file {
+		p.file, p.fileHash = cursor.File, xxh3.HashString(p.task.Attempt.RelativeFile())
 	}
 	if p.count++; input != p.input {
 		p.input, p.count = input, 0

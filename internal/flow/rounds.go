@@ -38,6 +38,7 @@ func Decide[T any](b *Builder, decide func() (T, error)) (value T, err error) {
 			return given.answer, err
 		}
 		var encoded []byte
+		b.deciding = true
 		b.Fail(task.Protect(func() error {
 			decided, err := decide()
 			if err != nil {
@@ -48,6 +49,7 @@ func Decide[T any](b *Builder, decide func() (T, error)) (value T, err error) {
 			}
 			return nil
 		}))
+		b.deciding = false
 		given, err = b.handOver(turn{decided: encoded})
 		return given.answer, err
 	})
@@ -123,5 +125,12 @@ func (b *Builder) checkRound(operator, what string, round int) {
 	if round != b.round {
 		b.Misuse("%s was given %s from before the Collect at %s: only what Keep returns can be used in a later round",
 			operator, what, b.lastCollect)
+	}
+}
+
+// checkNotDeciding refuses what the function of a Decide adds to the job, since no other process would add it.
+func (b *Builder) checkNotDeciding() {
+	if b.deciding {
+		b.Misuse("the function of a Decide may not call %s: it runs in one process only, and must not add to the job", callSite().function)
 	}
 }

@@ -133,13 +133,16 @@ func (e *keptEncoder[T]) Close() error {
 // Access implements Source.
 func (Kept[T]) Access() Access { return Access{Cutting: plan.CutAnywhere, Binary: true} }
 
+// KeptIsLost is in the message for a kept file that is missing or damaged.
+const KeptIsLost = "is lost, so the job must start afresh"
+
 var errKeptDamaged = errors.New("it is damaged")
 
 // Read implements Source. Kept data cannot be made again, so its loss is not worth another attempt.
 func (k Kept[T]) Read(in *Input, emit func(T)) error {
 	switch err := k.read(in, emit); {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, errKeptDamaged):
-		return &DataError{Err: fmt.Errorf("%s is lost, so the job must start afresh: %s: %w", in.Range.File.Name, in.Range.File.Path, unwrapPath(err))}
+		return &DataError{Err: fmt.Errorf("%s %s: %s: %w", in.Range.File.Name, KeptIsLost, in.Range.File.Path, unwrapPath(err))}
 	default:
 		return err
 	}

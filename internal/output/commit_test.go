@@ -186,7 +186,7 @@ func (j *job) run(ctx context.Context, fsys storage.FS, dir string) (err error) 
 		}
 		parts = append(parts, part)
 	}
-	if err := o.Prepare(ctx, parts); err != nil {
+	if err := o.Prepare(ctx, parts, Notes{}); err != nil {
 		return err
 	}
 	err = o.Publish(ctx)
@@ -266,7 +266,7 @@ func begin(t *testing.T, s site, id string) *Output {
 
 func commitAndClose(t *testing.T, o *Output, parts ...plan.Part) {
 	t.Helper()
-	check(t, o.Prepare(t.Context(), parts))
+	check(t, o.Prepare(t.Context(), parts, Notes{}))
 	check(t, errors.Join(o.Publish(t.Context()), o.Close(t.Context(), false)))
 }
 
@@ -329,10 +329,10 @@ func TestStagingSurvivesOnlyForItsJob(t *testing.T) {
 		o = begin(t, s, "first")
 		cut := part
 		cut.Bytes++
-		if !o.Has(t.Context(), part) || o.Has(t.Context(), cut) || o.Prepare(t.Context(), []plan.Part{cut}) == nil {
+		if !o.Has(t.Context(), part) || o.Has(t.Context(), cut) || o.Prepare(t.Context(), []plan.Part{cut}, Notes{}) == nil {
 			t.Error("a whole part is not told from one that was cut short")
 		}
-		if o.Prepare(t.Context(), []plan.Part{part, part}) == nil {
+		if o.Prepare(t.Context(), []plan.Part{part, part}, Notes{}) == nil {
 			t.Error("two parts of one name were accepted")
 		}
 		probe := o.Probe()

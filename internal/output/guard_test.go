@@ -57,7 +57,7 @@ func TestFilesAddedDuringTheJobAreKept(t *testing.T) {
 		check(t, err)
 		check(t, o.Begin(t.Context(), "new"))
 		s.put(t, "out/notes.txt", "mine")
-		if err := o.Prepare(t.Context(), nil); !errors.Is(err, ErrExists) || o.Publish(t.Context()) == nil {
+		if err := o.Prepare(t.Context(), nil, Notes{}); !errors.Is(err, ErrExists) || o.Publish(t.Context()) == nil {
 			t.Errorf("got %v", err)
 		}
 		check(t, o.Close(t.Context(), false))

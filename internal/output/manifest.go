@@ -10,11 +10,12 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 )
 
 // RejectedName is the file of skipped bad records. Parts of this name are joined, and never compressed.
-const RejectedName = "_rejected.jsonl"
+const RejectedName = plan.RejectedName
 
 const (
 	manifestFormat  = "thresh-output"
@@ -30,6 +31,27 @@ type manifest struct {
 	Job      string  `json:"job"`
 	Parts    []entry `json:"parts"` // in byte order of name
 	Rejected *entry  `json:"rejected,omitempty"`
+	Notes
+}
+
+// Notes is what a manifest says for the sake of later jobs.
+type Notes struct {
+	Table       plan.Table  `json:"table,omitzero"`
+	LaterInputs LaterInputs `json:"later_inputs,omitzero"`
+}
+
+// LaterInputs is those that the job's id says nothing of, because the job named them after its start.
+type LaterInputs struct {
+	Names  []string `json:"names"`
+	Digest string   `json:"digest"`
+}
+
+// NotesOf is those of the output dir. They are zero if it has no manifest that can be read.
+func NotesOf(ctx context.Context, fsys storage.Reader, dir string) (notes Notes, found bool) {
+	if m, _ := readManifest(ctx, fsys, storage.Join(dir, storage.ManifestName)); m != nil {
+		return m.Notes, true
+	}
+	return notes, false
 }
 
 type entry struct {

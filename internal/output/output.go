@@ -143,7 +143,7 @@ func (o *Output) Has(ctx context.Context, part plan.Part) bool {
 }
 
 // Prepare does all of the commit that nobody can see. Parts named RejectedName are joined in the order given.
-func (o *Output) Prepare(ctx context.Context, parts []plan.Part) error {
+func (o *Output) Prepare(ctx context.Context, parts []plan.Part, notes Notes) error {
 	if o.published {
 		return nil
 	}
@@ -154,6 +154,7 @@ func (o *Output) Prepare(ctx context.Context, parts []plan.Part) error {
 	if err != nil {
 		return o.wrap(err)
 	}
+	next.manifest.Notes = notes
 	if next.earlier, err = o.inspect(ctx); err != nil {
 		return err
 	}

@@ -159,7 +159,7 @@ func TestFileAddedJustBeforeTheSwapIsKept(t *testing.T) {
 	check(t, newJob("old", oldParts).run(t.Context(), s.fsys, s.out()))
 	o, err := Open(t.Context(), s.fsys, s.out(), Options{Overwrite: true})
 	check(t, err)
-	check(t, errors.Join(o.Begin(t.Context(), "new"), o.Prepare(t.Context(), nil)))
+	check(t, errors.Join(o.Begin(t.Context(), "new"), o.Prepare(t.Context(), nil, Notes{})))
 	s.put(t, "out/notes.txt", "mine")
 	check(t, o.Publish(t.Context()))
 	err = o.Close(t.Context(), false)
@@ -176,7 +176,7 @@ func TestDamagedStagedPartIsNotBelieved(t *testing.T) {
 		check(t, err)
 		time.Sleep(20 * time.Millisecond) // the kernel's clock for files is coarse
 		s.put(t, strings.TrimPrefix(part.Staged, s.root+"/"), "dada")
-		if o.Has(t.Context(), part) || CopyPart(t.Context(), s.fsys, io.Discard, part) == nil || o.Prepare(t.Context(), []plan.Part{part}) == nil {
+		if o.Has(t.Context(), part) || CopyPart(t.Context(), s.fsys, io.Discard, part) == nil || o.Prepare(t.Context(), []plan.Part{part}, Notes{}) == nil {
 			t.Error("the damage went unnoticed")
 		}
 		check(t, o.Close(t.Context(), false))

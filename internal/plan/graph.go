@@ -95,10 +95,29 @@ type Sink struct {
 	Header  string // starts each part, or stdout
 	Writers []Edge // their parts are numbered in this order
 
+	Table     Table  // zero unless its parts are those of a table
+	Extension string // ends the name of each part, before any compression's
+
 	Collected bool   // its records are the round's answer
 	Kept      KeptID // zero unless its records are for later rounds
 	Place     string // of the Collect or the Keep in the user's code
 }
+
+// Table says how the parts of an output are written. The manifest stores it.
+type Table struct {
+	Format       string `json:"format"` // "csv", "jsonl" or "parquet"
+	Delimiter    string `json:"delimiter,omitempty"`
+	NoHeader     bool   `json:"no_header,omitempty"`
+	NoQuotes     bool   `json:"no_quotes,omitempty"`
+	DecimalComma bool   `json:"decimal_comma,omitempty"`
+}
+
+// The formats of a Table.
+const (
+	CSV       = "csv"
+	JSONLines = "jsonl"
+	Parquet   = "parquet"
+)
 
 // IsOutput reports whether s is a folder or stdout.
 func (s *Sink) IsOutput() bool { return !s.Collected && s.Kept == 0 }

@@ -22,6 +22,9 @@ type MapOutput struct {
 	Digest  uint64  // of the records before combining: equal digests make two outputs interchangeable
 }
 
+// RejectedName is that of the parts that hold skipped records. They go with the first sink, whatever that is.
+const RejectedName = "_rejected.jsonl"
+
 // Part is one file of a sink, complete and durable, that waits for the job to commit.
 type Part struct {
 	Sink     int

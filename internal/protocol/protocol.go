@@ -102,6 +102,7 @@ type Hello struct {
 	Slots      int
 	Held       []plan.AttemptID // map output that it has from earlier sessions or processes
 	Unfit      string           // why it cannot work on this job; it is then refused, and both sides can say why
+	Diverged   bool             // that is because its build has come out differently, as any other worker's would
 }
 
 // Order is a message from the coordinator to a worker.

@@ -104,6 +104,7 @@ func encodeHello(h protocol.Hello) *wire.Hello {
 		Slots:      int64(h.Slots),
 		Held:       integers[uint64](h.Held),
 		Unfit:      []byte(h.Unfit),
+		Diverged:   h.Diverged,
 	}
 }
 
@@ -119,6 +120,7 @@ func decodeHello(h *wire.Hello) protocol.Hello {
 		Slots:      int(h.GetSlots()),
 		Held:       integers[plan.AttemptID](h.GetHeld()),
 		Unfit:      string(h.GetUnfit()),
+		Diverged:   h.GetDiverged(),
 	}
 }
 

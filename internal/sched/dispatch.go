@@ -41,8 +41,9 @@ func (s *Scheduler) offer(try func(*worker) bool) bool {
 	return false
 }
 
+// available leaves out a worker that is behind: it cannot build this round until its old attempts have returned.
 func (s *Scheduler) available(w *worker) bool {
-	return len(w.asking) > 0 && !w.reserved && s.usable.has(w)
+	return len(w.asking) > 0 && !w.reserved && w.behind == 0 && s.usable.has(w)
 }
 
 // startQueued finds a task for w, and reports whether an attempt started.

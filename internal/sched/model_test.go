@@ -36,6 +36,7 @@ type modelSlot struct {
 	seq      uint64
 	asking   bool
 	occupant sched.Start
+	round    *round // the occupant's
 }
 
 type violation string
@@ -135,8 +136,9 @@ func (m *model) start(d sched.Start) {
 	require(slots != nil && slots[d.Slot].asking && slots[d.Slot].seq == d.Seq, "%v answers no request", d.Attempt)
 	for _, slot := range slots {
 		require(slot.occupant.Attempt == 0 || !d.Suspect && !slot.occupant.Suspect, "a suspect is not alone")
+		require(slot.occupant.Attempt == 0 || slot.round == m.round, "%v has to wait for an attempt of an earlier round", d.Attempt)
 	}
-	slots[d.Slot] = modelSlot{seq: d.Seq, occupant: d}
+	slots[d.Slot] = modelSlot{seq: d.Seq, occupant: d, round: m.round}
 
 	require(m.hasToRun(d.Task), "%v starts for nothing", d.Task)
 	for _, input := range inputsOf(m.stages, d.Task.Stage) {

@@ -178,6 +178,9 @@ func (s *Scheduler) closeRound() {
 	s.decide(Done{})
 	s.stages, s.idle = nil, true
 	s.winners = map[plan.AttemptID]*task{}
+	for w := range s.joined.all() {
+		w.behind = w.busy
+	}
 }
 
 func (s *Scheduler) decide(d Decision) {

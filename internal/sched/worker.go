@@ -20,6 +20,7 @@ type worker struct {
 	asking   []int // the slots whose requests wait for an answer, oldest first; none of them has an attempt
 	inAskers bool  // it is in Scheduler.askers
 	reserved bool  // it runs a suspect task, and gets no other until that attempt leaves its slot
+	behind   int   // how many of its slots still hold a cancelled attempt of an earlier round
 	lagging  bool  // a backup has overtaken it, and it has won nothing since
 
 	reputation
@@ -117,6 +118,7 @@ func (w *worker) vacate(slot int) *attempt {
 	if a != nil {
 		w.slots[slot].attempt = nil
 		w.busy--
+		w.behind = max(w.behind-1, 0)
 		w.reserved = false
 	}
 	return a

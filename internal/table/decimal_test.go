@@ -53,7 +53,7 @@ func aggregate(random *rand.Rand, f Function, numbers []string) string {
 func checkPlain(t *testing.T, text string) {
 	got := make([]tally, 1)
 	plain := tallyColumn(got, []string{(text + "123.456")[:len(text)]}, adding, '.') && text != ""
-	if n := new(decimal.Numeral); plain != plainPattern.MatchString(text) || plain && (n.Scan(text, '.') != nil || got[0] != tallyOf(&n)) {
+	if n := new(decimal.Numeral); plain != plainPattern.MatchString(text) || plain && (n.Scan(text, '.') != nil || got[0] != tallyOf(n)) {
 		t.Fatalf("%q is read as %+v", text, got)
 	}
 }
@@ -94,7 +94,7 @@ func checkNumbers(t *testing.T, cells []string) {
 	sum := new(big.Rat)
 	for _, text := range cells {
 		err := new(decimal.Numeral).Scan(text, '.')
-		if errors.Is(err, errManyDigits) {
+		if errors.Is(err, decimal.ErrManyDigits) {
 			continue
 		}
 		if (err == nil) != numberPattern.MatchString(text) {

@@ -50,6 +50,7 @@ type Attempt struct {
 	input   *format.Input              // the range that is being read, if any
 	keyText func() (string, bool)      // see DescribeKey
 	inSlice bool                       // the cursor's Offset is an index of a slice
+	root    *plan.Root                 // nil until RelativeFile needs it
 	reading atomic.Pointer[plan.Range] // the last that was entered, for log lines from any goroutine
 	meter
 

@@ -12,6 +12,14 @@ const maxKeyText = 100
 // Cursor is the record that the attempt is at. It is only to be read.
 func (a *Attempt) Cursor() *format.Cursor { return &a.cursor }
 
+// RelativeFile is the cursor's file, by a name that stays the same if all of the input is moved.
+func (a *Attempt) RelativeFile() string {
+	if a.root == nil {
+		a.root = new(a.env.Plan.Sources[a.stage.Source].Root())
+	}
+	return a.root.Relative(a.cursor.File)
+}
+
 // DescribeKey says how to name in messages the key that is being reduced, if there is one at the time.
 func (a *Attempt) DescribeKey(keyText func() (text string, ok bool)) { a.keyText = keyText }
 

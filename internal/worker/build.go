@@ -19,6 +19,8 @@ type UnfitError struct{ Err error }
 func (e *UnfitError) Error() string { return e.Err.Error() }
 func (e *UnfitError) Unwrap() error { return e.Err }
 
+var errDiverged = errors.New("it built a different plan from the same arguments")
+
 // build is the job's function in a worker's own process. It runs no task to get an answer: it is told the coordinator's.
 type build struct {
 	ctx     context.Context // the worker's. The function cannot be interrupted, so it must outlast sessions
@@ -96,8 +98,8 @@ func (b *build) checkShape(want string) error {
 	if b.building.Shape == want {
 		return nil
 	}
-	return fmt.Errorf("it built a different plan from the same arguments, by %s: the job must be built the same way in every process, "+
-		"so what can differ, such as the time, a random number or the order of a map, belongs in Decide", b.building.Place)
+	return fmt.Errorf("%w, by %s: the job must be built the same way in every process, "+
+		"so what can differ, such as the time, a random number or the order of a map, belongs in Decide", errDiverged, b.building.Place)
 }
 
 func (b *build) checkStorage(probes []protocol.Probe) error {
@@ -123,5 +125,7 @@ func (b *build) close() error {
 	if b.building == nil {
 		return nil
 	}
-	return errors.Join(b.building.Stop(nil), b.building.CleanUp())
+	ctx, cancel := context.WithTimeout(context.Background(), grace)
+	defer cancel()
+	return errors.Join(b.building.Stop(ctx, nil), b.building.CleanUp())
 }

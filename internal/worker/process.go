@@ -164,10 +164,11 @@ func (p *Process) beRefused(ctx context.Context, why error) error {
 		return context.Cause(ctx)
 	}
 	p.hello.JobID, p.hello.Name, p.hello.Unfit = p.Job.ID, Name(os.Getpid()), why.Error()
+	p.hello.Diverged = errors.Is(why, errDiverged)
 	ctx, cancel := context.WithTimeout(ctx, DefaultTimeout)
 	defer cancel()
 	if err := p.Coordinator.Join(ctx, p.hello, func(protocol.Order) {}); errors.Is(err, protocol.ErrRefused) {
-		return err
+		return &UnfitError{err}
 	}
 	return why
 }

@@ -9,9 +9,10 @@ import (
 // maxDigits bounds a number's digits on either side of the point, so that "1e999999999" is refused and not computed.
 const maxDigits = 1000
 
+// The errors of reading a number. Each follows the text in a message.
 var (
-	errNotNumber  = errors.New("is not a number")
-	errManyDigits = errors.New("has more than 1000 digits before or after the point")
+	ErrNotNumber  = errors.New("is not a number")
+	ErrManyDigits = errors.New("has more than 1000 digits before or after the point")
 )
 
 // A Numeral is a decimal number, as it was written.
@@ -36,17 +37,17 @@ func (n *Numeral) Scan(text string, point byte) error {
 		n.Frac, text = CutDigits(text[1:])
 	}
 	if n.Whole.Text == "" && n.Frac.Text == "" {
-		return errNotNumber
+		return ErrNotNumber
 	}
 	if text != "" {
 		exponent, err := strconv.ParseInt(text[1:], 10, 16)
 		if text[0] != 'e' && text[0] != 'E' || errors.Is(err, strconv.ErrSyntax) {
-			return errNotNumber
+			return ErrNotNumber
 		}
 		n.Exponent = int(exponent) // the nearest, if it was out of range
 	}
 	if n.Places() > maxDigits || n.Scale() > maxDigits {
-		return errManyDigits
+		return ErrManyDigits
 	}
 	return nil
 }

@@ -693,6 +693,7 @@ type Hello struct {
 	Unfit         []byte                 `protobuf:"bytes,8,opt,name=unfit,proto3" json:"unfit,omitempty"`
 	Terms         []byte                 `protobuf:"bytes,9,opt,name=terms,proto3" json:"terms,omitempty"`
 	Answers       int64                  `protobuf:"varint,10,opt,name=answers,proto3" json:"answers,omitempty"`
+	Diverged      bool                   `protobuf:"varint,11,opt,name=diverged,proto3" json:"diverged,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -795,6 +796,13 @@ func (x *Hello) GetAnswers() int64 {
 		return x.Answers
 	}
 	return 0
+}
+
+func (x *Hello) GetDiverged() bool {
+	if x != nil {
+		return x.Diverged
+	}
+	return false
 }
 
 type Order struct {
@@ -2582,7 +2590,7 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\aversion\x18\x04 \x01(\fR\aversion\x12\x14\n" +
 	"\x05inode\x18\x05 \x01(\x06R\x05inode\x12\x1f\n" +
 	"\vchange_time\x18\x06 \x01(\x03R\n" +
-	"changeTime\"\xec\x01\n" +
+	"changeTime\"\x88\x02\n" +
 	"\x05Hello\x12\x15\n" +
 	"\x06job_id\x18\x01 \x01(\fR\x05jobId\x12\x1e\n" +
 	"\n" +
@@ -2596,7 +2604,8 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\x05unfit\x18\b \x01(\fR\x05unfit\x12\x14\n" +
 	"\x05terms\x18\t \x01(\fR\x05terms\x12\x18\n" +
 	"\aanswers\x18\n" +
-	" \x01(\x03R\aanswers\"u\n" +
+	" \x01(\x03R\aanswers\x12\x1a\n" +
+	"\bdiverged\x18\v \x01(\bR\bdiverged\"u\n" +
 	"\x05Order\x12\x18\n" +
 	"\awelcome\x18\x01 \x01(\x04R\awelcome\x12\x16\n" +
 	"\x06cancel\x18\x02 \x03(\x04R\x06cancel\x12\x18\n" +

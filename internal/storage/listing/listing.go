@@ -32,12 +32,11 @@ type Listing struct {
 	// Spooled is the copies of streams, in the order made. Each has its stream's name. A worker starts with the
 	// coordinator's, and so never reads a stream.
 	Spooled []plan.File
+	// Named is all the inputs that it has looked up, in that order.
+	Named []string
 	// Streams is a digest of all that this Listing has spooled, by which a resumed job tells that it got the same.
 	Streams xxh3.Hasher
 }
-
-// Len counts the inputs that have been looked up.
-func (in *Listing) Len() int { return len(in.Stored) + len(in.Spooled) }
 
 // Files returns the files of the named inputs, in order.
 func (in *Listing) Files(ctx context.Context, names []string) (plan.FileList, error) {
@@ -70,7 +69,7 @@ func (in *Listing) Find(ctx context.Context, name string) (plan.FileList, error)
 	if in.Stored == nil {
 		in.Stored = map[string]plan.FileList{}
 	}
-	in.Stored[name] = files
+	in.Stored[name], in.Named = files, append(in.Named, name)
 	return files, nil
 }
 
@@ -102,7 +101,7 @@ func (in *Listing) spool(ctx context.Context, name string) (plan.File, error) {
 		return file, fmt.Errorf("copy input %s: %w", name, err)
 	}
 	fmt.Fprint(&in.Streams, file.Size)
-	in.Spooled = append(in.Spooled, file)
+	in.Spooled, in.Named = append(in.Spooled, file), append(in.Named, name)
 	return file, nil
 }
 
