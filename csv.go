@@ -31,6 +31,10 @@ type CSV struct {
 	Null []string
 	// SkipRows is the number of rows above the table in each file that is read, blank ones included.
 	SkipRows int
+	// Hive says that a folder such as day=2026-01-01, in the name of a file that is read, gives a column.
+	Hive bool
+	// UnionByName says that a column which a file lacks is empty there. Some file must still have it.
+	UnionByName bool
 	// ReuseRecord says that the job keeps no []string that it is handed, though it may keep the strings. All rows can
 	// then share one slice, which is faster.
 	ReuseRecord bool
@@ -73,15 +77,23 @@ func ReadCSV[T any](job *Job, options CSV, inputs ...string) Data[T] {
 		var err error
 		columns, err = ReadCSVHeader(job, options, inputs...)
 		b.Fail(err)
+	} else if options.UnionByName {
+		names, err := ReadCSVHeader(job, options, inputs...)
+		if err == nil && names != nil {
+			_, err = format.MatchColumns(names, columns)
+		}
+		b.Fail(err)
 	}
 
-	table := format.CSVTable{Dialect: dialect, Columns: columns, Exact: all, Nulls: slices.Clone(options.Null)}
+	table := format.CSVTable{
+		Dialect: dialect, Columns: columns, Exact: all, Nulls: slices.Clone(options.Null), Hive: options.Hive, Union: options.UnionByName,
+	}
 	source := &format.CSVSource[T]{CSVTable: table, Fields: fields, Reuse: options.ReuseRecord, Flat: codec.IsFlat[T]()}
 	return wrapData(flow.Read[T](b, source, inputs))
 }
 
 // ReadCSVHeader returns the column names of the first of the inputs that has any, and that --skip-bad-files does not
-// leave out. Unlike a source, it reads at once.
+// leave out; or with UnionByName, those of all. Any of Hive folders come last. Unlike a source, it reads at once.
 func ReadCSVHeader(job *Job, options CSV, inputs ...string) ([]string, error) {
 	b := opaque.Unwrap(job)
 	env, dialect := b.Env(), options.dialect(b)
@@ -89,22 +101,12 @@ func ReadCSVHeader(job *Job, options CSV, inputs ...string) ([]string, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, f := range files.All() {
-		if skipped, err := env.Skips(f); err != nil {
-			return nil, err
-		} else if skipped {
-			continue
-		}
-		rows, err := env.Opener().Rows(plan.Whole(f), dialect, nil)
-		if err != nil {
+	return format.ColumnsOf(files, options.Hive, options.UnionByName, func(f plan.File) ([]string, error) {
+		if skipped, err := env.Skips(f); err != nil || skipped {
 			return nil, err
 		}
-		names := rows.Columns()
-		if err := rows.Close(); err != nil || len(names) > 0 {
-			return names, err
-		}
-	}
-	return nil, nil
+		return env.Opener().Header(f, dialect)
+	})
 }
 
 // WriteCSV writes each record, a struct or a []string as for [ReadCSV], as a row. Unless there is to be no header,
@@ -124,7 +126,8 @@ func WriteCSV[T any](in Data[T], options CSV, dir string) {
 			b.Misuse("WriteCSV needs Columns or NoHeader to write a []string")
 		}
 	}
-	flow.Write[T](data, &format.CSVSink[T]{Dialect: dialect, Top: string(header), Width: len(columns), Fields: fields}, dir)
+	sink := flow.Write[T](data, &format.CSVSink[T]{Dialect: dialect, Top: string(header), Width: len(columns), Fields: fields}, dir)
+	sink.Table = dialect.Table(options.DecimalComma)
 }
 
 // csvColumns returns the names of T's columns and, unless T is []string, its fields.

@@ -4,6 +4,7 @@ import (
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/plan"
 )
 
 // ReadJSON is the values of JSON Lines files, each line decoded into a T as by [encoding/json.Unmarshal], except that a number
@@ -18,5 +19,5 @@ func ReadJSON[T any](job *Job, inputs ...string) Data[T] {
 // WriteJSON writes each record as a line of JSON, as by [encoding/json.Marshal], but with <, > and & as they are. JSON cannot hold
 // a string that is not UTF-8, so one fails the job.
 func WriteJSON[T any](in Data[T], dir string) {
-	flow.Write[T](input("WriteJSON", in, flow.Accepts{Subfolders: true}), format.JSONSink[T]{}, dir)
+	flow.Write[T](input("WriteJSON", in, flow.Accepts{Subfolders: true}), format.JSONSink[T]{}, dir).Table.Format = plan.JSONLines
 }

@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"log/slog"
+	"math"
 
 	"github.com/dustin/go-humanize"
 
@@ -129,6 +130,9 @@ func (j *job) splittable(source plan.Source, file plan.File) bool {
 }
 
 func (j *job) cut(ctx context.Context, files plan.FileList, source plan.Source, splitSize int64) (plan.SplitList, error) {
+	if source.Cutting == plan.CutInOne {
+		return format.Cut(files, math.MaxInt64, func(plan.File) bool { return false }), nil
+	}
 	var ranges, uncut int64
 	var largest plan.File
 	for _, file := range files.All() {

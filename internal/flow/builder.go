@@ -27,6 +27,8 @@ type Env struct {
 	List  func(inputs []string) (plan.FileList, error)
 	Trial Trial
 
+	Budget memory.Budget // this process's, so a graph must not depend on it
+
 	ledger *memory.Ledger
 }
 

@@ -72,7 +72,8 @@ type (
 func Start(ctx context.Context, spec Spec, inputs *listing.Listing, budget memory.Budget) (*Building, error) {
 	inputs.Output = spec.Output
 	builder := &Builder{turns: make(chan turn), replies: make(chan reply), stopped: make(chan struct{}), env: Env{
-		Context: ctx, Inputs: spec.Inputs, Output: spec.Output, Settings: spec.Settings, FS: inputs.FS, ledger: memory.NewLedger(budget),
+		Context: ctx, Inputs: spec.Inputs, Output: spec.Output, Settings: spec.Settings, FS: inputs.FS,
+		Budget: budget, ledger: memory.NewLedger(budget),
 		List: func(names []string) (plan.FileList, error) { return inputs.Files(ctx, names) },
 	}}
 	b := &Building{builder: builder, done: make(chan struct{}), result: errors.New("the job's function called runtime.Goexit")}

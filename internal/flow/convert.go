@@ -1,5 +1,7 @@
 package flow
 
+import "slices"
+
 // pass is fuse for an operator of Thresh's own, which neither keeps nor changes a record, and so needs no copy of it.
 // open is also told which of in's nodes it is reading.
 func pass[T, U any](in Data[T], open func(t *Task, branch int, send func(U)) func(T)) Data[U] {
@@ -17,6 +19,16 @@ func pass[T, U any](in Data[T], open func(t *Task, branch int, send func(U)) fun
 		result.nodes = append(result.nodes, to)
 	}
 	return result
+}
+
+// Transform is an operator of Thresh's own, which is lent each record, and lends those that it sends. open sets it up
+// for one attempt.
+func Transform[T, U any](in Data[T], open func(t *Task, send func(U)) func(T), sides ...*Side) Data[U] {
+	in.nodes = slices.Clone(in.nodes)
+	for i, from := range in.nodes {
+		in.nodes[i] = withSides(in.Builder, from, sides)
+	}
+	return pass(in, func(t *Task, _ int, send func(U)) func(T) { return open(t, send) })
 }
 
 // Convert replaces each record with what convert returns for it.

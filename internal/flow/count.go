@@ -5,7 +5,7 @@ func Count[T any](in Data[T]) Data[int64] {
 	type all = struct{}
 	counts := pass(in, func(t *Task, _ int, send func(pair[all, int64])) func(T) {
 		var count int64
-		t.atEnd(func() { send(pair[all, int64]{Value: count}) })
+		t.AtEnd(func() { send(pair[all, int64]{Value: count}) })
 		return func(T) { count++ }
 	})
 	s, values := NewShuffle[all](in.Builder, "Count", []Option{{Partitions: new(1)}}), ValueCodec[int64](in.Builder)

@@ -157,9 +157,9 @@ func Public[H any](t *Task, wrap func(*task.Attempt) *H) *H {
 	return t.public.(*H)
 }
 
-// atEnd has finish called after the last record, unless the attempt has failed. The operators that come later in the
+// AtEnd has finish called after the last record, unless the attempt has failed. The operators that come later in the
 // stage are still open then.
-func (t *Task) atEnd(finish func()) {
+func (t *Task) AtEnd(finish func()) {
 	t.enclosing = append(t.enclosing, func(rest func()) {
 		if rest(); !t.Attempt.Failed() {
 			finish()

@@ -9,14 +9,19 @@ import (
 )
 
 // Write ends each stage that has records of in with a sink, in one of Thresh's own formats. An empty dir is stdout.
-func Write[T any](in Data[T], sink format.Sink[T], dir string) {
-	write(in, newOutput(in, dir, sink.Header()), encodeWith(in, sink))
+func Write[T any](in Data[T], sink format.Sink[T], dir string) *Sink {
+	return write(in, newOutput(in, dir, sink.Header()), task.SinkEdge{}, encodeWith(in, sink))
+}
+
+// WriteParts is Write for code that chooses its parts itself. open sets that up for one attempt.
+func WriteParts[T any](in Data[T], dir, header string, edge task.SinkEdge, open func(*Task, *task.SinkWriter) func(T)) *Sink {
+	return write(in, newOutput(in, dir, header), edge, func(t *Task, _ *node[T], writer *task.SinkWriter) func(T) { return open(t, writer) })
 }
 
 // writeForJob is Write for a sink that only the job itself reads.
 func writeForJob[T any](in Data[T], encoding format.Sink[T], sink *Sink) {
 	in.Builder.sinks = append(in.Builder.sinks, sink)
-	write(in, sink, encodeWith(in, encoding))
+	write(in, sink, task.SinkEdge{Lazy: true}, encodeWith(in, encoding))
 }
 
 func encodeWith[T any](in Data[T], sink format.Sink[T]) func(*Task, *node[T], *task.SinkWriter) func(T) {
@@ -26,8 +31,8 @@ func encodeWith[T any](in Data[T], sink format.Sink[T]) func(*Task, *node[T], *t
 }
 
 // WriteWith is Write for a format of the user's own, whose encoders need the task, and may keep their records.
-func WriteWith[T any](in Data[T], dir string, newEncoder func(*Task, io.Writer) (format.Encoder[T], error)) {
-	write(in, newOutput(in, dir, ""), func(t *Task, from *node[T], writer *task.SinkWriter) func(T) {
+func WriteWith[T any](in Data[T], dir string, newEncoder func(*Task, io.Writer) (format.Encoder[T], error)) *Sink {
+	return write(in, newOutput(in, dir, ""), task.SinkEdge{}, func(t *Task, from *node[T], writer *task.SinkWriter) func(T) {
 		return from.owning(t, openSink(t, writer, in.subfolder, func(out *format.Output) (format.Encoder[T], error) {
 			encoder, abandon, err := format.NewUserEncoder(out, func(part io.Writer) (format.Encoder[T], error) { return newEncoder(t, part) })
 			t.Attempt.Defer(abandon)
@@ -43,10 +48,11 @@ func newOutput[T any](in Data[T], dir, header string) *Sink {
 	return in.Builder.NewSink(dir, header)
 }
 
-func write[T any](in Data[T], sink *Sink, open func(*Task, *node[T], *task.SinkWriter) func(T)) {
+func write[T any](in Data[T], sink *Sink, kind task.SinkEdge, open func(*Task, *node[T], *task.SinkWriter) func(T)) *Sink {
+	kind.Lazy = kind.Lazy || in.subfolder != nil
 	for _, from := range in.nodes {
 		edge := from.stage.WriteSink(sink)
-		edge.Lazy = in.subfolder != nil || !sink.isOutput()
+		*edge = kind
 		from.addConsumer(func(t *Task) Receiver[T] {
 			writer := t.outputs.Sink(edge)
 			if writer == nil {
@@ -55,6 +61,7 @@ func write[T any](in Data[T], sink *Sink, open func(*Task, *node[T], *task.SinkW
 			return recordFunc[T](open(t, from, writer))
 		})
 	}
+	return sink
 }
 
 // openSink returns the function that encodes each record into the task's part, or into that of its subfolder.

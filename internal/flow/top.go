@@ -33,7 +33,7 @@ func Top[K, V, S any, P Pair[K, V]](in Data[P], n int, by func(V) S, given []Opt
 
 	writeShuffle(s, in, false, func(t *Task, writer *task.ShuffleWriter, route router) Receiver[P] {
 		best := leaders{n: n, byKey: map[string]*ranks{}, writer: writer, route: route}
-		t.atEnd(best.flush)
+		t.AtEnd(best.flush)
 		keys, ranker := &codec.Encoder[K]{Codec: s.keys}, ranking
 		return pairFunc[K, V, P](func(k K, v V) {
 			if t.Attempt.Failed() || n == 0 {

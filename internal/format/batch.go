@@ -1,6 +1,7 @@
 package format
 
 import (
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -32,6 +33,13 @@ type Batch struct {
 	// adjoins says of each column whether, in a bare batch, its cells come straight after those of the one before.
 	adjoins  []bool
 	endsInCR bool // a span may take in the CR of a CRLF
+
+	// A batch that was made of another has that one's place in the input. picked is its rows there.
+	origin *Batch
+	picked []uint16
+	// OnReject takes the bad rows of a batch that was not read, but computed.
+	OnReject func(row int, reason error)
+	size     int // of a batch that is not of text
 }
 
 // A span is a part of a text.
@@ -52,13 +60,59 @@ func (b *Batch) resize(rows int) {
 	}
 }
 
-// Size is how many bytes the rows were written in.
-func (b *Batch) Size() int { return b.rows[b.Len-1].end - b.rows[0].start }
+// Size is about how many bytes the rows were written in.
+func (b *Batch) Size() int {
+	switch {
+	case b.origin != nil:
+		return b.origin.Size()
+	case b.in == nil || b.in.ByRow:
+		return b.size
+	}
+	return b.rows[b.Len-1].end - b.rows[0].start
+}
+
+// Set makes b so many rows that were not read as text, and that take about size bytes.
+func (b *Batch) Set(columns [][]string, rows, size int) {
+	b.Columns, b.Len, b.size = columns, rows, size
+}
+
+// Pick makes b the given rows of another batch, with the given columns, which have a cell for each row of that. It
+// copies no text, so b lasts only as long as those do.
+func (b *Batch) Pick(from *Batch, columns [][]string, rows []uint16) {
+	b.Len, b.origin, b.picked, b.BareOf, b.NoControls = len(rows), from, rows, 0, false
+	b.Columns = slices.Grow(b.Columns[:0], len(columns))[:len(columns)]
+	for c, column := range columns {
+		cells := slices.Grow(b.Columns[c][:0], len(rows))[:len(rows)]
+		for i, row := range rows {
+			cells[i] = column[row]
+		}
+		b.Columns[c] = cells
+	}
+}
+
+// Offset is the place of a row in its file.
+func (b *Batch) Offset(row int) int64 {
+	switch {
+	case b.origin != nil:
+		return b.origin.Offset(int(b.picked[row]))
+	case b.in.ByRow:
+		return b.base + int64(row)
+	}
+	return b.base + int64(b.rows[row].start)
+}
+
+// Input is what the rows were read from, or nil.
+func (b *Batch) Input() *Input {
+	if b.origin != nil {
+		return b.origin.Input()
+	}
+	return b.in
+}
 
 // JoinNext makes each cell of a column run on to the end of that of column next, with the delimiters between, if that is
 // how the rows were written. The column must already run on to the one before next.
 func (b *Batch) JoinNext(column, next int) bool {
-	if b.BareOf == 0 || !b.adjoins[next] {
+	if b.BareOf == 0 || b.adjoins == nil || !b.adjoins[next] {
 		return false
 	}
 	cells, more := b.Columns[column], b.Columns[next]
@@ -81,8 +135,15 @@ func (b *Batch) row(i int) (offset int64, raw string) {
 
 // Reject sets a bad row aside, or fails the task if the job tolerates no more. Rows must be rejected in order.
 func (b *Batch) Reject(i int, reason error) {
-	b.in.Cursor.Offset, b.in.Cursor.Text = b.row(i)
-	b.in.Task.Reject(reason)
+	switch {
+	case b.origin != nil:
+		b.origin.Reject(int(b.picked[i]), reason)
+	case b.OnReject != nil:
+		b.OnReject(i, reason)
+	default:
+		b.in.Cursor.Offset, b.in.Cursor.Text = b.row(i)
+		b.in.Task.Reject(reason)
+	}
 }
 
 // handTo moves the cursor over the rows, emits the batch, and reports whether to go on.
@@ -92,7 +153,7 @@ func (b *Batch) handTo(emit func(*Batch)) bool {
 		return false
 	}
 	emit(b)
-	return b.in.Task.Pulse() == nil
+	return b.in.Task.Pulse() == nil && !b.in.Enough
 }
 
 // forget lets go of the rows, so that a long one does not live on while the next is read.

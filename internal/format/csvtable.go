@@ -2,6 +2,7 @@ package format
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -19,6 +20,9 @@ type CSVTable struct {
 	Columns []string
 	Exact   bool     // a file may have no other columns
 	Nulls   []string // cells that are read as empty, whatever spaces are around them
+	Hive    bool     // folders give columns too
+	// Union says that a column that a file lacks is empty there. Otherwise Several has the refusal say that it could be.
+	Union, Several bool
 }
 
 // Access implements Source. A line end may lie within a quoted cell, so tables are surveyed.
@@ -39,10 +43,13 @@ func (t *CSVTable) each(in *Input, reuse bool, use func(*Batch) bool) error {
 		return err
 	}
 	defer rows.Close() //nolint:errcheck // it is checked below, unless use panics
-	places, err := t.find(rows)
+	supply := t.supply(in, rows)
+	places, err := t.find(rows, supply.Rest())
 	if err != nil {
 		return err
 	}
+	goOn := true
+	take := func(b *Batch) { goOn = use(b) }
 	rows.ReadOnly(places)
 	if rows.HeaderSwallowsRows {
 		in.Task.Warn(swallowedRows)
@@ -52,9 +59,9 @@ func (t *CSVTable) each(in *Input, reuse bool, use func(*Batch) bool) error {
 	for i, place := range places {
 		b.adjoins = append(b.adjoins, i > 0 && place == places[i-1]+1 && !rows.parser.spaced && t.Nulls == nil)
 	}
-	for goOn := true; goOn; {
+	for goOn {
 		if batcher.next(b) {
-			goOn = use(t.emptyNulls(b))
+			supply.Lend(t.emptyNulls(b), take)
 			continue
 		}
 		if !rows.Next() {
@@ -62,7 +69,7 @@ func (t *CSVTable) each(in *Input, reuse bool, use func(*Batch) bool) error {
 		}
 		if in.Cursor.Offset, in.Cursor.Text = rows.Offset, rows.Raw; checkRow(in.Task, rows, places) {
 			batcher.setToLastRow(b)
-			goOn = use(t.emptyNulls(b))
+			supply.Lend(t.emptyNulls(b), take)
 		} else {
 			goOn = in.Next(rows.Offset, rows.Raw)
 		}
@@ -114,21 +121,44 @@ func (t *CSVTable) emptyNulls(b *Batch) *Batch {
 	return b
 }
 
-// find returns where each column is in the file's rows.
-func (t *CSVTable) find(rows *Rows) ([]int, error) {
+func (t *CSVTable) supply(in *Input, rows *Rows) *Supply {
+	supply := NewSupply(t.Columns)
+	if t.Hive {
+		supply.SetHive(in.Range.File.Name, strings.Clone)
+	}
+	if t.Union {
+		names := rows.Columns()
+		for i, name := range t.Columns {
+			if !supply.Has(i) && Lacks(names, name) {
+				supply.Set(i, "")
+			}
+		}
+	}
+	return supply
+}
+
+// find returns where each of the wanted columns is in the file's rows.
+func (t *CSVTable) find(rows *Rows, wanted []string) ([]int, error) {
 	names := rows.Columns()
 	if len(names) == 0 { // nor has it any rows
 		return nil, nil
 	}
-	places, err := rows.Find(t.Columns)
-	if err != nil || !t.Exact {
+	places, err := rows.Find(wanted)
+	if errors.As(err, new(*MissingColumnError)) && t.Several {
+		return nil, dataErrorf("%w%s", err, SuggestUnion)
+	} else if err != nil || !t.Exact {
 		return places, err
 	}
 	for _, place := range places {
 		names[place] = ""
 	}
-	if i := slices.IndexFunc(names, func(name string) bool { return name != "" }); i >= 0 {
-		return nil, rows.HeaderError(fmt.Errorf("column %q is not in the first file, which has %s", names[i], ListNames(t.Columns)))
+	if i := slices.IndexFunc(names, func(name string) bool { return name != "" && (!t.Hive || Lacks(t.Columns, name)) }); i >= 0 {
+		return nil, rows.HeaderError(ExtraColumnError(names[i], t.Columns))
 	}
 	return places, nil
+}
+
+// ExtraColumnError is for a column that would be lost, because the result has those of the first file.
+func ExtraColumnError(name string, first []string) error {
+	return fmt.Errorf("column %q is not in the first file, which has %s; to take the columns of all, use --union-by-name", name, ListNames(first))
 }

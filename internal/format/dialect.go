@@ -31,6 +31,11 @@ func (d Dialect) Validate() error {
 	return nil
 }
 
+// Table is what a manifest says of parts in a dialect that has a delimiter.
+func (d Dialect) Table(decimalComma bool) plan.Table {
+	return plan.Table{Format: plan.CSV, Delimiter: string(rune(d.Delimiter)), NoHeader: d.NoHeader, NoQuotes: d.NoQuotes, DecimalComma: decimalComma}
+}
+
 // DelimiterOf is the dialect's delimiter or, if it has none, a tab for a file named .tsv or .tab, and else a comma.
 func (d Dialect) DelimiterOf(f plan.File) byte {
 	if ext := Extension(f); ext == ".tsv" || ext == ".tab" {

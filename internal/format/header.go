@@ -7,6 +7,8 @@ import (
 	"strconv"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/thresh/thresh/internal/plan"
 )
 
 // Columns is the file's column names: those of its header without spaces around them, or else numbers from 1.
@@ -19,6 +21,40 @@ func (r *Rows) Columns() []string {
 		}
 	}
 	return names
+}
+
+// Header returns the column names of a file.
+func (o Opener) Header(f plan.File, d Dialect) ([]string, error) {
+	rows, err := o.Rows(plan.Whole(f), d, nil)
+	if err != nil {
+		return nil, err
+	}
+	return rows.Columns(), rows.Close()
+}
+
+// ColumnsOf returns the column names of the first file that has any or, for a union, those of all in the order that they
+// first come. With hive, those of the folders follow.
+func ColumnsOf(files plan.FileList, hive, union bool, header func(plan.File) ([]string, error)) ([]string, error) {
+	var own, ofFolders []string
+	seen := map[string]bool{}
+	isOld := func(name string) bool { return seen[looseName(name)] }
+	for _, f := range files.All() {
+		names, err := header(f)
+		if err != nil {
+			return nil, err
+		}
+		own = append(own, slices.DeleteFunc(slices.Clone(names), isOld)...)
+		for _, name := range names {
+			seen[looseName(name)] = true
+		}
+		if folders, _ := HiveColumns(f.Name); hive && len(names) > 0 {
+			ofFolders = append(ofFolders, slices.DeleteFunc(folders, func(name string) bool { return slices.Contains(ofFolders, name) })...)
+		}
+		if len(own) > 0 && !union {
+			break
+		}
+	}
+	return append(own, slices.DeleteFunc(ofFolders, isOld)...), nil
 }
 
 // Find returns where in the file's rows the wanted columns are.
@@ -35,7 +71,21 @@ func (r *Rows) HeaderError(err error) error {
 	return dataErrorf("%s: %w", r.place(r.first.Offset), err)
 }
 
-var errNoColumn = errors.New("no column")
+// MissingColumnError is a name that no column has.
+type MissingColumnError struct {
+	Name  string
+	Among []string
+}
+
+func (e *MissingColumnError) Error() string {
+	return fmt.Sprintf("no column %q among %s", e.Name, ListNames(e.Among))
+}
+
+// Lacks reports whether no column is found by a name.
+func Lacks(names []string, wanted string) bool {
+	loose := looseName(wanted)
+	return !slices.ContainsFunc(names, func(name string) bool { return looseName(name) == loose })
+}
 
 // MatchColumns returns the index in names of each wanted column. A name that is not there as it is may differ in
 // letter case and spaces. One that is there several times must be wanted as often, and they are then paired in order.
@@ -51,7 +101,7 @@ func MatchColumns(names, wanted []string) ([]int, error) {
 		}
 		switch len(candidates) {
 		case 0:
-			return nil, fmt.Errorf("%w %q among %s", errNoColumn, name, ListNames(names))
+			return nil, &MissingColumnError{name, names}
 		case 1:
 			found[i] = candidates[0]
 		case len(uses[name]):
@@ -93,9 +143,11 @@ func ListNames(names []string) string {
 
 // advice names the likely reasons why a column is missing.
 func (r *Rows) advice(err error) string {
-	switch raw, other := r.first.Raw, r.otherDelimiter(); {
-	case !errors.Is(err, errNoColumn):
+	missing, ok := errors.AsType[*MissingColumnError](err)
+	if !ok {
 		return ""
+	}
+	switch raw, other, near := r.first.Raw, r.otherDelimiter(), Suggest(missing.Name, missing.Among, r.r.File.Name); {
 	case strings.HasPrefix(raw, "{"):
 		return "; if the file is JSON Lines, use --format jsonl"
 	case raw == "[" || strings.HasPrefix(raw, "[{"):
@@ -106,6 +158,8 @@ func (r *Rows) advice(err error) string {
 		return "; without a header, columns go by number; if a title is above the table, use --skip-rows N"
 	case strings.Contains(raw, "\x00") || !utf8.ValidString(raw):
 		return "; the header is not UTF-8, so name its --encoding"
+	case near != "":
+		return near
 	}
 	return "; if a title is above the header, use --skip-rows N; if there is no header, --no-header"
 }

@@ -60,6 +60,9 @@ func packingOf(f plan.File, head string) Packing {
 			continue
 		}
 		found := Packing{p.name, "unpack or export it first"}
+		if strings.HasPrefix(head, "PAR1") {
+			found.Advice = "read it as Parquet, as a table command does with --format parquet"
+		}
 		if slices.Contains(zippedWorkbooks, Extension(f)) {
 			found.Name = "a workbook"
 		}

@@ -58,7 +58,7 @@ func checkBatches(t *testing.T, data string, o Options, table *CSVTable, splitSi
 		if err != nil {
 			return err
 		}
-		places, err := table.find(rows)
+		places, err := table.find(rows, table.Columns)
 		if err != nil {
 			return err
 		}

@@ -70,6 +70,10 @@ type Input struct {
 	Scratch string     // a local folder for temporary files
 	// Limit, if it is not zero, is how many bytes into the range records are wanted. The task then attends to each.
 	Limit int64
+	// Enough, once it is set, says that the task wants no more batches, of this range or any other.
+	Enough bool
+	// ByRow says that the cursor's offsets count the file's rows, and not its bytes.
+	ByRow bool
 	// EmptyRows counts the blank rows of a table that the Source has left out.
 	EmptyRows int64
 

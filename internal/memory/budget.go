@@ -19,6 +19,7 @@ const (
 	slotOverhead = 4 << 20 // a task's small buffers on the Go heap, and their garbage
 	minSlot      = 12 << 20
 	maxArena     = 4 << 30
+	maxPages     = 32 << 20
 	maxSpools    = 128 << 20
 )
 
@@ -52,6 +53,7 @@ type Needs struct {
 	Sorts     bool // it sorts its input
 	Shuffle   int  // the most that it is worth gathering for one spill; zero if it writes to no shuffle
 	Combiners int
+	Pages     bool // it writes Parquet
 }
 
 // Shares is an arena, cut up by purpose.
@@ -60,11 +62,15 @@ type Shares struct {
 	Sort      Block
 	Shuffle   Block
 	Combiners []Block
+	Pages     Block // of the row groups that are being written
 }
 
 // cut divides an arena among a task's needs.
 func (n Needs) cut(arena Block) Shares {
 	shares := Shares{Spools: arena.Take(min(len(arena)/16, maxSpools))}
+	if n.Pages {
+		shares.Pages = arena.Take(min(len(arena)/4, maxPages))
+	}
 	if n.Shuffle > 0 {
 		writing := len(arena)
 		if n.Sorts {
@@ -87,7 +93,7 @@ func (n Needs) cut(arena Block) Shares {
 
 // poison overwrites the start of each share, so that code which trusts what an earlier task left there goes wrong.
 func (s *Shares) poison() {
-	for _, block := range append([]Block{s.Spools, s.Sort, s.Shuffle}, s.Combiners...) {
+	for _, block := range append([]Block{s.Spools, s.Sort, s.Shuffle, s.Pages}, s.Combiners...) {
 		for i := range min(len(block), 16<<10) {
 			block[i] = 0xa5
 		}

@@ -3,6 +3,7 @@
 //	--memory ─┬─ room for garbage                  collector.go
 //	          └─ each slot ─┬─ small heap buffers  budget.go
 //	                        └─ its arena ─┬─ spools
+//	                                      ├─ Parquet pages
 //	                                      ├─ sorting
 //	                                      ├─ shuffle buffers
 //	                                      └─ combiners

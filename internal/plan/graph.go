@@ -68,6 +68,7 @@ const (
 	CutSurveyed Cutting = "surveyed" // it can, but only from the start of a split, after a survey
 	CutSeekable Cutting = "seekable" // a reader that can seek finds the blocks that start in a range
 	CutNever    Cutting = "never"
+	CutInOne    Cutting = "in one" // nor are they shared out: one task reads them all, and so can stop when it has enough
 )
 
 // Routing says which task of the next stage a record goes to.

@@ -120,6 +120,7 @@ func (a *Attempt) needs() memory.Needs {
 		Windows: slices.ContainsFunc(a.assignment.Split, func(r plan.Range) bool { return format.NeedsWindow(r.File) }),
 		Sorts:   a.stage.Shuffle != plan.None && a.env.Plan.Shuffles[a.stage.Shuffle].Routing != plan.Forward,
 	}
+	needs.Pages = slices.ContainsFunc(a.code.Sinks, func(edge *SinkEdge) bool { return edge.Pages })
 	for _, edge := range a.code.Shuffles {
 		if edge.Combined {
 			needs.Combiners++

@@ -45,7 +45,7 @@ func (s *Split[T]) Each(use func(record T)) error {
 		a.stats.BytesIn += r.End - r.Start
 		a.stats.EmptyRows += in.EmptyRows
 		a.leaveInput()
-		if err := a.Pulse(); err != nil {
+		if err := a.Pulse(); err != nil || in.Enough {
 			return err
 		}
 	}

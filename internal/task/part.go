@@ -32,6 +32,7 @@ type Part struct {
 	number  int
 	file    *output.PartWriter // nil until there is something to write
 	records int64
+	written int64
 	// flushAt is the length of Buffer from which EndRecord has more to do than count. If it is zero, it always has.
 	flushAt int
 
@@ -56,6 +57,15 @@ func (p *Part) EndRecord(err error) {
 		p.flush(err)
 	}
 }
+
+// EndRecords is EndRecord for any number of them, even none.
+func (p *Part) EndRecords(count int, err error) {
+	p.records += int64(count) - 1
+	p.EndRecord(err)
+}
+
+// Size is how many bytes the part has been given, before any compression.
+func (p *Part) Size() int64 { return p.written + int64(len(p.Buffer)) }
 
 func (p *Part) flush(err error) {
 	switch p.attempt.FailRecord(err); {
@@ -110,7 +120,7 @@ func (p *Part) write(data []byte) (err error) {
 			return &protocol.Failure{Message: plan.TooLarge(sink.Place).Error(), Permanent: true}
 		}
 	}
-	if len(data) > 0 {
+	if p.written += int64(len(data)); len(data) > 0 {
 		_, err = p.file.Write(data)
 	}
 	return err

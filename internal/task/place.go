@@ -59,6 +59,8 @@ func (a *Attempt) place() string {
 		return fmt.Sprintf("index %d", offset)
 	case file == "" || offset == format.NoOffset:
 		return file
+	case a.input != nil && a.input.ByRow:
+		return fmt.Sprintf("%s, row %d", file, offset+1)
 	}
 	if line, known := a.line(); known {
 		return fmt.Sprintf("%s:%d", file, line)

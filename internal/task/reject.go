@@ -18,6 +18,7 @@ type rejection struct {
 	File    string `json:"file,omitempty"`
 	Line    int64  `json:"line,omitempty"`
 	Offset  *int64 `json:"offset,omitempty"`
+	Row     int64  `json:"row,omitempty"`
 	Key     string `json:"key,omitempty"`
 	Reason  string `json:"reason"`
 	// JSON strings hold only Unicode, so any other record is kept as base64.
@@ -46,6 +47,8 @@ func (a *Attempt) Reject(reason error, describe func() string) {
 	entry := rejection{File: a.cursor.File, Reason: reason.Error()}
 	if key, reducing := a.shortKeyText(); reducing {
 		entry.Key = key
+	} else if a.input != nil && a.input.ByRow {
+		entry.Row = a.cursor.Offset + 1
 	} else if a.cursor.File != "" && a.cursor.Offset != format.NoOffset {
 		entry.Offset = &a.cursor.Offset
 		entry.Line, _ = a.line()

@@ -27,14 +27,19 @@ func PartName(number int) string { return fmt.Sprintf("part-%05d", number) }
 type SinkEdge struct {
 	// Lazy leaves out a part that has no records. An edge that writes to subfolders must be lazy.
 	Lazy bool
+	// Series says that a task may write several parts in a folder, one after another. Each then has a second number.
+	Series bool
+	// Pages says that the code needs memory in which to gather a file's columns.
+	Pages bool
 }
 
 // SinkWriter is a SinkEdge, open for one attempt. It writes either the task's one part, or its part in each subfolder.
 type SinkWriter struct {
-	attempt *Attempt
-	sink    int
-	number  int // of the task's parts
-	lazy    bool
+	attempt  *Attempt
+	sink     int
+	number   int // of the task's parts
+	edge     *SinkEdge
+	finished map[string]int // how many of a series have been, by subfolder
 
 	parts    map[string]*Part // by subfolder; the one at the top is under ""
 	buffered int              // by the parts in subfolders together
@@ -42,11 +47,12 @@ type SinkWriter struct {
 
 func (a *Attempt) newSinkWriter(index int) *SinkWriter {
 	return &SinkWriter{
-		attempt: a,
-		sink:    a.stage.ToSinks[index],
-		number:  a.env.Plan.FirstPart(plan.Edge{Stage: a.Task().Stage, Index: index}) + a.Task().Index,
-		lazy:    a.code.Sinks[index].Lazy,
-		parts:   map[string]*Part{},
+		attempt:  a,
+		sink:     a.stage.ToSinks[index],
+		number:   a.env.Plan.FirstPart(plan.Edge{Stage: a.Task().Stage, Index: index}) + a.Task().Index,
+		edge:     a.code.Sinks[index],
+		finished: map[string]int{},
+		parts:    map[string]*Part{},
 	}
 }
 
@@ -101,14 +107,31 @@ func (w *SinkWriter) newPart(folder string) *Part {
 	if folder != "" {
 		name = folder + "/" + name
 	}
-	p := a.newPart(w.sink, name, w.number)
-	if sink := &a.env.Plan.Sinks[w.sink]; sink.Path != "" { // stdout gets the header once, from the driver
+	if w.edge.Series {
+		name += fmt.Sprintf("-%05d", w.finished[folder])
+	}
+	sink := &a.env.Plan.Sinks[w.sink]
+	p := a.newPart(w.sink, name+sink.Extension, w.number)
+	if sink.Path != "" && sink.Table.Format != plan.Parquet { // stdout gets the header from the driver, and Parquet compresses itself
 		p.spec.Compression = a.Settings().Compression
 		p.Buffer, p.noted = append(p.Buffer, sink.Header...), len(sink.Header)
 	}
 	w.parts[folder] = p
 	return p
 }
+
+// Finish completes the part in a subfolder, or at the top. The next that is asked for there follows it in the series.
+func (w *SinkWriter) Finish(folder string) {
+	p := w.parts[folder]
+	p.finish()
+	delete(w.parts, folder)
+	if w.finished[folder]++; p.siblings != nil {
+		w.buffered -= p.noted
+	}
+}
+
+// Pages is the attempt's memory for gathering columns, if the edge has asked for it.
+func (w *SinkWriter) Pages() []byte { return w.attempt.memory.Pages }
 
 // noteBuffered follows each record in a subfolder. When all of them together hold too much, it flushes them.
 func (w *SinkWriter) noteBuffered(p *Part) {
@@ -129,7 +152,7 @@ func (w *SinkWriter) noteBuffered(p *Part) {
 
 func (w *SinkWriter) close() {
 	for _, folder := range slices.Sorted(maps.Keys(w.parts)) {
-		if p := w.parts[folder]; p.records > 0 || !w.lazy {
+		if p := w.parts[folder]; p.records > 0 || !w.edge.Lazy {
 			p.finish()
 		}
 	}

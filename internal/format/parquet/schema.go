@@ -183,6 +183,9 @@ func (f *Field) Fields() []*Field {
 	return f.children
 }
 
+// IsMap reports whether the field is a map, whose cells are objects.
+func (f *Field) IsMap() bool { return f.shape == mapShape }
+
 // IsNullable reports whether the field itself may be null.
 func (f *Field) IsNullable() bool { return f.nullable }
 

@@ -104,6 +104,16 @@ func unfit(f *Field, text string, why error) error {
 	return fmt.Errorf("%.60q %w", text, why)
 }
 
+// Respell appends the cell that a text would be read back as, had it been written as a field that is a leaf.
+func (f *Field) Respell(dst []byte, text string) ([]byte, error) {
+	var room [32]byte
+	raw, err := f.parse(room[:0], text)
+	if err != nil {
+		return dst, unfit(f, text, err)
+	}
+	return f.spell(dst, raw), nil
+}
+
 // Add adds a batch of rows, given its cells by column. After an *UnfitError it has added none of them.
 func (w *Writer) Add(columns [][]string, rows int) error {
 	for i := range w.columns {
