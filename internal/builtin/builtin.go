@@ -35,8 +35,11 @@ An INPUT is a file, a folder, a quoted glob, an s3:// URL, or - for stdin. Files
 		indexJob(),
 		grepJob(),
 		sortJob(),
+		selectJob(),
 		groupJob(),
 		joinJob(),
+		topJob(),
+		dedupJob(),
 		streamJob(),
 		hadoopJob(),
 	}}

@@ -1,6 +1,7 @@
 package builtin
 
 import (
+	"cmp"
 	"iter"
 	"strings"
 
@@ -11,15 +12,17 @@ import (
 	"github.com/thresh/thresh/internal/cli"
 	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/table"
 )
 
 func sortJob() cli.Job {
 	cmd := &cobra.Command{
 		Use:   "sort [flags] INPUT...",
-		Short: "Sort lines",
+		Short: "Sort lines, or the rows of a table",
 		Long: `Print what LC_ALL=C sort -s prints: lines in byte order of their keys, and in input order where keys are equal.
-It sorts lines, and knows nothing of quoting in CSV. The parts, one after another, are in order.`,
-		Example: "  thresh sort --memory 256MiB -o sorted huge.txt\n  thresh sort -t '\\t' -k 2,2nr -k 1,1 counts/\n  du -h | thresh sort -h -",
+With --by it sorts a table instead, and keeps its header and quotes; empty cells come last.
+The parts, one after another, are in order.`,
+		Example: "  thresh sort --memory 256MiB -o sorted huge.txt\n  thresh sort -t '\\t' -k 2,2nr -k 1,1 counts/\n  du -h | thresh sort -h -\n  thresh sort --by country,amount:nr sales.csv",
 		Args:    cobra.ArbitraryArgs,
 	}
 	f := cmd.Flags()
@@ -34,7 +37,23 @@ It sorts lines, and knows nothing of quoting in CSV. The parts, one after anothe
 	unique := f.BoolP("unique", "u", false, "print only the first line for each key")
 	f.BoolP("stable", "s", false, "changes nothing: the sort is always stable")
 	cli.ShareHelpShorthand(cmd, func(args []string) bool { return len(args) > 0 })
+	forLines, forTables := pflag.NewFlagSet("", pflag.ContinueOnError), pflag.NewFlagSet("", pflag.ContinueOnError)
+	forLines.AddFlagSet(f)
+	by, tableOptions := f.StringSlice("by", nil, orderUsage), tableFlags(forTables)
+	forTables.SortFlags = false
+	f.AddFlagSet(forTables)
 	return cli.Job{Command: cmd, Prepare: func(args []string, config *driver.Config) error {
+		if f.Changed("by") {
+			if name := firstGiven(forLines, "stable"); name != "" || len(*by) == 0 {
+				return plan.Usagef("--by takes columns, each with its own letters as in amount:nr, and none of the flags for lines, such as --%s", cmp.Or(name, "key"))
+			}
+			options, err := tableOptions()
+			config.Inputs, config.Build = args, fallible(func(job *thresh.Job) error { return table.Sort(job, options, *by) })
+			return err
+		}
+		if name := firstGiven(forTables, ""); name != "" {
+			return plan.Usagef("--%s is for sorting a table, which needs --by", name)
+		}
 		if f.Changed("field-separator") && *separator == "" {
 			return plan.Usagef("-t must not be empty")
 		}
@@ -52,6 +71,16 @@ It sorts lines, and knows nothing of quoting in CSV. The parts, one after anothe
 		})
 		return nil
 	}}
+}
+
+// firstGiven is the name of one of some flags that was given, other than except; or else empty.
+func firstGiven(flags *pflag.FlagSet, except string) (name string) {
+	flags.VisitAll(func(f *pflag.Flag) {
+		if f.Changed && f.Name != except {
+			name = cmp.Or(name, f.Name)
+		}
+	})
+	return name
 }
 
 // lettersGiven is those of a key's letters that are set as flags.

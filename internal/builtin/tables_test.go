@@ -147,7 +147,7 @@ func TestTableCommands(t *testing.T) {
 		{command: "group --by k", inputs: []string{"v, k\n1, \"a,b\"\n"}, err: "a space before its opening quote"},
 		{command: "group --by k", inputs: []string{`{"k":1}`}, err: "use --format jsonl"},
 		{command: "group --no-header --by 1", inputs: []string{"a\tb\n"}, err: "give --format"},
-		{command: "group --count", inputs: []string{"k\n"}, err: "--by"},
+		{command: "group", inputs: []string{"k\n"}, err: "--by"},
 		{command: "group --by k --delimiter ab", inputs: []string{"k\n"}, err: "one ASCII character"},
 		{
 			command: "group " + jsonl + "--by k --count --sum v --max t",

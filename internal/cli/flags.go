@@ -78,13 +78,13 @@ func (j *jobFlags) register(flags *pflag.FlagSet) {
 		f.Var(Positive(&c.Reducers), "reducers", "number of partitions (default: by the size of the input)")
 		f.StringVar(&c.Settings.Format.Encoding, "encoding", "", "`NAME` of the input's encoding, such as latin1 (default: bytes as they are)")
 		f.Var(escaped(&c.Settings.Format.Separator), "record-separator", `ends a record in place of LF and CRLF, such as '\0'`)
-		f.Var(size(&c.Settings.Format.MaxRecord), "max-record", "refuse longer records (default 64MiB)")
+		f.Var(Size(&c.Settings.Format.MaxRecord), "max-record", "refuse longer records (default 64MiB)")
 		f.Int64Var(&c.Settings.SkipBadRecords, "skip-bad-records", 0, "set up to `N` bad records aside, in _rejected.jsonl")
 		f.Int64Var(&c.Settings.SkipBadFiles, "skip-bad-files", 0, "leave up to `N` damaged files out, and list them in _rejected.jsonl")
 	})
 	addGroup(flags, groupResources, func(f *pflag.FlagSet) {
 		registerResources(f, &c.Resources)
-		f.Var(size(&c.SplitSize), "split-size", "input for each map task (default: at most 64MiB)")
+		f.Var(Size(&c.SplitSize), "split-size", "input for each map task (default: at most 64MiB)")
 	})
 	addGroup(flags, groupRecovery, func(f *pflag.FlagSet) {
 		f.BoolVar(&c.Resume, "resume", false, "continue this job after a kill or a failure")
@@ -112,7 +112,7 @@ func (j *jobFlags) register(flags *pflag.FlagSet) {
 }
 
 func registerResources(f *pflag.FlagSet, r *worker.Resources) {
-	f.Var(size(&r.Memory), "memory", "budget for each process, such as 256MiB (default: a quarter of the machine's)")
+	f.Var(Size(&r.Memory), "memory", "budget for each process, such as 256MiB (default: a quarter of the machine's)")
 	f.Var(Positive(&r.Slots), "slots", "tasks at once in each process (default: the usable cores)")
 	f.StringVar(&r.Workdir, "workdir", "", "keep scratch data in this `DIR` (default: $TMPDIR, /tmp or /var/tmp)")
 }

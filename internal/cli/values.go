@@ -60,8 +60,8 @@ func Positive(target *int) pflag.Value {
 	}, strconv.Itoa}
 }
 
-// size is a flag for a number of bytes. As with sort and dd, 1K and 1KiB are 1,024, and 1KB is 1,000.
-func size(target *int64) pflag.Value {
+// Size is a flag for a number of bytes. As with sort and dd, 1K and 1KiB are 1,024, and 1KB is 1,000.
+func Size(target *int64) pflag.Value {
 	return value[int64]{target, "SIZE", func(text string) (int64, error) {
 		if text != "" && strings.ContainsAny(text[len(text)-1:], "kmgtKMGT") {
 			text += "iB"

@@ -90,6 +90,15 @@ func (b *Batch) Pick(from *Batch, columns [][]string, rows []uint16) {
 	}
 }
 
+// Release lets go of the text of a batch that was picked, if that is long.
+func (b *Batch) Release() {
+	if b.Size() > memory.LongRecord {
+		for _, column := range b.Columns {
+			clear(column)
+		}
+	}
+}
+
 // Offset is the place of a row in its file.
 func (b *Batch) Offset(row int) int64 {
 	switch {

@@ -33,7 +33,7 @@ func (g *grouping) advice(text string, o operation) string {
 	case g.notation.Thousands != 0 && strings.ContainsRune(text, g.notation.Thousands):
 		advice = fmt.Sprintf(" under --thousands %q", string(g.notation.Thousands))
 	}
-	if o != adding {
+	if o.takesDates() {
 		advice += ", nor a date like 2024-05-31"
 	}
 	if len(text) <= len("(not available)") && !strings.ContainsAny(text, "0123456789") {

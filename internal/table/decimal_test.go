@@ -20,8 +20,8 @@ var numberPattern = regexp.MustCompile(`^[-+]?(\d+\.?\d*|\.\d+)([eE][-+]?\d+)?$`
 
 var plainPattern = regexp.MustCompile(`^-?\d{1,18}(\.\d{1,18})?$`)
 
-// aggregate takes numbers the way of a job: it combines those that fit a tally, in a random grouping.
-func aggregate(random *rand.Rand, f Function, numbers []string) string {
+// aggregateOf takes numbers the way of a job: it combines those that fit a tally, in a random grouping.
+func aggregateOf(random *rand.Rand, f Function, numbers []string) string {
 	var small []tally
 	var large []string
 	for _, text := range numbers {
@@ -114,17 +114,17 @@ func checkNumbers(t *testing.T, cells []string) {
 	checkShorts(t, numbers)
 	random := rand.New(rand.NewPCG(1, 2))
 	for f, want := range map[Function]*big.Rat{Sum: sum, Min: slices.MinFunc(values, (*big.Rat).Cmp), Max: slices.MaxFunc(values, (*big.Rat).Cmp)} {
-		text := aggregate(random, f, numbers)
+		text := aggregateOf(random, f, numbers)
 		if got, ok := new(big.Rat).SetString(text); !ok || got.Cmp(want) != 0 || got.Sign() == 0 && text[0] == '-' {
 			t.Fatalf("the %s of %q is %s, want %v", f, numbers, text, want)
 		}
-		if again := aggregate(random, f, numbers); again != text {
+		if again := aggregateOf(random, f, numbers); again != text {
 			t.Fatalf("the %s of %q is %s in one order, and %s in another", f, numbers, text, again)
 		}
 	}
 	mean, _ := sum.Quo(sum, big.NewRat(int64(len(numbers)), 1)).Float64()
 	if size := math.Abs(mean); size > 1e-300 && size < 1e300 {
-		if got, want := aggregate(random, Mean, numbers), strconv.FormatFloat(mean, 'f', -1, 64); got != want {
+		if got, want := aggregateOf(random, Mean, numbers), strconv.FormatFloat(mean, 'f', -1, 64); got != want {
 			t.Fatalf("the mean of %q is %s, want %s", numbers, got, want)
 		}
 	}
@@ -152,7 +152,7 @@ func FuzzAggregates(f *testing.F) {
 }
 
 func TestASumThatComesWithoutItsCountIsKept(t *testing.T) {
-	g := &grouping{measures: []measure{{operation: adding}}, aggregates: []Aggregate{{Function: Mean}}, measureOf: []int{0}}
+	g := &grouping{measures: []measure{{operation: adding}}, aggregates: []aggregate{{Function: Mean}}}
 	g.layout = g.newSumLayout()
 	reader, sums := g.newValueReader(), accumulatorsIn(make([]byte, accumulatorsSize(1)))
 	for _, row := range [][]short{{newShort(55, 1), 0}, {0, newShort(2, 0)}} {

@@ -18,33 +18,36 @@ const maxSearchedBytes = 1 << 30
 // fieldSearch looks for fields among objects. Any one object may lack a field, so a misspelt or changed name would
 // otherwise be taken for a column of nulls. The search seldom passes the first line.
 type fieldSearch struct {
-	missing  []string // as cells
-	first    string   // the fields of the first object with any, for a message; empty until then
-	searched int64    // bytes
+	missing         []string // as cells
+	first           string   // the fields of the first object with any, for a message; empty until then
+	names           []string // those and the fields within them, for a suggestion
+	searched, limit int64    // bytes
 }
 
-func newFieldSearch(names []string) *fieldSearch { return &fieldSearch{missing: slices.Clone(names)} }
+func newFieldSearch(names []string) *fieldSearch {
+	return &fieldSearch{missing: slices.Clone(names), limit: maxSearchedBytes}
+}
 
 // note takes in an object, and reports whether every field has now been found.
 func (s *fieldSearch) note(object string) bool {
 	s.searched += int64(len(object))
 	if s.first == "" && strings.Contains(object, `"`) {
-		s.first = listFields(object)
+		s.noteFirst(object)
 	}
 	if s.mayAdvance(object) {
-		for m := range cell.Members(object) {
-			s.missing = slices.DeleteFunc(s.missing, func(name string) bool { return name == m.Name })
-		}
+		s.missing = slices.DeleteFunc(s.missing, func(name string) bool { return cell.Field(object, name[1:]) != "" })
 	}
 	return len(s.missing) == 0
 }
 
 // mayAdvance is a quick test that line may have a missing field. With an escape, a name may be spelt in any way.
 func (s *fieldSearch) mayAdvance(line string) bool {
-	return strings.Contains(line, `\`) || slices.ContainsFunc(s.missing, func(name string) bool { return strings.Contains(line, name) })
+	return strings.Contains(line, `\`) || slices.ContainsFunc(s.missing, func(name string) bool {
+		return strings.Contains(line, name[strings.LastIndexByte(name, '.')+1:])
+	})
 }
 
-func (s *fieldSearch) goesOn() bool { return len(s.missing) > 0 && s.searched < maxSearchedBytes }
+func (s *fieldSearch) goesOn() bool { return len(s.missing) > 0 && s.searched < s.limit }
 
 // read searches lines, and closes them. It calls pulse, which may stop it, for each line.
 func (s *fieldSearch) read(lines *format.Lines, pulse func() error) error {
@@ -64,12 +67,28 @@ func (s *fieldSearch) read(lines *format.Lines, pulse func() error) error {
 	return cmp.Or(err, lines.Err(), lines.Close())
 }
 
-func listFields(object string) string {
-	var names []string
-	for m := range cell.Members(object) {
-		names = append(names, m.Name[1:])
+func (s *fieldSearch) noteFirst(object string) {
+	var outer []string
+	for m := range cell.Members(strings.Clone(object)) {
+		outer = append(outer, m.Name[1:])
+		if m.Value[0] == '{' {
+			for inner := range cell.Members(m.Value) {
+				s.names = append(s.names, m.Name[1:]+"."+inner.Name[1:])
+			}
+		}
 	}
-	return format.ListNames(names)
+	s.first, s.names = format.ListNames(outer), append(outer, s.names...)
+}
+
+// startHasField reports whether an object in the first MiB of a file has a field.
+func startHasField(env *flow.Env, f plan.File, name string) (bool, error) {
+	lines, err := env.Opener().Lines(plan.Whole(f))
+	if err != nil {
+		return false, err
+	}
+	s := &fieldSearch{missing: []string{cell.OfText(name)}, limit: 1 << 20}
+	err = s.read(lines, func() error { return nil })
+	return len(s.missing) == 0, err
 }
 
 // checkFields refuses a field, given as a cell, that no object of any file has.
@@ -89,13 +108,14 @@ func checkFields(env *flow.Env, files plan.FileList, names []string) error {
 			return err
 		}
 	}
-	switch {
-	case len(s.missing) == 0, s.first == "": // the latter if there are no rows, or only bad ones
+	if len(s.missing) == 0 || s.first == "" { // the latter if there are no rows, or only bad ones
 		return nil
-	case !s.goesOn():
-		return fmt.Errorf(`no object in the first GiB of the input has the field %s"; the first has %s`, s.missing[0], s.first)
 	}
-	return fmt.Errorf(`%s: no object has the field %s"; the first has %s`, files.At(0).Name, s.missing[0], s.first)
+	advice := s.first + format.Suggest(s.missing[0][1:], s.names, files.At(0).Name)
+	if !s.goesOn() {
+		return fmt.Errorf(`no object in the first GiB of the input has the field %s"; the first has %s`, s.missing[0], advice)
+	}
+	return fmt.Errorf(`%s: no object has the field %s"; the first has %s`, files.At(0).Name, s.missing[0], advice)
 }
 
 // finishAndWarn is called once the objects of a range that starts its file have been noted. It searches the rest of the

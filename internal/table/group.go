@@ -6,6 +6,7 @@ import (
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/codec"
+	"github.com/thresh/thresh/internal/codec/decimal"
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/format/cell"
@@ -26,14 +27,29 @@ const (
 	Max      Function = "max"
 	Mean     Function = "mean"
 	Distinct Function = "distinct"
+	Median   Function = "median"
+	Quantile Function = "quantile"
+	Stddev   Function = "stddev"
+	Corr     Function = "corr"
 )
 
-var operations = map[Function]operation{Sum: adding, Mean: adding, Min: keepingLeast, Max: keepingGreatest, Distinct: countingDistinct}
+var operations = map[Function]operation{
+	Sum: adding, Mean: adding, Stddev: adding, Min: keepingLeast, Max: keepingGreatest, Distinct: countingDistinct, Median: listing, Quantile: listing,
+}
 
 // Aggregate is one column of Group's result.
 type Aggregate struct {
 	Function Function
-	Column   string // empty for Count
+	// Argument is [NAME=]COL, with :P after it for Quantile and ,COL for Corr. It is empty for Count.
+	Argument string
+}
+
+// aggregate is an Aggregate, planned.
+type aggregate struct {
+	Function
+	measure int
+	moments []int          // the measures of Stddev or Corr
+	share   decimal.Number // of the numbers that lie below a quantile
 }
 
 // maxMeasures lets one byte of a key say which measure it is for.
@@ -42,21 +58,22 @@ const maxMeasures = 255
 // A measure is an operation on a column, which several aggregates may share.
 type measure struct {
 	operation operation
-	column    int // in grouping.columns
+	column    int // in grouping.columns, or past those in grouping.products
 }
 
 // grouping is the plan of a Group. Its records have keys of two kinds:
 //
 //	KEY                        for a number of rows, with a tally of each measure; or for a row of shorts
-//	KEY keyEnd MEASURE CELL    for the count of a cell that a tally cannot hold: a distinct value, a huge number or a date
+//	KEY keyEnd MEASURE CELL    for the count of a cell that a tally cannot hold: a distinct value, a huge number or a date;
+//	                           or of a number, by its sort key, among those whose quantiles are wanted
 //
 // Those of one KEY share a partition and sort together, so a last pass folds them into a row, in constant memory.
 type grouping struct {
 	columns    []string // that are read: the key's come first
 	keyWidth   int
+	products   []product
 	measures   []measure
-	aggregates []Aggregate
-	measureOf  []int      // by aggregate
+	aggregates []aggregate
 	layout     *sumLayout // nil unless all the aggregates are sums of some kind
 	names      []string   // by aggregate, as cells of JSON
 	json       bool
@@ -64,53 +81,64 @@ type grouping struct {
 	notation   codec.Notation
 }
 
-// Group writes a row for each distinct key in the columns by.
+// Group writes a row for each distinct key in the columns by. Without any, it writes one row.
 func Group(job *thresh.Job, options Options, by []string, aggregates []Aggregate) error {
-	in, err := open(job, options, job.Inputs())
+	in, err := openAlone(job, options)
 	if err != nil {
 		return err
 	}
-	g := &grouping{columns: slices.Clone(by), keyWidth: len(by), aggregates: aggregates, json: in.json, spelling: in.spelling()}
-	g.notation = codec.NewNotation(options.DecimalComma, options.Thousands)
-	header := slices.Clone(by)
-	for _, a := range aggregates {
-		if a.Function == Count {
-			header, g.measureOf = append(header, string(Count)), append(g.measureOf, 0)
-			continue
+	g := &grouping{columns: slices.Clone(by), keyWidth: len(by), json: in.spelt(), notation: in.notation()}
+	requests := make([]request, len(aggregates))
+	for i, a := range aggregates {
+		if requests[i], err = in.parseAggregate(a); err != nil {
+			return err
 		}
-		header = append(header, string(a.Function)+"_"+a.Column)
-		g.measureOf = append(g.measureOf, number(&g.measures, measure{operations[a.Function], number(&g.columns, a.Column)}))
+		for _, name := range requests[i].columns {
+			number(&g.columns, name)
+		}
+	}
+	t, err := in.read(g.columns)
+	if err != nil {
+		return err
+	}
+	columns := slices.Clone(t.columns[:len(by)])
+	for _, r := range requests {
+		columns = append(columns, g.plan(r, t.columns))
 	}
 	if len(g.measures) > maxMeasures {
 		return plan.Usagef("group takes at most %d aggregates", maxMeasures)
 	}
-	g.layout = g.newSumLayout()
-	rows, err := in.read(g.columns)
-	if err != nil {
-		return err
-	}
-	header = distinctNames(header, 0, "_2")
-	g.names = cell.OfTexts(header[len(by):])
+	makeNamesDistinct(columns, 0, "_2")
+	g.layout, g.names, g.spelling = g.newSumLayout(), cell.OfTexts(namesOf(columns[len(by):])), in.spelling(columns, len(by))
+	return in.writeResults(g.run(t.rows, in.shuffleOptions(len(by))), g.spelling, columns, len(by), false)
+}
 
-	s := flow.NewShuffle[string](rows.Builder, "group", nil)
+func (g *grouping) run(rows rows, options []flow.Option) flow.Data[result] {
+	s := flow.NewShuffle[string](rows.Builder, "group", options)
 	flow.WriteEncoded(s, rows, true, func(a *task.Attempt, writer *task.ShuffleWriter) func(*format.Batch) {
 		return g.newTallier(a, writer).add
 	})
-	aggregate := func(a *task.Attempt, space memory.Block, put func(key, value []byte)) shuffle.Aggregator {
-		return g.newGroupTable(space, 0, put, a.Fail)
+	var aggregator task.NewAggregator
+	if !g.uses(listing) { // whose records seldom repeat
+		aggregator = func(a *task.Attempt, space memory.Block, put func(key, value []byte)) shuffle.Aggregator {
+			return g.newGroupTable(space, 0, put, a.Fail)
+		}
 	}
-	results := flow.ReadAggregated(s, aggregate, func(t *flow.Task, groups *flow.Groups[string], send func(result)) {
+	return flow.ReadAggregated(s, aggregator, func(t *flow.Task, groups *flow.Groups[string], send func(result)) {
 		g.writeGroups(t.Attempt, groups.Groups, send)
 	})
-	return (&resultSink{spelling: g.spelling, header: header, keyWidth: len(by)}).write(results, job.Output())
 }
 
-// number is the index of item in list, to which it is added if it is new.
-func number[T comparable](list *[]T, item T) int {
-	if !slices.Contains(*list, item) {
-		*list = append(*list, item)
+func (g *grouping) uses(operations ...operation) bool {
+	return slices.ContainsFunc(g.measures, func(m measure) bool { return slices.Contains(operations, m.operation) })
+}
+
+// nameOf is that of the column which a measure is of, or is computed from.
+func (g *grouping) nameOf(m measure) string {
+	if m.column >= len(g.columns) {
+		return g.columns[g.products[m.column-len(g.columns)].a]
 	}
-	return slices.Index(*list, item)
+	return g.columns[m.column]
 }
 
 func groupOf(key string) string {

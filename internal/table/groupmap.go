@@ -2,7 +2,6 @@ package table
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/codec"
@@ -17,9 +16,11 @@ import (
 // tallier is the map side of a grouping, for one attempt.
 type tallier struct {
 	*grouping
-	keys  keyMaker
-	batch tallyBatch
-	table *groupTable
+	multiplier
+	columns [][]string // of the batch, and then its products
+	keys    keyMaker
+	batch   tallyBatch
+	table   *groupTable
 
 	// The cells that no tally can hold become records of their own. Of a group's dates, only the best does.
 	cells   *shuffle.Combiner[int64, int64]
@@ -33,13 +34,14 @@ type tallier struct {
 type ownCell struct {
 	measure int
 	text    string
-	date    date // with no cells, unless the text is a date that fits
+	date    date           // with no cells, unless the text is a date that fits
+	number  decimal.Number // in place of the text, for a listing
 }
 
 func (g *grouping) newTallier(a *task.Attempt, writer *task.ShuffleWriter) *tallier {
 	t, space, expected := &tallier{grouping: g}, writer.Space, writer.ExpectedKeys()
 	share := func(operations ...operation) memory.Block {
-		if slices.ContainsFunc(g.measures, func(m measure) bool { return slices.Contains(operations, m.operation) }) {
+		if g.uses(operations...) {
 			return space.Take(len(space) / 2)
 		}
 		return space.Take(len(space) / 16)
@@ -56,7 +58,7 @@ func (g *grouping) newTallier(a *task.Attempt, writer *task.ShuffleWriter) *tall
 	}
 	t.cells = shuffle.NewCombiner(shuffle.CombinerConfig[int64, int64]{
 		Start: itself[int64], Fold: thresh.Sum[int64], Release: putCell, Pass: putCell, Flat: true, Dense: true, ExpectedKeys: expected,
-	}, share(countingDistinct))
+	}, share(countingDistinct, listing))
 	t.dates = shuffle.NewCombiner(shuffle.CombinerConfig[date, date]{
 		Start: itself[date], Fold: betterDate, Release: putDate, Pass: putDate, Flat: true, Dense: true, ExpectedKeys: expected,
 	}, share(keepingLeast, keepingGreatest))
@@ -80,7 +82,8 @@ func (t *tallier) Digest() uint64 { return 0 }
 
 // add takes a batch of rows.
 func (t *tallier) add(rows *format.Batch) {
-	if keys := t.keys.of(rows, rows.Columns[:t.keyWidth]); !t.addShorts(rows, keys) {
+	t.columns = t.appendProducts(append(t.columns[:0], rows.Columns...), t.grouping, rows.Len)
+	if keys := t.keys.of(rows, rows.Columns[:t.keyWidth]); !t.addShorts(keys) {
 		t.addTallies(rows, keys)
 	}
 	if rows.Size() > memory.LongRecord {
@@ -89,13 +92,13 @@ func (t *tallier) add(rows *format.Batch) {
 }
 
 // addShorts adds the rows if the table holds shorts, and every cell is written as one.
-func (t *tallier) addShorts(rows *format.Batch, keys []string) (added bool) {
+func (t *tallier) addShorts(keys []string) (added bool) {
 	sums := t.table.sums
 	if sums == nil {
 		return false
 	}
 	for m, measure := range t.measures {
-		if !readShorts(sums.columns[m], rows.Columns[measure.column], t.notation.Point) {
+		if !readShorts(sums.columns[m], t.columns[measure.column], t.notation.Point) {
 			return false
 		}
 	}
@@ -107,7 +110,7 @@ func (t *tallier) addTallies(rows *format.Batch, keys []string) {
 	b.resize(keys)
 	allPlain := true
 	for m, measure := range t.measures {
-		allPlain = tallyColumn(b.tallies[m], rows.Columns[measure.column], measure.operation, t.notation.Point) && allPlain
+		allPlain = tallyColumn(b.tallies[m], t.columns[measure.column], measure.operation, t.notation.Point) && allPlain
 	}
 	if !allPlain {
 		b.filter(func(i int) bool { return t.finishRow(rows, i) })
@@ -121,15 +124,16 @@ const unread = -1
 // tallyColumn tallies the cells that are empty or plain numbers, and reports whether that is all of them.
 func tallyColumn(tallies []tally, cells []string, o operation, point byte) (all bool) {
 	all, tallies = true, tallies[:len(cells)]
+	folds := o != countingDistinct && o != listing
 	for i, cell := range cells {
-		if o != countingDistinct && vector.CanLoad(cell) { // most are short whole numbers, which need no call
+		if folds && vector.CanLoad(cell) { // most are short whole numbers, which need no call
 			if word := vector.Load(cell, 0); vector.CountDigits(word) >= len(cell) {
 				tallies[i] = tally{Cells: 1, Whole: vector.ValueOfDigits(word, len(cell))}
 				continue
 			}
 		}
 		whole, frac, scale := int64(0), int64(0), codec.NotPlain
-		if o != countingDistinct {
+		if folds {
 			whole, frac, scale = codec.ScanPlain(cell, point)
 		}
 		switch {
@@ -153,7 +157,7 @@ func (t *tallier) finishRow(rows *format.Batch, i int) bool {
 			continue
 		}
 		var err error
-		if column[i], err = t.tallyCell(m, rows.Columns[t.measures[m].column][i]); err != nil {
+		if column[i], err = t.tallyCell(m, t.columns[t.measures[m].column][i]); err != nil {
 			rows.Reject(i, err)
 			return false
 		}
@@ -162,10 +166,12 @@ func (t *tallier) finishRow(rows *format.Batch, i int) bool {
 		cell := &t.own[j]
 		if t.key = append(append(t.key[:0], b.keys[i]...), keyEnd, byte(cell.measure)); cell.date.cells > 0 {
 			t.addDate(t.key, cell.date)
-		} else {
-			t.key = append(t.key, cell.text...)
-			t.addCell(t.key, 1)
+			continue
+		} else if cell.text == "" {
+			t.key = cell.number.AppendKey(t.key)
 		}
+		t.key = append(t.key, cell.text...)
+		t.addCell(t.key, 1)
 	}
 	return true
 }
@@ -180,8 +186,14 @@ func (t *tallier) tallyCell(m int, cell string) (tally, error) {
 		t.own = append(t.own, ownCell{measure: m, text: keyCell(cell)})
 		return tally{}, nil
 	}
-	var n decimal.Numeral
 	plain := t.notation.Ungroup(text)
+	if o == listing {
+		if n, err := decimal.Parse(plain, t.notation.Point); err == nil {
+			t.own = append(t.own, ownCell{measure: m, number: n})
+			return tally{Cells: 1}, nil
+		}
+	}
+	var n decimal.Numeral
 	err := n.Scan(plain, t.notation.Point)
 	if err == nil && fitsTally(&n) {
 		return tallyOf(&n), nil
@@ -189,9 +201,9 @@ func (t *tallier) tallyCell(m int, cell string) (tally, error) {
 		t.own = append(t.own, ownCell{measure: m, text: plain})
 		return tally{}, nil
 	}
-	if when, notDate := codec.ParseTime(text); notDate == nil && o != adding {
-		t.own = append(t.own, ownCell{m, text, newDate(when, text, o)})
+	if when, notDate := codec.ParseTime(text); notDate == nil && o.takesDates() {
+		t.own = append(t.own, ownCell{measure: m, text: text, date: newDate(when, text, o)})
 		return tally{}, nil
 	}
-	return tally{}, fmt.Errorf("column %q: %.60q %w%s", t.columns[t.measures[m].column], text, err, t.advice(text, o))
+	return tally{}, fmt.Errorf("column %q: %.60q %w%s", t.nameOf(t.measures[m]), text, err, t.advice(text, o))
 }

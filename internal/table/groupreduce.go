@@ -2,6 +2,7 @@ package table
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -24,6 +25,7 @@ type totaller struct {
 
 	rows        int64
 	totals      []total // by measure
+	quantiles   []quantile
 	cell, strip []byte
 }
 
@@ -32,6 +34,14 @@ func (g *grouping) writeGroups(a *task.Attempt, records *task.Groups, send func(
 	t.reader, t.space = g.newValueReader(), make([]byte, accumulatorsSize(len(g.measures)))
 	t.bareNumbers = g.spelling.takesNumbersAsTheyAre(g.notation.Point)
 	a.DescribeKey(func() (string, bool) { return groupOf(memory.AsString(records.Key)), true })
+	for i, a := range g.aggregates {
+		if operations[a.Function] == listing {
+			t.quantiles = append(t.quantiles, quantile{aggregate: &g.aggregates[i]})
+		}
+	}
+	if g.keyWidth == 0 && !records.More() && t.spellTotals() == nil { // no rows are still one group
+		send(result{left: memory.AsString(t.strip)})
+	}
 	for records.NextKey() && t.readTallies() {
 		group := memory.AsString(records.Key)
 		if t.cellFollows(group) {
@@ -80,6 +90,9 @@ func (t *totaller) readTallies() bool {
 	for m := range t.totals {
 		t.totals[m] = total{small: *sums.tally(m)}
 	}
+	for i := range t.quantiles {
+		t.quantiles[i].start(t.totals[t.quantiles[i].measure].small.Cells)
+	}
 	return ok
 }
 
@@ -101,8 +114,14 @@ func (t *totaller) readCells(group string) bool {
 		}
 		rest := memory.AsString(t.records.Key[len(group)+1:])
 		m := t.measures[rest[0]]
-		if err := t.totals[rest[0]].addCell(m.operation, rest[1:], count.rows, t.notation.Point); err != nil {
-			t.attempt.Fail(thresh.BadRecord(fmt.Errorf("column %q, where %s: %w", t.columns[m.column], t.describe(group), err)))
+		if m.operation == listing {
+			for i := range t.quantiles {
+				if t.quantiles[i].measure == int(rest[0]) {
+					t.quantiles[i].add(memory.AsBytes(rest[1:]), count.rows)
+				}
+			}
+		} else if err := t.totals[rest[0]].addCell(m.operation, rest[1:], count.rows, t.notation.Point); err != nil {
+			t.attempt.Fail(thresh.BadRecord(fmt.Errorf("column %q%s: %w", t.nameOf(m), t.describe(group), err)))
 			return false
 		}
 	}
@@ -113,7 +132,7 @@ func (t *totaller) readCells(group string) bool {
 func (t *totaller) spellTotals() (err error) {
 	t.strip = t.strip[:0]
 	for i, a := range t.aggregates {
-		isDate := a.Function != Count && t.totals[t.measureOf[i]].date != ""
+		isDate := a.Function != Count && t.totals[a.measure].date != ""
 		if t.bareNumbers && !isDate {
 			t.strip = t.appendAggregate(append(t.strip, t.spelling.dialect.Delimiter), i)
 			continue
@@ -130,18 +149,31 @@ func (t *totaller) spellTotals() (err error) {
 }
 
 func (t *totaller) appendAggregate(dst []byte, i int) []byte {
-	if f := t.aggregates[i].Function; f != Count {
-		return t.totals[t.measureOf[i]].appendResult(dst, f, t.notation.Point)
+	var text string
+	switch a := &t.aggregates[i]; a.Function {
+	case Count:
+		return decimal.AppendInt(dst, t.rows)
+	case Median, Quantile:
+		text = t.quantiles[slices.IndexFunc(t.quantiles, func(q quantile) bool { return q.aggregate == a })].result()
+	case Stddev:
+		text = deviation(pick(t.totals, a.moments))
+	case Corr:
+		text = correlation(pick(t.totals, a.moments))
+	default:
+		return t.totals[a.measure].appendResult(dst, a.Function, t.notation.Point)
 	}
-	return decimal.AppendInt(dst, t.rows)
+	return append(dst, strings.Replace(text, ".", string(rune(t.notation.Point)), 1)...)
 }
 
 // describe says which group has the given key, in the user's terms.
 func (g *grouping) describe(group string) string {
+	if g.keyWidth == 0 {
+		return ""
+	}
 	cells := make([]string, g.keyWidth)
 	splitKey(cells, group)
 	for i, cell := range cells {
 		cells[i] = fmt.Sprintf("%s is %.60q", g.columns[i], g.textOf(cell))
 	}
-	return strings.Join(cells, " and ")
+	return ", where " + strings.Join(cells, " and ")
 }

@@ -140,7 +140,7 @@ func foldColumn(first unsafe.Pointer, stride uintptr, rows []uint32, column []ta
 				t.carryOver()
 			}
 		}
-	case keepingLeast, keepingGreatest:
+	case keepingLeast, keepingGreatest, listing:
 		for i, row := range rows {
 			(*tally)(unsafe.Add(first, uintptr(row)*stride)).keep(o, &column[i])
 		}

@@ -1,103 +1,174 @@
 package table
 
 import (
+	"cmp"
 	"slices"
-	"strings"
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
 
 // rightSuffix renames a column of the right table whose name the left has too.
 const rightSuffix = "_right"
 
+// JoinKind says which rows a join writes.
+type JoinKind int
+
+// The kinds. All but the last two write each pair of rows that match.
+const (
+	Inner JoinKind = iota
+	Left           // and the left's rows that match none
+	Outer          // and those of either side
+	Semi           // only the left's rows that match any, each once
+	Anti           // only those that match none
+)
+
 // Side is one table of a join.
 type Side struct {
-	Input     string
-	On        []string
-	Unmatched bool // keep the rows that match none of the other side
+	Input string
+	On    []string
 }
 
 // side is a Side that is being read.
 type side struct {
 	Side
-	*input
-	flags      byte
-	counters   rowCounters
-	rows       rows
-	key, rest  []int    // where those cells are in a row that is read
-	restHeader []string // empty for JSON Lines, where all the other members are one cell
-	blank      string   // the strip that stands for no row
+	*table
+	in        *input
+	flags     byte
+	counters  rowCounters
+	unmatched bool   // its rows that match none are written
+	key, rest []int  // where those cells are in a row that is read
+	blank     string // the strip that stands for no row
 }
 
-// Join writes a row for each left row and right row with the same key. As in SQL, an empty key cell matches nothing.
-func Join(job *thresh.Job, options Options, left, right Side) error {
-	l, err := readSide(job, options, left)
-	if err != nil {
+// joining is the plan of a Join.
+type joining struct {
+	left, right *side
+	kind        JoinKind
+	spelling    *spelling
+}
+
+// Join writes a row for each left row and right row with the same key. As in SQL, an empty key cell matches nothing. With
+// broadcast, every worker holds all of the right table, and the left's rows keep their order.
+func Join(job *thresh.Job, options Options, left, right Side, kind JoinKind, broadcast bool) (err error) {
+	l := &side{Side: left, counters: leftRows, unmatched: kind == Left || kind == Outer || kind == Anti}
+	r := &side{Side: right, counters: rightRows, unmatched: kind == Outer, flags: fromRight}
+	j := &joining{left: l, right: r, kind: kind}
+	if err := j.open(job, options); err != nil {
 		return err
 	}
-	r, err := readSide(job, options, right)
-	if err != nil {
-		return err
+	lead := l.in // whose format the result has
+	if l.in.files.Len() == 0 {
+		lead = r.in
 	}
-	if l.files.Len() == 0 {
-		l.input = r.input // the result needs a format
-	} else if l.json != r.json && r.files.Len() > 0 {
-		return mixedFormats(left.Input, right.Input)
+	if err := cmp.Or(options.check(job, lead, l.in, r.in), j.read(lead)); err != nil {
+		return err
 	}
 
-	l.counters, r.counters, r.flags = leftRows, rightRows, fromRight
-	spelling, s := l.spelling(), flow.NewShuffle[string](l.rows.Builder, "join", nil)
+	columns, keyWidth := j.resultColumns()
+	j.spelling = lead.spelling(columns, keyWidth)
+	l.blank, r.blank = j.spelling.blank(len(l.rest)), j.spelling.blank(len(r.rest))
+	if broadcast {
+		return lead.writeResults(j.broadcast(), j.spelling, columns, keyWidth, true)
+	}
+	s := flow.NewShuffle[string](l.rows.Builder, "join", lead.shuffleOptions(len(l.key)))
 	for _, side := range []*side{l, r} {
-		side.blank = strings.Repeat(string(rune(spelling.dialect.Delimiter)), len(side.restHeader))
 		flow.WriteEncoded(s, side.rows, false, func(a *task.Attempt, writer *task.ShuffleWriter) func(*format.Batch) {
-			return (&rowPacker{side: side, spelling: spelling, attempt: a, writer: writer}).add
+			packer := side.newPacker(j.spelling, a)
+			return func(b *format.Batch) { packer.shuffle(b, writer) }
 		})
 	}
 	s.LastInputFirst()
 	results := flow.ReadShuffle(s, func(t *flow.Task, groups *flow.Groups[string], send func(result)) {
-		(&pairer{left: l, right: r, attempt: t.Attempt, records: groups.Groups, rights: t.Attempt.NewSpool(), send: send}).run()
+		(&pairer{joining: j, attempt: t.Attempt, records: groups.Groups, rights: t.Attempt.NewSpool(), send: send}).run()
 	})
-	header := slices.Concat(left.On, l.restHeader, r.restHeader)
-	header = distinctNames(header, len(header)-len(r.restHeader), rightSuffix)
-	return (&resultSink{spelling: spelling, header: header, keyWidth: len(left.On), rename: true}).write(results, job.Output())
+	return lead.writeResults(results, j.spelling, columns, keyWidth, true)
 }
 
-func readSide(job *thresh.Job, options Options, given Side) (*side, error) {
-	in, err := open(job, options, []string{given.Input})
-	if err != nil {
-		return nil, err
-	}
-	s := &side{Side: given, input: in}
-	for i := range given.On {
-		s.key = append(s.key, i)
-	}
-	if in.json {
-		s.rest = []int{len(given.On)}
-		s.rows, err = in.readObjects(given.On, true)
-		return s, err
-	}
-	return s, s.readAllColumns()
-}
+// filters reports whether the result is only some of the left's rows.
+func (j *joining) filters() bool { return j.kind == Semi || j.kind == Anti }
 
-// readAllColumns reads those of CSV, in the order of the first file.
-func (s *side) readAllColumns() error {
-	header, err := thresh.ReadCSVHeader(s.job, s.options, s.names...)
-	if err != nil {
+// read plans the reading of both tables.
+func (j *joining) read(lead *input) error {
+	l, r := j.left, j.right
+	passesObjects := lead.passesObjects() && (j.filters() || r.in.format == plan.JSONLines || r.in.files.Len() == 0)
+	// Finding the columns may end a round, so it comes first for both.
+	var lefts, rights []string
+	var err error
+	if j.filters() {
+		lefts, err = l.in.allColumns(passesObjects)
+	} else if lefts, err = l.in.allColumns(passesObjects, l.On...); err == nil {
+		rights, err = r.in.allColumns(passesObjects, r.On...)
+	}
+	if err = cmp.Or(err, l.read(lefts, j.filters()), r.read(rights, false)); err != nil {
 		return err
 	}
-	key, missing := format.MatchColumns(header, s.On)
-	if missing != nil { // the file is empty, or else reading it will say best what is wrong with its header
-		s.rows = s.readCSV(s.On, false)
-		return nil
-	}
-	s.key, s.rows = key, s.readCSV(header, true)
-	for i, name := range header {
-		if !slices.Contains(key, i) {
-			s.rest, s.restHeader = append(s.rest, i), append(s.restHeader, name)
-		}
+	if l.in.format != r.in.format && l.in.files.Len() > 0 && r.in.files.Len() > 0 {
+		l.keyAsText()
+		r.keyAsText()
 	}
 	return nil
+}
+
+// read reads the given columns, and the key's. If whole, the rest of a row has all of those, and the key apart from them.
+func (s *side) read(names []string, whole bool) (err error) {
+	s.rest = upTo(len(names))
+	for _, name := range s.On {
+		if found, missing := format.MatchColumns(names, []string{name}); missing == nil && !whole {
+			s.key = append(s.key, found[0])
+		} else { // reading will say best what is wrong with it, if anything is
+			s.key, names = append(s.key, len(names)), append(names, name)
+		}
+	}
+	s.rest = slices.DeleteFunc(s.rest, func(i int) bool { return slices.Contains(s.key, i) })
+	s.table, err = s.in.read(names)
+	return err
+}
+
+// keyAsText lets the key be compared with one in another format.
+func (s *side) keyAsText() {
+	changes := map[int]conversion{}
+	for _, i := range s.key {
+		if s.columns[i].spelt {
+			changes[i] = asText
+		}
+	}
+	s.table = s.convert(changes, false)
+	for i := range changes {
+		s.columns[i].untyped = s.columns[i].field == nil
+	}
+}
+
+// resultColumns returns the key's columns, the left's others, and then the right's; and how many come from a record's key.
+func (j *joining) resultColumns() (columns []column, keyWidth int) {
+	l, r := j.left, j.right
+	if j.filters() {
+		return pick(l.columns, l.rest), 0
+	}
+	for i, name := range l.On {
+		c, other := l.columns[l.key[i]], r.columns[r.key[i]]
+		if l.in.files.Len() == 0 {
+			c = other
+		} else if j.kind == Outer && (c.field == nil || other.field == nil || c.field.String() != other.field.String()) {
+			c.field, c.untyped, c.computed = nil, !c.spelt || c.untyped || other.untyped, false
+		}
+		c.name = name
+		columns = append(columns, c.nullable())
+	}
+	for _, s := range []struct {
+		*side
+		mayLack bool
+	}{{l, r.unmatched}, {r, l.unmatched}} {
+		for _, c := range pick(s.columns, s.rest) {
+			if s.mayLack {
+				c = c.nullable()
+			}
+			columns = append(columns, c)
+		}
+	}
+	makeNamesDistinct(columns, len(columns)-len(r.rest), rightSuffix)
+	return columns, len(l.key)
 }

@@ -11,11 +11,11 @@ import (
 // pairer is the reduce side of a join, for one attempt. A key's right rows arrive first, and are spooled. Its left rows
 // then stream past them, so a key may be huge on both sides.
 type pairer struct {
-	left, right *side
-	attempt     *task.Attempt
-	records     *task.Groups
-	rights      *shuffle.Spool
-	send        func(result)
+	*joining
+	attempt *task.Attempt
+	records *task.Groups
+	rights  *shuffle.Spool
+	send    func(result)
 }
 
 func (p *pairer) run() {
@@ -32,15 +32,19 @@ func (p *pairer) run() {
 		matched := more && p.rights.Len() > 0 && !hasEmptyCell(key, len(p.left.key))
 		for ; more; more = records.NextValue() {
 			switch lefts.add(1, matched); {
+			case p.filters():
+				if matched == (p.kind == Semi) {
+					p.send(result{left: p.stripOf(records.Record.Value)})
+				}
 			case matched && hasOne:
 				p.send(result{key, p.stripOf(records.Record.Value), p.stripOf(only)})
 			case matched:
 				p.sendPairs(key, p.stripOf(records.Record.Value))
-			case p.left.Unmatched:
+			case p.left.unmatched:
 				p.send(result{key, p.stripOf(records.Record.Value), p.right.blank})
 			}
 		}
-		if rights.add(p.rights.Len(), matched); records.Complete() && !matched && p.right.Unmatched {
+		if rights.add(p.rights.Len(), matched); records.Complete() && !matched && p.right.unmatched {
 			p.sendPairs(key, p.left.blank)
 		}
 	}
@@ -58,12 +62,14 @@ func (p *pairer) sendPairs(key, left string) {
 	rights.Close()
 }
 
+func (p *pairer) stripOf(value []byte) string { return stripOf(value, p.attempt) }
+
 // stripOf is the strip in a record's value, which is about to be written.
-func (p *pairer) stripOf(value []byte) string {
+func stripOf(value []byte, a *task.Attempt) string {
 	if value[0]&unwritable != 0 {
-		p.failToWrite(value)
+		failToWrite(value, a)
 	}
 	return memory.AsString(value[1:])
 }
 
-func (p *pairer) failToWrite(value []byte) { p.attempt.FailRecord(errors.New(string(value[1:]))) }
+func failToWrite(value []byte, a *task.Attempt) { a.FailRecord(errors.New(string(value[1:]))) }

@@ -44,6 +44,10 @@ type keyMaker struct {
 
 // of returns the key of each row of b, given its key's columns. They are valid until the next call.
 func (k *keyMaker) of(b *format.Batch, columns [][]string) []string {
+	if len(columns) == 0 {
+		k.keys = append(k.keys[:0], make([]string, b.Len)...)
+		return k.keys
+	}
 	k.keys, k.text = append(k.keys[:0], columns[0]...), k.text[:0]
 	asWritten := true
 	for _, column := range columns {
@@ -133,6 +137,9 @@ var unescaper = strings.NewReplacer("\x02\x03", "\x00", "\x02\x04", "\x01", "\x0
 // splitKey fills cells from their key.
 func splitKey(cells []string, key string) {
 	last := len(cells) - 1
+	if last < 0 {
+		return
+	}
 	cells[last] = key
 	for i := range last {
 		cells[i], cells[last], _ = strings.Cut(cells[last], string(rune(cellEnd)))

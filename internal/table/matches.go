@@ -10,6 +10,9 @@ var (
 	rightRows = rowCounters{"right rows matched", "right rows unmatched"}
 )
 
+// rightRowsHeld counts in place of rightRows where the right table is broadcast: no one task knows which rows matched.
+const rightRowsHeld = "right rows held"
+
 // matchCounts is what a task has counted of one side.
 type matchCounts struct{ matched, unmatched int64 }
 
@@ -29,7 +32,7 @@ func (c rowCounters) count(a *task.Attempt, counts matchCounts) {
 
 // ReviewJoin is given a join's counters, and returns a warning if there were rows and none of them matched.
 func ReviewJoin(counters map[string]int64) string {
-	switch left, right := counters[leftRows.unmatched], counters[rightRows.unmatched]; {
+	switch left, right := counters[leftRows.unmatched], counters[rightRows.unmatched]+counters[rightRowsHeld]; {
 	case counters[leftRows.matched] > 0, left+right == 0:
 		return ""
 	case left == 0:

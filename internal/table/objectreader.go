@@ -1,57 +1,71 @@
 package table
 
 import (
+	"encoding/json"
 	"fmt"
 	"slices"
 	"strings"
 
-	"github.com/thresh/thresh/internal/flow"
-	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/format/cell"
 	"github.com/thresh/thresh/internal/memory"
-	"github.com/thresh/thresh/internal/plan"
 )
 
 // objectReader reads JSON Lines as a table. Unlike ReadJSON it knows which fields matter, so it can allow a bare NaN
 // in the others, and can tell when a file has none of one.
 type objectReader struct {
-	fields   []string
-	names    []string // of those, as cells
-	nulls    []string // the texts that stand for no value, escaped as in a cell
-	withRest bool
+	columns []string // the last may be otherMembers
+	omitted []string // from those, as cells
+	nulls   nullSet
+	hive    bool
+	warns   bool     // of a file that has none of a field
+	known   []string // fields that call for no such warning
 }
 
-// readObjects returns a cell for each of the fields and, withRest, a last one that holds all the other members.
-func (in *input) readObjects(fields []string, withRest bool) (rows, error) {
-	reader := &objectReader{fields: fields, names: cell.OfTexts(fields), withRest: withRest}
-	for _, text := range in.options.Null {
-		reader.nulls = append(reader.nulls, cell.OfText(strings.TrimSpace(text))[1:])
+func (o *objectReader) read(in *format.Input, emit func(*format.Batch)) error {
+	supply := format.NewSupply(o.columns)
+	if o.hive {
+		supply.SetHive(in.Range.File.Name, cell.OfText)
 	}
-	return flow.Read[*format.Batch](opaque.Unwrap(in.job), reader, in.names), checkFields(env(in.job), in.files, reader.names)
-}
-
-// Access implements format.Source.
-func (*objectReader) Access() format.Access { return format.Access{Cutting: plan.CutAnywhere} }
-
-// Read implements format.Source.
-func (o *objectReader) Read(in *format.Input, emit func(*format.Batch)) error {
+	fields := supply.Rest()
+	f, columns := &cellFiller{objectReader: o, withRest: slices.Contains(fields, otherMembers)}, len(fields)
+	if f.withRest {
+		fields = fields[:columns-1]
+	}
+	f.names = cell.OfTexts(fields)
+	wanted := slices.Clone(fields)
+	for i, field := range fields {
+		for end := strings.LastIndexByte(field, '.'); end > 0; end = strings.LastIndexByte(field[:end], '.') {
+			f.nested = append(f.nested, nestedField{i, cell.OfText(field[:end]), cell.OfText(field[end+1:])[1:]})
+			wanted = append(wanted, field[:end])
+		}
+	}
+	if f.withRest {
+		wanted = nil
+	}
 	// The range that starts a file answers for all of it, so that the warning does not depend on how files are cut.
-	f := &cellFiller{objectReader: o, search: newFieldSearch(o.names), searching: in.Range.Start == 0 && in.Limit == 0}
-	columns, wanted := len(o.names), o.fields
-	if o.withRest {
-		columns, wanted = columns+1, nil
-	}
+	f.search = newFieldSearch(cell.OfTexts(slices.DeleteFunc(fields, func(name string) bool { return slices.Contains(o.known, name) })))
+	f.searching = o.warns && in.Range.Start == 0 && in.Limit == 0 && f.search.goesOn()
 	f.scanner = format.NewJSONScanner(wanted, f.take)
-	if err := format.ReadObjects(in, columns, f.scanner, f.fill, emit); err != nil || !f.searching || in.Task.Pulse() != nil {
+	err := format.ReadObjects(in, columns, f.scanner, f.fill, func(b *format.Batch) { supply.Lend(b, emit) })
+	if err != nil || !f.searching || in.Enough || in.Task.Pulse() != nil {
 		return err
 	}
 	return f.search.finishAndWarn(in)
 }
 
-// cellFiller is the state of one Read.
+// A nestedField is one way to find a column whose name has a dot: within a member, by a path. Both are spelt as in cells.
+type nestedField struct {
+	column       int
+	member, path string
+}
+
+// cellFiller is the state of one read.
 type cellFiller struct {
 	*objectReader
+	names     []string // of the fields that are read, as cells
+	nested    []nestedField
+	withRest  bool
 	search    *fieldSearch
 	searching bool
 	scanner   *format.JSONScanner
@@ -105,12 +119,28 @@ func (f *cellFiller) take(members []format.Member) {
 				f.columns[i][f.row], wanted = f.cell(m), true
 			}
 		}
-		if m.NonFinite && f.fault == nil && (wanted && !f.isNull(m.Value) || !wanted && f.withRest) {
-			f.fault = nonFiniteError(cell.Member{Name: name, Value: m.Value}, wanted)
+		for _, n := range f.nested {
+			if n.member == name && f.columns[n.column][f.row] == "" {
+				f.takeNested(n, m)
+			}
 		}
-		if !wanted && f.withRest {
+		passedOn := f.withRest && !slices.Contains(f.omitted, name)
+		if m.NonFinite && f.fault == nil && (wanted && !f.nulls.has(m.Value) || passedOn) {
+			f.fault = nonFiniteError(cell.Member{Name: name, Value: m.Value}, !passedOn)
+		}
+		if passedOn {
 			f.rests = cell.Member{Name: name, Value: m.Value}.AppendTo(f.rests)
 		}
+	}
+}
+
+func (f *cellFiller) takeNested(n nestedField, m *format.Member) {
+	switch value := cell.Field(m.Value, n.path); {
+	case value == "":
+	case !m.NonFinite || json.Valid(memory.AsBytes(value)):
+		f.columns[n.column][f.row] = f.cell(&format.Member{Value: value, Escaped: strings.IndexByte(value, '\\') >= 0})
+	case f.fault == nil && !f.nulls.has(value):
+		f.fault = nonFiniteError(cell.Member{Name: f.names[n.column], Value: value}, true)
 	}
 }
 
@@ -122,7 +152,7 @@ func (f *cellFiller) cell(m *format.Member) string {
 	} else if cell[0]-'0' > 9 {
 		cell = f.cellOf(cell)
 	}
-	if f.nulls != nil && f.isNull(cell) {
+	if f.nulls.has(cell) {
 		return ""
 	}
 	return cell
@@ -136,11 +166,6 @@ func (f *cellFiller) cellOf(value string) string {
 	start := len(f.respelt)
 	f.respelt = cell.AppendRespelt(f.respelt, value[:len(value)-1])
 	return memory.AsString(f.respelt[start:])
-}
-
-// isNull goes by a cell's text, so it makes no difference whether that is in a string, or has spaces around it.
-func (o *objectReader) isNull(cell string) bool {
-	return o.nulls != nil && slices.Contains(o.nulls, strings.TrimSpace(strings.TrimPrefix(cell, `"`)))
 }
 
 func nonFiniteError(m cell.Member, read bool) error {

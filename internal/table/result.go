@@ -2,37 +2,75 @@ package table
 
 import (
 	"math/bits"
+	"slices"
 	"strings"
 
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/format/cell"
 	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/vector"
 )
 
-// A result is one row of a command's output: its key, and then two strips of cells that are already spelt as they will be
-// written. In CSV each of those cells follows a delimiter. In JSON Lines each is a member, and a comma follows it.
+// A result is one row of a command's output: its key, and then two strips of cells. Where it can be, a strip is already
+// spelt as it will be written: in CSV each cell follows a delimiter, and in JSON Lines each is a member with a comma after
+// it. Otherwise it is packed, and the results become a table again.
 type result struct{ key, left, right string }
 
-// spelling is the format of the output.
+// spelling is that of the strips.
 type spelling struct {
-	json    bool
-	dialect format.Dialect
-	cells   *format.CellWriter
+	packed, json bool
+	dialect      format.Dialect
+	cells        *format.CellWriter
+}
+
+var packed = &spelling{packed: true}
+
+// spelling returns that for results with the given columns, of which the first few are their key.
+func (in *input) spelling(columns []column, keyWidth int) *spelling {
+	to := in.target()
+	needsWork := func(c column) bool { return c.spelt != (to.Format == plan.JSONLines) || c.spelt && c.untyped }
+	switch {
+	case keyWidth == 0, to.Format == plan.Parquet, slices.ContainsFunc(columns, needsWork):
+		return packed
+	case in.PartitionBy != nil, in.PartSize > 0, in.Types != nil, in.EscapeFormulas:
+		return packed
+	case to.Format == plan.JSONLines:
+		return &spelling{json: true}
+	}
+	return &spelling{dialect: to.dialect, cells: format.NewCellWriter(to.dialect)}
 }
 
 // appendCell adds a cell to a strip. name is that of its column, as a cell of JSON.
 func (s *spelling) appendCell(strip []byte, name, value string) ([]byte, error) {
-	if s.json {
+	switch {
+	case s.packed:
+		return appendPacked(strip, value), nil
+	case s.json && name == otherMembersCell:
+		return append(strip, value...), nil
+	case s.json:
 		return cell.AppendMember(strip, name, value), nil
 	}
 	return s.cells.AppendNext(strip, value)
 }
 
+var otherMembersCell = cell.OfText(otherMembers)
+
+// blank is the strip of a row that is not there. In JSON Lines it has no members.
+func (s *spelling) blank(width int) string {
+	switch {
+	case s.packed:
+		return strings.Repeat("\x00", width)
+	case s.json:
+		return ""
+	}
+	return strings.Repeat(string(rune(s.dialect.Delimiter)), width)
+}
+
 // takesNumbersAsTheyAre reports whether a number, with the given decimal mark, can follow a delimiter without a look.
 func (s *spelling) takesNumbersAsTheyAre(point byte) bool {
-	return !s.json && !strings.ContainsRune("-0123456789"+string(rune(point)), rune(s.dialect.Delimiter))
+	return s.cells != nil && !strings.ContainsRune("-0123456789"+string(rune(point)), rune(s.dialect.Delimiter))
 }
 
 // resultSink writes results.
@@ -46,16 +84,16 @@ type resultSink struct {
 	top string
 }
 
-func (s *resultSink) write(results flow.Data[result], dir string) error {
-	if !s.json && !s.dialect.NoHeader {
-		top, err := s.dialect.AppendHeader(nil, s.header)
-		if err != nil {
-			return err
-		}
-		s.top = string(top)
+// writeResults writes results with the given columns. rename is as in a resultSink.
+func (in *input) writeResults(results flow.Data[result], s *spelling, columns []column, keyWidth int, rename bool) error {
+	if s.packed {
+		return in.write(&table{unpack(results, len(columns), keyWidth), columns})
 	}
-	flow.Write[result](results, s, dir)
-	return nil
+	sink, to := &resultSink{spelling: s, header: namesOf(columns), keyWidth: keyWidth, rename: rename}, in.target()
+	var err error
+	sink.top, err = to.header(sink.header)
+	to.describe(flow.Write[result](results, sink, in.job.Output()))
+	return err
 }
 
 // Header implements format.Sink.
@@ -148,11 +186,14 @@ func (e *objectEncoder) appendRenamed(line []byte, r result) []byte {
 	for _, name := range e.names {
 		taken.add(name)
 	}
-	for _, strip := range []string{r.left, r.right} {
-		for m := range cell.Members(strip) {
-			m.Name = taken.addDistinct(m.Name, rightSuffix)
-			line = m.AppendTo(line)
-		}
+	return taken.appendMembers(taken.appendMembers(line, r.left), r.right)
+}
+
+// appendMembers appends a strip of members, and renames those whose names are taken.
+func (s *nameSet) appendMembers(line []byte, strip string) []byte {
+	for m := range cell.Members(strip) {
+		m.Name = s.addDistinct(m.Name, rightSuffix)
+		line = m.AppendTo(line)
 	}
 	return line
 }

@@ -27,11 +27,11 @@ const (
 // newSumLayout returns nil if the grouping is not one of sums.
 func (g *grouping) newSumLayout() *sumLayout {
 	l := &sumLayout{measures: len(g.measures)}
-	for i, a := range g.aggregates {
+	for _, a := range g.aggregates {
 		switch a.Function {
 		case Sum:
-		case Mean:
-			number(&l.counts, g.measureOf[i])
+		case Mean, Stddev, Corr:
+			number(&l.counts, a.measure)
 		case Count:
 			number(&l.counts, allRows)
 		default:

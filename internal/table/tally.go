@@ -18,7 +18,10 @@ const (
 	keepingLeast
 	keepingGreatest
 	countingDistinct
+	listing // the numbers in order. The tally only counts them
 )
+
+func (o operation) takesDates() bool { return o == keepingLeast || o == keepingGreatest }
 
 const (
 	limbDigits = codec.PlainDigits

@@ -23,6 +23,14 @@ func (a *Attempt) RelativeFile() string {
 // DescribeKey says how to name in messages the key that is being reduced, if there is one at the time.
 func (a *Attempt) DescribeKey(keyText func() (text string, ok bool)) { a.keyText = keyText }
 
+// RejectEarlier is Reject for a record that has been held back, and so is not the one of the current key or place.
+func (a *Attempt) RejectEarlier(reason error, text string) {
+	keyText, file := a.keyText, a.cursor.File
+	a.keyText, a.cursor.File, a.cursor.Text = nil, "", ""
+	a.Reject(reason, func() string { return text })
+	a.keyText, a.cursor.File = keyText, file
+}
+
 // leaveInput says that no record is current any more.
 func (a *Attempt) leaveInput() {
 	if a.input != nil {

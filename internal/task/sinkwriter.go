@@ -111,7 +111,10 @@ func (w *SinkWriter) newPart(folder string) *Part {
 		name += fmt.Sprintf("-%05d", w.finished[folder])
 	}
 	sink := &a.env.Plan.Sinks[w.sink]
-	p := a.newPart(w.sink, name+sink.Extension, w.number)
+	if sink.Path != "" { // the driver asks for those of stdout by their plain names
+		name += sink.Extension
+	}
+	p := a.newPart(w.sink, name, w.number)
 	if sink.Path != "" && sink.Table.Format != plan.Parquet { // stdout gets the header from the driver, and Parquet compresses itself
 		p.spec.Compression = a.Settings().Compression
 		p.Buffer, p.noted = append(p.Buffer, sink.Header...), len(sink.Header)

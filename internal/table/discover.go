@@ -1,0 +1,57 @@
+package table
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/thresh/thresh/internal/flow"
+	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/format/cell"
+)
+
+// maxFields is how many different fields objects may have, if each is to become a column.
+const maxFields = 10_000
+
+// discoverFields returns the names of the fields that the input's objects have, in the order that they first come. Any
+// object may bring a new one, so it takes a round to read them all; or with a limit, those within it.
+func (in *input) discoverFields() ([]string, error) {
+	scout := *in
+	if scout.scouting = true; in.Limit == 0 {
+		scout.Sample, scout.pruneOnly = 0, true
+	}
+	objects, err := scout.read([]string{otherMembers})
+	if err != nil {
+		return nil, err
+	}
+	firsts, err := flow.Collect(flow.Transform(objects.rows, func(_ *flow.Task, send func(string)) func(*format.Batch) {
+		seen := map[string]bool{}
+		return func(b *format.Batch) {
+			for _, members := range b.Columns[0] {
+				for m := range cell.Members(members) {
+					if !seen[m.Name] && len(seen) <= maxFields {
+						seen[strings.Clone(m.Name)] = true
+						send(cell.Text(m.Name))
+					}
+				}
+			}
+		}
+	}))
+	var names []string
+	var seen nameSet
+	for _, name := range firsts {
+		if !seen.has(name) {
+			seen.add(name)
+			names = append(names, name)
+		}
+	}
+	if len(names) > maxFields {
+		return nil, fmt.Errorf("the objects have more than %d different fields, which is too many for columns; keep them as JSON Lines, or name some with --columns", maxFields)
+	}
+	return names, err
+}
+
+// quietTask is one that reads ahead of the job. Bad records are left for the job itself to report.
+type quietTask struct{ format.Task }
+
+func (quietTask) Warn(string)  {}
+func (quietTask) Reject(error) {}
