@@ -13,13 +13,14 @@ const dataVersion = 1
 
 // A dataset is a file of generated records, gzipped if its name says so, or a folder of such files.
 type dataset struct {
-	name   string
-	size   int64 // of a file before compression, at scale 1
-	rows   int64 // if not 0, it takes the place of size
-	fixed  bool  // the scale leaves the size alone
-	files  int   // if not 0, the dataset is a folder of this many files at scale 1
-	header string
-	start  func(s source) generator
+	name    string
+	size    int64 // of a file before compression, at scale 1
+	rows    int64 // if not 0, it takes the place of size
+	fixed   bool  // the scale leaves the size alone
+	files   int   // if not 0, the dataset is a folder of this many files at scale 1
+	header  string
+	start   func(s source) generator
+	parquet *parquetLayout // if the records, which are rows of CSV, are stored as Parquet
 }
 
 // A generator appends the next record, with its newline.

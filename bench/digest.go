@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"strconv"
 
 	"github.com/zeebo/xxh3"
@@ -33,6 +34,7 @@ const (
 // A form is how the lines of an output are to be read.
 type form struct {
 	header    bool // every file starts with the same line
+	parquet   bool // the files are not text, but their rows are read as lines
 	lastFloat bool // the last cell of a CSV row is a number that the peers compute in floats
 }
 
@@ -50,8 +52,12 @@ func digestOf(path string, f form) (digest, error) {
 	d := digest{ascending: true}
 	reader := bufio.NewReaderSize(nil, 256<<10)
 	var previous, rounded []byte
-	err := readFiles(path, func(file io.Reader) error {
-		reader.Reset(file)
+	err := readFiles(path, func(file *os.File) error {
+		if reader.Reset(file); f.parquet {
+			lines := parquetAsLines(file)
+			defer lines.Close()
+			reader.Reset(lines)
+		}
 		for atHeader := f.header; ; atHeader = false {
 			line, err := reader.ReadSlice('\n')
 			switch {

@@ -44,6 +44,11 @@ var (
 		duckRead: "read_json('%s', format = 'newline_delimited', columns = {%s})", duckWrite: "FORMAT json",
 		polarsRead: "pl.scan_ndjson('%s', schema={%s})", polarsWrite: "sink_ndjson('" + outputPath + "'",
 	}
+	// A Parquet file names its own columns, so %.0s takes those and prints nothing.
+	parquetFile = layout{
+		duckRead: "read_parquet('%s')%.0s", duckWrite: "FORMAT parquet, COMPRESSION snappy",
+		polarsRead: "pl.scan_parquet('%s')%.0s", polarsWrite: "sink_parquet('" + outputPath + "', compression='snappy'",
+	}
 )
 
 // A table is a dataset as the peers are told of it.
@@ -67,8 +72,8 @@ func ask(sql, polars string, result layout, tables ...table) []command {
 	var inputs []*dataset
 	for _, t := range tables {
 		inputs = append(inputs, t.dataset)
-		sql = strings.Replace(sql, "%s", t.read(t.duckRead, map[string]string{"": "'VARCHAR'", "int": "'BIGINT'", "float": "'DOUBLE'"}), 1)
-		polars = strings.Replace(polars, "%s", t.read(t.polarsRead, map[string]string{"": "pl.String", "int": "pl.Int64", "float": "pl.Float64"}), 1)
+		sql = strings.Replace(sql, "%s", t.read(t.duckRead, map[string]string{"": "'VARCHAR'", "int": "'BIGINT'", "float": "'DOUBLE'", "client": "'STRUCT(secure BOOLEAN)'"}), 1)
+		polars = strings.Replace(polars, "%s", t.read(t.polarsRead, map[string]string{"": "pl.String", "int": "pl.Int64", "float": "pl.Float64", "client": "pl.Struct({'secure': pl.Boolean})"}), 1)
 	}
 	ordered := "True"
 	if sql = fmt.Sprintf("COPY (%s) TO '%s' (%s)", sql, outputPath, result.duckWrite); !strings.Contains(sql, "ORDER BY") {
@@ -109,8 +114,19 @@ func peerGroup(t table, by string, aggregates ...string) []command {
 		polars = append(polars, fmt.Sprintf("%s=pl.col('%s').%s()", name, column, function))
 	}
 	return ask(fmt.Sprintf("SELECT %s, %s FROM %%s GROUP BY ALL", by, strings.Join(sql, ", ")),
-		fmt.Sprintf("%%s.group_by('%s').agg(%s)", strings.ReplaceAll(by, ",", "', '"), strings.Join(polars, ", ")), t.layout, t)
+		fmt.Sprintf("%%s.group_by('%s').agg(%s)", strings.ReplaceAll(by, ",", "', '"), strings.Join(polars, ", ")), t.resultLayout(), t)
 }
+
+// resultLayout is that of the table itself, but CSV for Parquet.
+func (t table) resultLayout() layout {
+	if t.parquet != nil {
+		return plainCSV
+	}
+	return t.layout
+}
+
+// peerConvert lets the peers reorder the rows, though Thresh keeps their order.
+func peerConvert(t table) []command { return ask("SELECT * FROM %s", "%s", parquetFile, t) }
 
 // peerJoin has the peers pass on every cell but the key's as text, and put the columns in Thresh's order.
 func peerJoin(left, right *dataset, key string) []command {

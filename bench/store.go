@@ -65,9 +65,12 @@ func (s store) create(ctx context.Context, d *dataset) (err error) {
 		size = extent{int64(float64(d.size) * s.scale), int64(float64(d.rows) * s.scale)}
 	}
 	next := d.start(newSource(xxh3.HashString(d.name), s.scale))
-	if d.files == 0 {
+	switch {
+	case d.parquet != nil:
+		err = d.parquet.write(ctx, path, size.records, next)
+	case d.files == 0:
 		err = writeFile(ctx, path, d.header, size, next)
-	} else {
+	default:
 		err = writeFolder(ctx, path, max(int(float64(d.files)*s.scale), 1), size, next)
 	}
 	if err != nil {
@@ -122,7 +125,7 @@ func writeFile(ctx context.Context, path, header string, size extent, next gener
 
 // warm reads a dataset into the page cache, and returns its size.
 func (s store) warm(d *dataset) (size int64, err error) {
-	err = readFiles(s.path(d), func(file io.Reader) error {
+	err = readFiles(s.path(d), func(file *os.File) error {
 		n, err := io.Copy(io.Discard, file)
 		size += n
 		return err
@@ -131,7 +134,7 @@ func (s store) warm(d *dataset) (size int64, err error) {
 }
 
 // readFiles hands read the file at path, or each file in that folder in order of name, except a manifest.
-func readFiles(path string, read func(io.Reader) error) error {
+func readFiles(path string, read func(*os.File) error) error {
 	return filepath.WalkDir(path, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() || entry.Name() == "_SUCCESS" {
 			return err

@@ -17,6 +17,10 @@ var (
 	h2o       = &dataset{name: "h2o.csv", rows: h2oRows, header: h2oHeader, start: groupRows("")}
 	quotedH2O = &dataset{name: "quoted-h2o.csv", rows: h2oRows, header: h2oHeader, start: groupRows(`"`)}
 
+	parquetH2O = &dataset{name: "h2o.parquet", rows: h2oRows, start: groupRows(""), parquet: &parquetLayout{columns: h2oColumns, groupRows: 1 << 20}}
+	// oneRowGroup is just over 400 MB.
+	oneRowGroup = &dataset{name: "one-row-group.parquet", rows: h2oRows / 2, start: groupRows(""), parquet: &parquetLayout{h2oColumns, h2oRows, true}}
+
 	joinLeft   = &dataset{name: "join-left.csv", rows: h2oRows, header: "id1,id2,id3,id4,id5,id6,v1\n", start: joinRows(3, false)}
 	joinSmall  = &dataset{name: "join-small.csv", rows: 10, fixed: true, header: "id1,id4,v2\n", start: joinRows(1, true)}
 	joinMedium = &dataset{name: "join-medium.csv", rows: 10_000, fixed: true, header: "id1,id2,id4,id5,v2\n", start: joinRows(2, true)}

@@ -34,6 +34,7 @@ const (
 	sumByUser   = "group --no-header --by 1 --sum 3"
 	budget      = " --memory 256MiB"
 	h2oColumns  = "id1 id2 id3 id4:int id5:int id6:int v1:int v2:int v3:float"
+	h2oTypes    = "id1=string,id2=string,id3=string,id4=int64,id5=int64,id6=int64,v1=int64,v2=int64,v3=double"
 	fourWorkers = "wordcount --workers 4 --slots 1"
 
 	// overhead is the memory, in MiB, that Thresh may use beyond --memory.
@@ -43,9 +44,10 @@ const (
 var (
 	headed = form{header: true}
 
-	h2oTable = table{h2o, plainCSV, h2oColumns}
-	h2oQ5    = groupWorkload("h2o-q5", h2oTable, "id6", 2.3, "sum_v1", "sum_v2", "sum_v3")
-	logsSum  = groupWorkload("logs-sum", table{logs, jsonLines, "user bytes:int"}, "user", 1.5, "sum_bytes")
+	h2oTable     = table{h2o, plainCSV, h2oColumns}
+	parquetTable = table{parquetH2O, parquetFile, h2oColumns}
+	h2oQ5        = groupWorkload("h2o-q5", h2oTable, "id6", 2.3, "sum_v1", "sum_v2", "sum_v3")
+	logsSum      = groupWorkload("logs-sum", table{logs, jsonLines, "user bytes:int"}, "user", 1.5, "sum_bytes")
 )
 
 var groups = []group{
@@ -56,6 +58,37 @@ var groups = []group{
 		h2oQ5,
 		h2oQ5.asGoJob("csvsums", 1),
 		groupWorkload("h2o-q10", h2oTable, "id1,id2,id3,id4,id5,id6", 1.5, "count", "sum_v3"),
+	}},
+	{"questions", []workload{
+		{
+			name: "h2o-median", subject: thresh("group --by id4,id5 --median v3"+budget, h2o), baselines: peerGroup(h2oTable, "id4,id5", "median_v3"),
+			form: form{header: true, lastFloat: true}, target: target{Speedup: 1},
+		},
+		{
+			name: "h2o-top2", subject: thresh("top -n 2 --by v3:nr --per id6 --columns id6,v3"+budget, h2o),
+			baselines: ask("SELECT id6, unnest(max(v3, 2)) AS v3 FROM %s GROUP BY id6", "%s.group_by('id6').agg(pl.col('v3').top_k(2)).explode('v3')", plainCSV, h2oTable),
+			form:      form{header: true, lastFloat: true}, target: target{Speedup: 1},
+		},
+		{
+			name: "logs-filtered", subject: thresh("group --by user --sum bytes"+budget, logs).with("--where", "status >= 400 && client.secure"),
+			baselines: ask("SELECT user, sum(bytes)::BIGINT AS sum_bytes FROM %s WHERE status >= 400 AND client.secure GROUP BY ALL",
+				"%s.filter((pl.col('status') >= 400) & pl.col('client').struct.field('secure')).group_by('user').agg(sum_bytes=pl.col('bytes').sum())",
+				jsonLines, table{logs, jsonLines, "user status:int bytes:int client:client"}),
+			target: target{Speedup: 1.5},
+		},
+	}},
+	{"parquet", []workload{
+		groupWorkload("parquet-q1", parquetTable, "id1", 1, "sum_v1"),
+		groupWorkload("parquet-q3", parquetTable, "id3", 1, "sum_v1", "mean_v3"),
+		groupWorkload("parquet-q5", parquetTable, "id6", 0.8, "sum_v1", "sum_v2", "sum_v3"),
+		{
+			name: "csv-to-parquet", subject: thresh("select --to parquet --types "+h2oTypes+budget, h2o), baselines: peerConvert(h2oTable),
+			form: form{parquet: true}, target: target{Speedup: 1},
+		},
+		{
+			name: "one-row-group", subject: thresh("select --memory 64MiB", oneRowGroup), baselines: peerConvert(table{oneRowGroup, parquetFile, h2oColumns}),
+			form: form{parquet: true}, target: target{MiB: 64 + overhead},
+		},
 	}},
 	{"joins", []workload{
 		joinWorkload("join-small", joinSmall, "id1"),
@@ -136,11 +169,15 @@ var groups = []group{
 // groupWorkload takes its aggregates as peerGroup does.
 func groupWorkload(name string, t table, by string, speedup float64, aggregates ...string) workload {
 	job := "group --by " + by + " --" + strings.ReplaceAll(strings.Join(aggregates, " --"), "_", " ") + budget
+	lastFloat := strings.HasSuffix(job, "v3"+budget)
+	if t.parquet != nil {
+		job += " --to csv"
+	}
 	return workload{
 		name:      name,
 		subject:   thresh(job, t.dataset),
 		baselines: peerGroup(t, by, aggregates...),
-		form:      form{header: t.header != "", lastFloat: strings.HasSuffix(job, "v3"+budget)},
+		form:      form{header: t.header != "" || t.parquet != nil, lastFloat: lastFloat},
 		target:    target{Speedup: speedup},
 	}
 }

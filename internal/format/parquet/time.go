@@ -85,7 +85,10 @@ func (s *scalar) setTimestamp(unit pq.TimeUnit, inUTC bool) {
 func (s *scalar) setInt96() {
 	s.Kind, s.name = Timestamp, "int96"
 	s.spell = func(dst, raw []byte) []byte {
-		return appendTimestamp(dst, time.Unix((signed(raw[8:])-julianEpoch)*secondsPerDay, signed(raw[:8])), false)
+		// Spark counts microseconds from the first Julian day, which wraps around for far years. This unwraps them.
+		nanoseconds := signed(raw[:8])
+		micros := (signed(raw[8:])-julianEpoch)*secondsPerDay*1e6 + nanoseconds/1e3
+		return appendTimestamp(dst, time.UnixMicro(micros).Add(time.Duration(nanoseconds%1e3)), false)
 	}
 	s.parse = func(dst []byte, text string) ([]byte, error) {
 		t, err := ParseTime(text)
