@@ -38,7 +38,7 @@ func (l *parquetLayout) schema() (*parquet.Schema, []string) {
 		if !l.plain {
 			node = parquet.Compressed(node, &parquet.Snappy)
 		}
-		group[name], kinds = parquet.Optional(node), append(kinds, kind)
+		group[name], kinds = parquet.Required(node), append(kinds, kind)
 	}
 	return parquet.NewSchema("schema", group), kinds
 }
@@ -62,7 +62,7 @@ func (l *parquetLayout) write(ctx context.Context, path string, rows int64, next
 			default:
 				row[i] = parquet.ByteArrayValue([]byte(cell))
 			}
-			row[i] = row[i].Level(0, 1, i)
+			row[i] = row[i].Level(0, 0, i)
 		}
 		_, err = writer.WriteRows([]parquet.Row{row})
 		err = errors.Join(err, ctx.Err())

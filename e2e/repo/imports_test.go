@@ -17,7 +17,7 @@ const modulePath = "github.com/thresh/thresh"
 // layers below its own. A folder counts as one package, with all below it that is not listed; "." is the public API.
 var layers = [][]string{
 	{"cmd", "examples", "bench"},
-	{"builtin", "threshtest", "mr"},
+	{"builtin", "threshtest", "mr", "parquet"},
 	{"table", "script/hadoop"},
 	{".", "lab", "script"},
 	{"cli"},
@@ -34,6 +34,7 @@ var layers = [][]string{
 
 // unreachable is what a package must not link, even by way of others.
 var unreachable = map[string][]string{
+	".":                    {"internal/format/parquet"},
 	"internal/sched":       {"internal/protocol", "internal/storage", "internal/codec", "internal/storage/scratch"},
 	"internal/coordinator": {"internal/task", "internal/shuffle", "internal/format", "internal/codec"},
 	"internal/driver":      {"internal/storage/s3"},

@@ -20,6 +20,8 @@ const (
 type Batch struct {
 	Len     int
 	Columns [][]string // each has Len cells; an empty one has no value
+	// Vectors, unless it is nil, has the columns in place of that. Only a reader that was asked to leaves them so.
+	Vectors []Vector
 
 	// NoControls says that no cell has any of the bytes 0, 1 and 2.
 	NoControls bool
@@ -54,7 +56,7 @@ func (b *Batch) resize(rows int) {
 	b.Len = rows
 	for i, column := range b.Columns {
 		if rows > cap(column) {
-			column = append(make([]string, 0, min(2*rows, b.mostRows())), column...)
+			column = append(make([]string, 0, min(2*rows, b.MostRows())), column...)
 		}
 		b.Columns[i] = column[:rows]
 	}
@@ -131,8 +133,8 @@ func (b *Batch) JoinNext(column, next int) bool {
 	return true
 }
 
-// mostRows is how many rows b may have.
-func (b *Batch) mostRows() int { return min(max(batchCells/max(len(b.Columns), 1), 1), BatchRows) }
+// MostRows is how many rows b may have.
+func (b *Batch) MostRows() int { return min(max(batchCells/max(len(b.Columns), 1), 1), BatchRows) }
 
 // row is the offset of a row, and the row as it was written.
 func (b *Batch) row(i int) (offset int64, raw string) {

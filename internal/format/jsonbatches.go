@@ -78,7 +78,7 @@ func (r *objectBatcher) add(start int, line string) bool {
 		in.Task.FailRecord(&BadRecordError{JSONSyntaxError(object)})
 		return false
 	case r.rows == b.Len:
-		b.resize(min(2*b.Len+1, b.mostRows()))
+		b.resize(min(2*b.Len+1, b.MostRows()))
 	}
 
 	r.scanner.setLine(first, first+len(object))
@@ -91,7 +91,7 @@ func (r *objectBatcher) add(start int, line string) bool {
 	}
 	b.rows[r.rows] = span{start, start + len(line)}
 	r.rows++
-	return r.rows < b.mostRows() || r.flush()
+	return r.rows < b.MostRows() || r.flush()
 }
 
 // flush emits the rows that have been filled, and reports whether to go on.

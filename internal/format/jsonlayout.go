@@ -3,7 +3,9 @@ package format
 import (
 	"encoding/binary"
 	"strings"
+	"unsafe"
 
+	"github.com/thresh/thresh/internal/format/cell"
 	"github.com/thresh/thresh/internal/vector"
 )
 
@@ -26,6 +28,7 @@ type layoutStep struct {
 	// These say what comes after them, in this order.
 	opens, scalar bool   // a wanted member's value starts; a value that is left open
 	closes        string // the name of the wanted member whose value ends
+	known         int    // as in that Member
 }
 
 const stepSize = 16
@@ -74,7 +77,7 @@ func (s *JSONScanner) fitsLayout() bool {
 		if step.closes != "" {
 			s.members = s.members[:len(s.members)+1]
 			m := &s.members[len(s.members)-1] // append would write it in pieces, and be slow to copy those
-			m.Name, m.Value, m.NameEscaped, m.Escaped, m.NonFinite = step.closes, s.line[value:i], false, s.escaped, s.nonFinite
+			m.Name, m.Value, m.NameEscaped, m.Escaped, m.NonFinite, m.Known = step.closes, s.line[value:i], false, s.escaped, s.nonFinite, step.known
 		}
 	}
 	return i == len(s.line)
@@ -86,7 +89,8 @@ func (s *JSONScanner) learnLayout() {
 		return
 	}
 	var steps layout
-	line, from, depth, wanted := strings.Clone(s.Line()), 0, 0, ""
+	var wanted wantedMember
+	line, from, depth := strings.Clone(s.Line()), 0, 0
 	add := func(at int, step layoutStep) {
 		for ; at-from > stepSize; from += stepSize {
 			steps = append(steps, layoutStep{}.withText(line[from:at]))
@@ -96,22 +100,25 @@ func (s *JSONScanner) learnLayout() {
 	for i := 0; i < len(line) && len(steps) < maxSteps; i++ {
 		switch c := line[i]; c {
 		case '{', '[':
-			if depth++; depth == 2 && wanted != "" {
+			if depth++; depth == 2 && wanted.whole {
 				add(i, layoutStep{opens: true})
 			}
 		case '}', ']':
 			if depth--; depth == 0 {
 				add(i+1, layoutStep{})
 				s.layout = steps
-			} else if depth == 1 && wanted != "" {
-				add(i+1, layoutStep{closes: wanted})
+			} else if depth == 1 && wanted.whole {
+				add(i+1, layoutStep{closes: wanted.name, known: wanted.known})
 			}
 		case ':', ',', ' ', '\t', '\r', '\n':
 		default:
 			end := s.value(c, s.start+i, 0) - s.start
 			switch next, _ := s.token(s.start + end); {
-			case next != ':' && depth == 1:
-				add(i, layoutStep{opens: wanted != "", scalar: true, closes: wanted})
+			case next != ':' && depth == 1 && wanted.whole:
+				add(i, layoutStep{opens: true, scalar: true, closes: wanted.name, known: wanted.known})
+				from = end
+			case next != ':' && wanted.within[i] != 0:
+				add(i, layoutStep{opens: true, scalar: true, closes: wanted.name, known: wanted.within[i]})
 				from = end
 			case next != ':':
 				add(i, layoutStep{scalar: true})
@@ -119,11 +126,51 @@ func (s *JSONScanner) learnLayout() {
 			case strings.Contains(line[i:end], `\`):
 				return
 			case depth == 1:
-				if wanted = ""; s.mayBeWanted(line[i:end]) {
-					wanted = line[i:end]
-				}
+				wanted = s.whatIsWanted(line, i, end)
 			}
 			i = end - 1
 		}
 	}
+}
+
+// wantedMember is what a layout keeps of a member: its whole value, some scalars within that, or nothing.
+type wantedMember struct {
+	name   string // in its quotes
+	whole  bool
+	known  int
+	within map[int]int // the Known of each such scalar, by its position
+}
+
+// whatIsWanted is for the member of a valid line whose name lies from start to end.
+func (s *JSONScanner) whatIsWanted(line string, start, end int) wantedMember {
+	name := line[start:end]
+	var value string
+	for m := range cell.Members(line[start:]) {
+		value = m.Value
+		break
+	}
+	w, matches := wantedMember{name: name, whole: s.wanted == nil, within: map[int]int{}}, 0
+	for i, wanted := range s.wanted {
+		if wanted.Name != name[1:len(name)-1] {
+			continue
+		}
+		inner := cell.Field(value, wanted.Path)
+		at := int(uintptr(unsafe.Pointer(unsafe.StringData(inner))) - uintptr(unsafe.Pointer(unsafe.StringData(line))))
+		switch matches++; {
+		case wanted.Path == "":
+			w.whole, w.known = true, i+1
+		case inner == "":
+		case inner[0] == '{' || inner[0] == '[' || w.within[at] != 0:
+			w.whole = true
+		default:
+			w.within[at] = i + 1
+		}
+	}
+	if w.whole {
+		w.within = nil
+	}
+	if matches > 1 {
+		w.known = 0
+	}
+	return w
 }

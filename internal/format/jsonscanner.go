@@ -35,6 +35,7 @@ type JSONScanner struct {
 
 	escaped, nonFinite bool // such a thing has been met since these were cleared
 
+	wanted []Wanted
 	// names is a rough filter of those that are wanted: by their length, a bit for their last byte.
 	names   [64]uint64
 	members []Member // of the current line, until they are handed over
@@ -57,15 +58,21 @@ func (b stopBits) next(i int) int {
 	}
 }
 
-// NewJSONScanner returns a scanner that gives visit the members with the given names, a few at a time, and perhaps others.
-// If there are no names, it is given all.
-func NewJSONScanner(names []string, visit func([]Member)) *JSONScanner {
-	s := &JSONScanner{visit: visit, members: make([]Member, 0, maxSteps)}
-	for i := 0; i < len(s.names) && names == nil; i++ {
+// Wanted is a member of an object or, if there is a path, a value within that member.
+type Wanted struct {
+	Name string
+	Path string // as cell.Field takes it
+}
+
+// NewJSONScanner returns a scanner that gives visit the wanted members, a few at a time, and perhaps others. If none is
+// named, it is given all.
+func NewJSONScanner(wanted []Wanted, visit func([]Member)) *JSONScanner {
+	s := &JSONScanner{wanted: wanted, visit: visit, members: make([]Member, 0, maxSteps)}
+	for i := 0; i < len(s.names) && wanted == nil; i++ {
 		s.names[i] = ^uint64(0)
 	}
-	for _, name := range names {
-		s.names[(len(name)+2)%64] |= 1 << ((`"` + name)[len(name)] % 64)
+	for _, w := range wanted {
+		s.names[(len(w.Name)+2)%64] |= 1 << ((`"` + w.Name)[len(w.Name)] % 64)
 	}
 	return s
 }
@@ -77,6 +84,9 @@ type Member struct {
 	NameEscaped, Escaped bool
 	// NonFinite says that the value has a bare NaN or Infinity, at any depth.
 	NonFinite bool
+	// Known, if it is not zero, says that this is the value of wanted[Known-1], and of no other. It then stands in for any
+	// member that it lies within, and Escaped may be set without cause.
+	Known int
 }
 
 func (s *JSONScanner) setText(text string) {
@@ -92,7 +102,7 @@ func (s *JSONScanner) setText(text string) {
 // forget lets go of a long text.
 func (s *JSONScanner) forget() {
 	clear(s.members[:cap(s.members)])
-	*s = JSONScanner{names: s.names, members: s.members, visit: s.visit}
+	*s = JSONScanner{wanted: s.wanted, names: s.names, members: s.members, visit: s.visit}
 }
 
 // setLine chooses a part of the text, which has no white space around it.
@@ -175,7 +185,7 @@ func (s *JSONScanner) object(i, depth int) int {
 		}
 		if depth == 1 {
 			if s.mayBeWanted(line[name:nameEnd]) || nameEscaped {
-				s.keep(Member{line[name:nameEnd], line[value:i], nameEscaped, s.escaped, s.nonFinite})
+				s.keep(Member{line[name:nameEnd], line[value:i], nameEscaped, s.escaped, s.nonFinite, 0})
 			}
 			s.escaped, s.nonFinite = false, false
 		}

@@ -64,7 +64,7 @@ func (r *rowBatcher) next(b *Batch) bool {
 		}
 		rest := sc.text[sc.at:]
 		text := rest[:min(int64(len(rest)), int64(r.window), sc.max)]
-		switch r.index.build(text, b.mostRows(), r.width); {
+		switch r.index.build(text, b.MostRows(), r.width); {
 		case len(r.index.rowEnds) > 0:
 			return r.cut(b, text)
 		case r.index.stopped:
@@ -82,7 +82,7 @@ func (r *rowBatcher) next(b *Batch) bool {
 // cut makes a batch of the ordinary rows that the index starts with, and consumes them.
 func (r *rowBatcher) cut(b *Batch, text string) bool {
 	x := &r.index
-	text = text[:x.rowEnds[min(len(x.rowEnds), b.mostRows())-1]+1]
+	text = text[:x.rowEnds[min(len(x.rowEnds), b.MostRows())-1]+1]
 	b.text, b.base, b.NoControls, b.BareOf = text, r.offset(), !x.hasOddBytes, 0
 	if b.endsInCR = x.hasCR; !x.hasQuotes && r.parser.lf != r.parser.cr {
 		b.BareOf = x.delimiter
@@ -111,7 +111,7 @@ func (r *rowBatcher) cut(b *Batch, text string) bool {
 // countOrdinary notes in b where the rows are, up to the first that is odd or another range's, and returns how many.
 func (r *rowBatcher) countOrdinary(b *Batch) int {
 	x, text, width := &r.index, b.text, r.width
-	rowEnds := x.rowEnds[:min(len(x.rowEnds), (len(x.cellEnds)-1)/width, b.mostRows())]
+	rowEnds := x.rowEnds[:min(len(x.rowEnds), (len(x.cellEnds)-1)/width, b.MostRows())]
 	if last := r.end - b.base - 1; last < int64(len(text)) { // the range's last row is the one that holds its last byte
 		holder, _ := slices.BinarySearch(rowEnds, uint32(last))
 		rowEnds = rowEnds[:min(holder+1, len(rowEnds))]

@@ -127,3 +127,23 @@ func (s *storedAt) Close() error {
 	}
 	return s.current.Close()
 }
+
+// ExactReader returns a reader of a file that asks storage for just the bytes that are read.
+func (o Opener) ExactReader(f plan.File) io.ReaderAt { return exactFile{o, f} }
+
+type exactFile struct {
+	Opener
+	file plan.File
+}
+
+func (f exactFile) ReadAt(p []byte, offset int64) (int, error) {
+	body, err := f.FS.Open(f.Context, f.file, offset, int64(len(p)))
+	if err != nil {
+		return 0, err
+	}
+	n, err := readFull(body, p)
+	if closeErr := body.Close(); closeErr != nil {
+		return 0, closeErr
+	}
+	return n, err
+}

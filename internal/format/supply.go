@@ -56,14 +56,21 @@ func (s *Supply) Has(column int) bool { return s.cells[column] != nil }
 
 // SetHive supplies the columns that a file's folders give. spell makes a cell of one that is not empty.
 func (s *Supply) SetHive(file string, spell func(text string) string) {
-	names, cells := HiveColumns(file)
-	for i, name := range s.wanted {
-		if found, err := MatchColumns(names, []string{name}); err == nil && cells[found[0]] == "" {
-			s.Set(i, "")
-		} else if err == nil {
-			s.Set(i, spell(cells[found[0]]))
-		}
+	for i := range s.wanted {
+		s.SetFromFolder(i, file, spell)
 	}
+}
+
+// SetFromFolder is SetHive for one column, and reports whether a folder gives it.
+func (s *Supply) SetFromFolder(column int, file string, spell func(text string) string) bool {
+	names, cells := HiveColumns(file)
+	found, err := MatchColumns(names, s.wanted[column:column+1])
+	if err == nil && cells[found[0]] == "" {
+		s.Set(column, "")
+	} else if err == nil {
+		s.Set(column, spell(cells[found[0]]))
+	}
+	return err == nil
 }
 
 // Rest is the wanted columns that are not supplied.

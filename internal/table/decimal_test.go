@@ -153,7 +153,7 @@ func FuzzAggregates(f *testing.F) {
 
 func TestASumThatComesWithoutItsCountIsKept(t *testing.T) {
 	g := &grouping{measures: []measure{{operation: adding}}, aggregates: []aggregate{{Function: Mean}}}
-	g.layout = g.newSumLayout()
+	g.layout = g.newSumLayout(false)
 	reader, sums := g.newValueReader(), accumulatorsIn(make([]byte, accumulatorsSize(1)))
 	for _, row := range [][]short{{newShort(55, 1), 0}, {0, newShort(2, 0)}} {
 		alone := accumulatorsIn(make([]byte, accumulatorsSize(1)))

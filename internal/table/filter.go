@@ -7,6 +7,7 @@ import (
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/table/expr"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -39,7 +40,8 @@ func (in *input) read(names []string) (*table, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &table{rows: flow.Read[*format.Batch](opaque.Unwrap(in.job), in.newSource(stored), in.names)}
+	source := in.newSource(stored)
+	t := &table{rows: flow.Read[*format.Batch](opaque.Unwrap(in.job), source, in.names)}
 	for _, let := range in.Lets {
 		c, before := column{}, len(stored)-len(r.sources)
 		if slices.Contains(r.steps, step{let: before}) {
@@ -52,6 +54,8 @@ func (in *input) read(names []string) (*table, error) {
 		t.rows = flow.Transform(t.rows, func(t *flow.Task, send func(*format.Batch)) func(*format.Batch) {
 			return r.newSifter(t.Attempt, send).add
 		})
+	} else {
+		source.parquet.Unspelt = in.takesVectors && in.format == plan.Parquet && in.Null == nil
 	}
 	if in.scouting {
 		return t, nil

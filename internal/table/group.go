@@ -10,6 +10,7 @@ import (
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/format/cell"
+	"github.com/thresh/thresh/internal/format/parquet"
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/shuffle"
@@ -70,6 +71,7 @@ type measure struct {
 // Those of one KEY share a partition and sort together, so a last pass folds them into a row, in constant memory.
 type grouping struct {
 	columns    []string // that are read: the key's come first
+	floats     []bool   // which of those are of that type, and so have no zeros at the end of a sum
 	keyWidth   int
 	products   []product
 	measures   []measure
@@ -97,6 +99,7 @@ func Group(job *thresh.Job, options Options, by []string, aggregates []Aggregate
 			number(&g.columns, name)
 		}
 	}
+	in.takesVectors = true
 	t, err := in.read(g.columns)
 	if err != nil {
 		return err
@@ -109,7 +112,10 @@ func Group(job *thresh.Job, options Options, by []string, aggregates []Aggregate
 		return plan.Usagef("group takes at most %d aggregates", maxMeasures)
 	}
 	makeNamesDistinct(columns, 0, "_2")
-	g.layout, g.names, g.spelling = g.newSumLayout(), cell.OfTexts(namesOf(columns[len(by):])), in.spelling(columns, len(by))
+	for _, c := range t.columns {
+		g.floats = append(g.floats, c.field != nil && c.field.Kind == parquet.Float)
+	}
+	g.layout, g.names, g.spelling = g.newSumLayout(in.format == plan.Parquet && len(by) == 1), cell.OfTexts(namesOf(columns[len(by):])), in.spelling(columns, len(by))
 	return in.writeResults(g.run(t.rows, in.shuffleOptions(len(by))), g.spelling, columns, len(by), false)
 }
 

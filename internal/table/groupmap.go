@@ -21,14 +21,17 @@ type tallier struct {
 	keys    keyMaker
 	batch   tallyBatch
 	table   *groupTable
+	coded   codedSums // is empty once the table holds tallies
 
-	// The cells that no tally can hold become records of their own. Of a group's dates, only the best does.
-	cells   *shuffle.Combiner[int64, int64]
-	dates   *shuffle.Combiner[date, date]
-	addCell func(key []byte, count int64)
-	addDate func(key []byte, d date)
-	own     []ownCell // of the current row
-	key     []byte
+	// The cells that no tally can hold become records of their own. Of a group's dates, only the best does. Most tasks meet
+	// none, so the combiners wait for the first.
+	startCombiners func()
+	cells          *shuffle.Combiner[int64, int64]
+	dates          *shuffle.Combiner[date, date]
+	addCell        func(key []byte, count int64)
+	addDate        func(key []byte, d date)
+	own            []ownCell // of the current row
+	key            []byte
 }
 
 type ownCell struct {
@@ -56,14 +59,21 @@ func (g *grouping) newTallier(a *task.Attempt, writer *task.ShuffleWriter) *tall
 		dateKey = append(append(dateKey[:0], key...), d.text[:d.size]...)
 		putCell(dateKey, &d.cells)
 	}
-	t.cells = shuffle.NewCombiner(shuffle.CombinerConfig[int64, int64]{
-		Start: itself[int64], Fold: thresh.Sum[int64], Release: putCell, Pass: putCell, Flat: true, Dense: true, ExpectedKeys: expected,
-	}, share(countingDistinct, listing))
-	t.dates = shuffle.NewCombiner(shuffle.CombinerConfig[date, date]{
-		Start: itself[date], Fold: betterDate, Release: putDate, Pass: putDate, Flat: true, Dense: true, ExpectedKeys: expected,
-	}, share(keepingLeast, keepingGreatest))
-	t.addCell, t.addDate = shuffle.Adder[[]byte](t.cells), shuffle.Adder[[]byte](t.dates)
+	cellSpace, dateSpace := share(countingDistinct, listing), share(keepingLeast, keepingGreatest)
+	t.startCombiners = func() {
+		t.cells = shuffle.NewCombiner(shuffle.CombinerConfig[int64, int64]{
+			Start: itself[int64], Fold: thresh.Sum[int64], Release: putCell, Pass: putCell, Flat: true, Dense: true, ExpectedKeys: expected,
+		}, cellSpace)
+		t.dates = shuffle.NewCombiner(shuffle.CombinerConfig[date, date]{
+			Start: itself[date], Fold: betterDate, Release: putDate, Pass: putDate, Flat: true, Dense: true, ExpectedKeys: expected,
+		}, dateSpace)
+		t.addCell, t.addDate = shuffle.Adder[[]byte](t.cells), shuffle.Adder[[]byte](t.dates)
+	}
+	if g.layout != nil && g.layout.coded {
+		t.coded.space = space.Take(len(space) / 4)
+	}
 	t.table = g.newGroupTable(space, expected, func(key, value []byte) { writer.Add(key, value) }, a.Fail)
+	t.coded.table = t.table.sums
 	writer.SetCombiner(t)
 	return t
 }
@@ -72,9 +82,11 @@ func itself[T any](value T) T { return value }
 
 // Flush implements task.Combiner.
 func (t *tallier) Flush() {
-	t.table.Flush()
-	t.cells.Flush()
-	t.dates.Flush()
+	t.coded.flush()
+	if t.table.Flush(); t.cells != nil {
+		t.cells.Flush()
+		t.dates.Flush()
+	}
 }
 
 // Digest implements task.Combiner. No user's code runs here, so the same input always gives the same records.
@@ -82,6 +94,10 @@ func (t *tallier) Digest() uint64 { return 0 }
 
 // add takes a batch of rows.
 func (t *tallier) add(rows *format.Batch) {
+	if rows.Vectors != nil && t.addVectors(rows) {
+		return
+	}
+	rows.Spell()
 	t.columns = t.appendProducts(append(t.columns[:0], rows.Columns...), t.grouping, rows.Len)
 	if keys := t.keys.of(rows, rows.Columns[:t.keyWidth]); !t.addShorts(keys) {
 		t.addTallies(rows, keys)
@@ -89,6 +105,36 @@ func (t *tallier) add(rows *format.Batch) {
 	if rows.Size() > memory.LongRecord {
 		t.keys, t.own, t.key, t.batch.keys = keyMaker{}, nil, nil, nil
 	}
+}
+
+// addVectors is addShorts for rows that have not been spelt. It spells no number, and no key that has a code.
+func (t *tallier) addVectors(rows *format.Batch) (added bool) {
+	sums := t.table.sums
+	if sums == nil || t.products != nil || rows.Size() > memory.LongRecord {
+		return false
+	}
+	var codes []uint32
+	if t.keyWidth == 1 {
+		var dictionary []string
+		if codes, dictionary = rows.Vectors[0].Codes(); codes != nil && !t.coded.use(dictionary) {
+			codes = nil
+		}
+	}
+	for m, measure := range t.measures {
+		if !rows.Vectors[measure.column].Decimals(asWords(sums.columns[m]), t.floats[measure.column]) {
+			return false
+		}
+	}
+	if codes != nil {
+		sums.fillCounts(rows.Len)
+		t.coded.add(codes)
+		return true
+	}
+	t.columns = t.columns[:0]
+	for _, key := range rows.Vectors[:t.keyWidth] {
+		t.columns = append(t.columns, key.Cells())
+	}
+	return sums.addRows(t.keys.of(rows, t.columns))
 }
 
 // addShorts adds the rows if the table holds shorts, and every cell is written as one.
@@ -107,6 +153,7 @@ func (t *tallier) addShorts(keys []string) (added bool) {
 
 func (t *tallier) addTallies(rows *format.Batch, keys []string) {
 	b := &t.batch
+	t.coded.flush()
 	b.resize(keys)
 	allPlain := true
 	for m, measure := range t.measures {
@@ -161,6 +208,9 @@ func (t *tallier) finishRow(rows *format.Batch, i int) bool {
 			rows.Reject(i, err)
 			return false
 		}
+	}
+	if len(t.own) > 0 && t.cells == nil {
+		t.startCombiners()
 	}
 	for j := range t.own {
 		cell := &t.own[j]

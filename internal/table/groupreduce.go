@@ -1,6 +1,7 @@
 package table
 
 import (
+	"bytes"
 	"fmt"
 	"slices"
 	"strings"
@@ -160,7 +161,12 @@ func (t *totaller) appendAggregate(dst []byte, i int) []byte {
 	case Corr:
 		text = correlation(pick(t.totals, a.moments))
 	default:
-		return t.totals[a.measure].appendResult(dst, a.Function, t.notation.Point)
+		start := len(dst)
+		dst = t.totals[a.measure].appendResult(dst, a.Function, t.notation.Point)
+		if a.Function == Sum && t.floats[t.measures[a.measure].column] && slices.Contains(dst[start:], '.') {
+			return bytes.TrimSuffix(bytes.TrimRight(dst, "0"), []byte("."))
+		}
+		return dst
 	}
 	return append(dst, strings.Replace(text, ".", string(rune(t.notation.Point)), 1)...)
 }

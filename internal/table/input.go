@@ -43,6 +43,8 @@ type input struct {
 	stored, omitted []string
 	// scouting says that only JSON Lines is read, ahead of the job. With pruneOnly, conditions rule out only folders.
 	scouting, pruneOnly bool
+	// takesVectors says that the command can work on batches that have not been spelt.
+	takesVectors bool
 }
 
 // open settles the format of the named inputs.

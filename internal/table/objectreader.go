@@ -33,12 +33,17 @@ func (o *objectReader) read(in *format.Input, emit func(*format.Batch)) error {
 		fields = fields[:columns-1]
 	}
 	f.names = cell.OfTexts(fields)
-	wanted := slices.Clone(fields)
+	wanted := make([]format.Wanted, len(fields)) // and then those of f.nested
 	for i, field := range fields {
-		for end := strings.LastIndexByte(field, '.'); end > 0; end = strings.LastIndexByte(field[:end], '.') {
-			f.nested = append(f.nested, nestedField{i, cell.OfText(field[:end]), cell.OfText(field[end+1:])[1:]})
-			wanted = append(wanted, field[:end])
+		wanted[i].Name = field
+		for end := strings.LastIndexByte(field, '.'); end > 0 && end < len(field)-1; end = strings.LastIndexByte(field[:end], '.') {
+			path := cell.OfText(field[end+1:])[1:]
+			f.nested, wanted = append(f.nested, nestedField{i, cell.OfText(field[:end]), path}), append(wanted, format.Wanted{Name: field[:end], Path: path})
 		}
+	}
+	f.columnOf = upTo(len(fields))
+	for _, n := range f.nested {
+		f.columnOf = append(f.columnOf, n.column)
 	}
 	if f.withRest {
 		wanted = nil
@@ -65,6 +70,7 @@ type cellFiller struct {
 	*objectReader
 	names     []string // of the fields that are read, as cells
 	nested    []nestedField
+	columnOf  []int // each of the fields, and then each of the nested ones
 	withRest  bool
 	search    *fieldSearch
 	searching bool
@@ -108,36 +114,67 @@ func reuse(buffer []byte) []byte {
 }
 
 func (f *cellFiller) take(members []format.Member) {
+	columns, row, columnOf := f.columns, f.row, f.columnOf
 	for j := range members {
 		m := &members[j]
-		name, wanted := m.Name[:len(m.Name)-1], false
-		if m.NameEscaped {
-			name = f.cellOf(m.Name)
+		if m.Known == 0 || m.NonFinite {
+			f.takeOther(m)
+			continue
 		}
-		for i, field := range f.names {
-			if field == name {
-				f.columns[i][f.row], wanted = f.cell(m), true
-			}
-		}
-		for _, n := range f.nested {
-			if n.member == name && f.columns[n.column][f.row] == "" {
-				f.takeNested(n, m)
-			}
-		}
-		passedOn := f.withRest && !slices.Contains(f.omitted, name)
-		if m.NonFinite && f.fault == nil && (wanted && !f.nulls.has(m.Value) || passedOn) {
-			f.fault = nonFiniteError(cell.Member{Name: name, Value: m.Value}, !passedOn)
-		}
-		if passedOn {
-			f.rests = cell.Member{Name: name, Value: m.Value}.AppendTo(f.rests)
+		into, value := &columns[columnOf[m.Known-1]][row], m.Value
+		switch {
+		case *into != "" && m.Known > len(f.names): // a nested field gives way to any other of its name
+		case f.nulls != nil || m.Escaped || !isOwnCell[value[0]]:
+			*into = f.cell(m)
+		case value[0] == '"':
+			*into = value[:len(value)-1]
+		default:
+			*into = value
 		}
 	}
 }
 
-func (f *cellFiller) takeNested(n nestedField, m *format.Member) {
-	switch value := cell.Field(m.Value, n.path); {
-	case value == "":
-	case !m.NonFinite || json.Valid(memory.AsBytes(value)):
+// isOwnCell says, by its first byte, whether a value without escapes needs no respelling.
+var isOwnCell = func() (is [256]bool) {
+	for _, first := range []byte(`"-0123456789tf`) {
+		is[first] = true
+	}
+	return is
+}()
+
+// takeOther takes a member that the scanner has not placed in one column, or that is not finite.
+func (f *cellFiller) takeOther(m *format.Member) {
+	if m.Known > len(f.names) {
+		f.takeNested(f.nested[m.Known-1-len(f.names)], m.Value, true)
+		return
+	}
+	name, wanted := m.Name[:len(m.Name)-1], false
+	if m.NameEscaped {
+		name = f.cellOf(m.Name)
+	}
+	for i, field := range f.names {
+		if field == name {
+			f.columns[i][f.row], wanted = f.cell(m), true
+		}
+	}
+	for _, n := range f.nested {
+		if n.member == name {
+			f.takeNested(n, cell.Field(m.Value, n.path), m.NonFinite)
+		}
+	}
+	passedOn := f.withRest && !slices.Contains(f.omitted, name)
+	if m.NonFinite && f.fault == nil && (wanted && !f.nulls.has(m.Value) || passedOn) {
+		f.fault = nonFiniteError(cell.Member{Name: name, Value: m.Value}, !passedOn)
+	}
+	if passedOn {
+		f.rests = cell.Member{Name: name, Value: m.Value}.AppendTo(f.rests)
+	}
+}
+
+func (f *cellFiller) takeNested(n nestedField, value string, mayBeNonFinite bool) {
+	switch {
+	case value == "", f.columns[n.column][f.row] != "":
+	case !mayBeNonFinite || json.Valid(memory.AsBytes(value)):
 		f.columns[n.column][f.row] = f.cell(&format.Member{Value: value, Escaped: strings.IndexByte(value, '\\') >= 0})
 	case f.fault == nil && !f.nulls.has(value):
 		f.fault = nonFiniteError(cell.Member{Name: f.names[n.column], Value: value}, true)
@@ -149,10 +186,10 @@ func (f *cellFiller) cell(m *format.Member) string {
 	cell := m.Value
 	if cell[0] == '"' && !m.Escaped {
 		cell = cell[:len(cell)-1]
-	} else if cell[0]-'0' > 9 {
+	} else if cell[0] == '"' || !isOwnCell[cell[0]] {
 		cell = f.cellOf(cell)
 	}
-	if f.nulls.has(cell) {
+	if f.nulls != nil && f.nulls.has(cell) {
 		return ""
 	}
 	return cell

@@ -33,7 +33,7 @@ func (in *input) footerOf(f plan.File) (footer *parquet.Footer, err error) {
 	if skipped, err := env(in.job).Skips(f); err != nil || skipped {
 		return nil, err
 	}
-	if footer, err = env(in.job).Opener().ParquetFooter(f); len(in.footers) == 0 && err == nil {
+	if footer, err = parquet.OpenFooter(env(in.job).Opener(), f); len(in.footers) == 0 && err == nil {
 		in.footers[f.Path] = footer // the first is often asked for again
 	}
 	return footer, err
@@ -70,7 +70,7 @@ func (in *input) fileHas(f plan.File, name string) (bool, error) {
 		if footer == nil {
 			return false, err
 		}
-		_, missing := format.FindInParquet(footer.Fields, name)
+		_, missing := parquet.Find(footer.Fields, name)
 		return missing == nil, nil
 	}
 	names, err := in.headerOf(f)
@@ -192,7 +192,7 @@ func (in *input) describe(names []string) ([]column, error) {
 			continue
 		}
 		for i := range columns {
-			found, missing := format.FindInParquet(footer.Fields, names[i])
+			found, missing := parquet.Find(footer.Fields, names[i])
 			nullable[i] = nullable[i] || missing != nil || found.IsNullable() || found.Name != names[i] || in.Null != nil || !readsAll
 			if c := &columns[i]; missing == nil && found.Path == "" && !c.untyped && !settled[i] {
 				settled[i] = c.take(found.Field, in.UnionByName)
@@ -224,7 +224,7 @@ func (c *column) take(field *parquet.Field, mayDiffer bool) (settled bool) {
 }
 
 // checkType refuses a file whose type for a column is not the one that it is to be written as.
-func checkType(c column, found format.ParquetColumn) error {
+func checkType(c column, found parquet.Place) error {
 	if c.field == nil || found.Path != "" || c.field.String() == found.String() {
 		return nil
 	}

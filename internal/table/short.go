@@ -1,6 +1,8 @@
 package table
 
 import (
+	"unsafe"
+
 	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/vector"
 )
@@ -18,6 +20,10 @@ const (
 )
 
 func newShort(units int64, scale int) short { return short(units<<scaleBits + int64(scale) + 1) }
+
+func asWords(shorts []short) []int64 {
+	return unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(shorts))), len(shorts))
+}
 
 func (s short) units() int64 { return int64(s >> scaleBits) }
 func (s short) scale() int   { return int(s&scaleMask) - 1 }

@@ -16,7 +16,7 @@ type source struct {
 	in      *input
 	csv     format.CSVTable // but for its dialect
 	objects *objectReader
-	parquet *format.ParquetTable
+	parquet *parquet.Table
 	nulls   nullSet
 }
 
@@ -26,9 +26,9 @@ func (in *input) newSource(columns []column) *source {
 	s := &source{in: in, nulls: newNullSet(in.Null)}
 	s.csv = format.CSVTable{Columns: names, Exact: exact, Nulls: in.Null, Hive: in.Hive, Union: in.UnionByName, Several: several}
 	s.objects = &objectReader{columns: names, omitted: cell.OfTexts(in.omitted), nulls: s.nulls, hive: in.Hive, known: in.stored, warns: !in.UnionByName}
-	s.parquet = &format.ParquetTable{Columns: names, Exact: exact, Hive: in.Hive, Union: in.UnionByName, Several: several}
+	s.parquet = &parquet.Table{Columns: names, Exact: exact, Hive: in.Hive, Union: in.UnionByName, Several: several}
 	if in.target().Format == plan.Parquet {
-		s.parquet.Check = func(i int, found format.ParquetColumn) error { return checkType(columns[i], found) }
+		s.parquet.Check = func(i int, found parquet.Place) error { return checkType(columns[i], found) }
 	}
 	if in.Conditions != nil {
 		s.parquet.MayHold = in.mayHold

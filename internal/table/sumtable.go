@@ -16,6 +16,7 @@ import (
 type sumLayout struct {
 	measures int
 	counts   []int // the measure whose cells each one counts, or allRows
+	coded    bool  // the key may come as codes
 }
 
 const (
@@ -24,9 +25,9 @@ const (
 	maxShorts = 32
 )
 
-// newSumLayout returns nil if the grouping is not one of sums.
-func (g *grouping) newSumLayout() *sumLayout {
-	l := &sumLayout{measures: len(g.measures)}
+// newSumLayout returns nil if the grouping is not one of sums. A count alone gains from shorts only if keys may be coded.
+func (g *grouping) newSumLayout(coded bool) *sumLayout {
+	l := &sumLayout{measures: len(g.measures), coded: coded}
 	for _, a := range g.aggregates {
 		switch a.Function {
 		case Sum:
@@ -38,7 +39,7 @@ func (g *grouping) newSumLayout() *sumLayout {
 			return nil
 		}
 	}
-	if l.measures == 0 || l.width() > maxShorts {
+	if l.measures == 0 && !coded || l.width() == 0 || l.width() > maxShorts {
 		return nil
 	}
 	return l
@@ -90,15 +91,20 @@ func newSumTable(l *sumLayout, space memory.Block, expectedKeys int, put func(ke
 
 // addRows adds rows of the input, whose cells are in the columns of the measures.
 func (t *sumTable) addRows(keys []string) (added bool) {
+	t.fillCounts(len(keys))
+	return t.add(keys)
+}
+
+// fillCounts completes so many rows of the input, given the columns of the measures.
+func (t *sumTable) fillCounts(rows int) {
 	for j, m := range t.counts {
-		counts := t.columns[t.measures+j][:len(keys)]
+		counts := t.columns[t.measures+j][:rows]
 		for i := range counts {
 			if counts[i] = shortOne; m != allRows && t.columns[m][i] == 0 {
 				counts[i] = 0
 			}
 		}
 	}
-	return t.add(keys)
 }
 
 // addTallies is addRows for a batch that has been read as tallies.
@@ -182,6 +188,8 @@ func (t *sumTable) pass(keys []string) {
 	}
 }
 
-func (t *sumTable) release(key []byte, row uint32) {
-	t.put(key, t.values[:putShorts(t.values, 0, t.row(row))])
+func (t *sumTable) release(key []byte, row uint32) { t.putRow(key, t.row(row)) }
+
+func (t *sumTable) putRow(key []byte, row []short) {
+	t.put(key, t.values[:putShorts(t.values, 0, row)])
 }

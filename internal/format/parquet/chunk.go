@@ -5,11 +5,13 @@ import (
 	"hash/crc32"
 	"math/bits"
 	"slices"
+	"unsafe"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/vector"
 )
 
 // chunk reads one leaf of a row group, a page at a time. An entry is a value, or a null or an empty list in its place.
@@ -33,13 +35,19 @@ type chunk struct {
 	indexed     bool // they are in indexes instead
 	indexes     hybrid
 
-	dictionary     []string // as cells
-	dictionaryText []byte
+	// dictionary is cells, and then an empty one for null. Each chunk has a new one, so whoever has seen it may keep it.
+	dictionary []string
+	longest    int     // of those
+	decimals   []int64 // the same as vector.Decimals gives them, for as long as it can; nil until they are asked for
 }
+
+// noDictionary is that of a chunk which has none.
+var noDictionary = []string{""}
 
 func (c *chunk) start(meta *pq.ColumnChunk) {
 	c.codec, c.offset, c.unread = meta.MetaData.Codec, startOf(meta), meta.MetaData.NumValues
-	c.end, c.ahead, c.entry, c.size, c.dictionary = c.offset+meta.MetaData.TotalCompressedSize, nil, 0, 0, c.dictionary[:0]
+	c.end, c.ahead, c.entry, c.size = c.offset+meta.MetaData.TotalCompressedSize, nil, 0, 0
+	c.dictionary, c.longest, c.decimals = noDictionary, 0, nil
 }
 
 // more makes sure that the current page has an entry left, and reports false at the end of the chunk.
@@ -146,15 +154,42 @@ func cutLevels(page []byte, highest uint8, encoding pq.Encoding) (levels, rest [
 }
 
 func (c *chunk) readDictionary(header *pq.DictionaryPageHeader) {
-	c.values.decode(c.leaf, header.Encoding, c.page, int(header.NumValues), c.reader.footer)
-	c.dictionary = slices.Grow(c.dictionary[:0], int(header.NumValues))[:header.NumValues]
-	c.dictionaryText = c.spellValues(c.dictionaryText[:0], c.dictionary, 0)
+	count := int(header.NumValues)
+	c.values.decode(c.leaf, header.Encoding, c.page, count, c.reader.footer)
+	c.reader.footer.checkSize("a dictionary", int64(count)*int64(unsafe.Sizeof("")))
+	c.dictionary, c.decimals = make([]string, count+1), nil
+	var text []byte
+	if c.values.areCells {
+		c.page = nil // which the dictionary keeps
+	} else {
+		text = make([]byte, 0, len(c.page)+padding)
+	}
+	spellValues(text, c.dictionary[:count], c.leaf, &c.values, 0)
+	for _, value := range c.dictionary {
+		c.longest = max(c.longest, len(value))
+	}
 }
 
-// spellValues fills cells with the page's values from first on, and appends their text. Should that move as it grows,
-// the earlier cells stay behind, unchanged.
-func (c *chunk) spellValues(text []byte, cells []string, first int) []byte {
-	spell, v := c.leaf.spell, &c.values
+// parseDictionary fills c.decimals, and reports whether the whole dictionary is there.
+func (c *chunk) parseDictionary() bool {
+	if c.decimals == nil {
+		c.decimals = make([]int64, len(c.dictionary))
+		c.decimals = c.decimals[:vector.Decimals(c.decimals, c.dictionary, '.')]
+	}
+	return len(c.decimals) == len(c.dictionary)
+}
+
+// spellValues fills cells with the values from first on, and appends their text. Should that move as it grows, the
+// earlier cells stay behind, unchanged.
+func spellValues(text []byte, cells []string, leaf *Field, v *values, first int) []byte {
+	if v.areCells {
+		page, offsets := memory.AsString(v.data), v.offsets[first:][:len(cells)+1]
+		for i := range cells {
+			cells[i] = page[offsets[i]+v.gap-1 : offsets[i+1]]
+		}
+		return text
+	}
+	spell := leaf.spell
 	for i := range cells {
 		start := len(text)
 		text = spell(text, v.at(first+i))
@@ -170,7 +205,10 @@ func (c *chunk) enter(entries int, repeats, defined []byte, encoding pq.Encoding
 	c.repeats, c.defined = decodeLevels(c.repeats, repeats, c.leaf.repeats, entries), decodeLevels(c.defined, defined, c.leaf.defined, entries)
 	count := entries
 	if len(c.defined) > 0 {
-		count = bytes.Count(c.defined, []byte{c.leaf.defined})
+		count = c.countValues(c.defined)
+	}
+	if count == entries {
+		c.defined = c.defined[:0]
 	}
 	if c.indexed = encoding == pq.RLEDictionary || encoding == pq.PlainDictionary; !c.indexed {
 		c.values.decode(c.leaf, encoding, data, count, c.reader.footer)
@@ -207,35 +245,28 @@ func (c *chunk) levels() (defined, repeats uint8) {
 	return defined, repeats
 }
 
+// countValues is how many of some entries are not null, given their levels.
+func (c *chunk) countValues(defined []uint8) int { return bytes.Count(defined, []byte{c.leaf.defined}) }
+
 // readValues fills cells with the page's next values, and appends the text of those that are not the dictionary's.
 func (c *chunk) readValues(text []byte, cells []string) []byte {
 	if !c.indexed {
 		c.value += len(cells)
-		return c.spellValues(text, cells, c.value-len(cells))
+		return spellValues(text, cells, c.leaf, &c.values, c.value-len(cells))
 	}
-	indexes, dictionary := c.reader.indexes[:len(cells)], c.dictionary
-	c.indexes.read(indexes)
-	for i, index := range indexes {
-		cells[i] = dictionary[index]
+	for i := range cells {
+		var code [1]uint32
+		c.readCodes(code[:])
+		cells[i] = c.dictionary[code[0]]
 	}
 	return text
 }
 
-// readCells is readValues for the next entries, of a leaf that lies in no list.
-func (c *chunk) readCells(text []byte, cells []string) []byte {
-	if c.entry += len(cells); len(c.defined) == 0 {
-		return c.readValues(text, cells)
+// readCodes reads the page's next indexes into the dictionary.
+func (c *chunk) readCodes(codes []uint32) {
+	c.indexes.read(codes)
+	size := uint32(len(c.dictionary) - 1)
+	if uint64(size)>>c.indexes.width == 0 && slices.ContainsFunc(codes, func(code uint32) bool { return code >= size }) {
+		check(damagef("a page of column %q refers to a value that its dictionary lacks", c.leaf.Name))
 	}
-	defined := c.defined[c.entry-len(cells) : c.entry]
-	count := bytes.Count(defined, []byte{c.leaf.defined})
-	text = c.readValues(text, cells[:count])
-	for i := len(cells) - 1; i >= count; i-- { // spreads them out among the nulls
-		if defined[i] == c.leaf.defined {
-			count--
-			cells[i] = cells[count]
-		} else {
-			cells[i] = ""
-		}
-	}
-	return text
 }

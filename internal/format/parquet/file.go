@@ -10,7 +10,9 @@
 //	file.go, schema.go    the footer, and its fields as a tree
 //	scalar.go, time.go    a leaf's values as cells, and back
 //	reader.go, chunk.go   rows from chunks, and a chunk from its pages
-//	writer.go, column.go  the same the other way
+//	vector.go             a column of a batch, before it is spelt
+//	source.go, find.go    the columns that a job names, from its files
+//	writer.go, column.go  rows into chunks and pages
 package parquet
 
 import (

@@ -71,7 +71,7 @@ func (h *hybrid) nextRun() {
 		for i, b := range h.data[:valueSize] {
 			h.value |= uint32(b) << (8 * i)
 		}
-		h.data, h.repeats = h.data[valueSize:], count
+		h.data, h.repeats, h.value = h.data[valueSize:], count, h.value&uint32(1<<h.width-1)
 	case h.width == 0:
 		h.repeats = 8 * count
 	default:

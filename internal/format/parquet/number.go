@@ -52,7 +52,7 @@ func (s *scalar) setInteger(bits int, isSigned bool) {
 	width, least, most := s.width, int64(-1)<<(bits-1), int64(math.MaxInt64)>>(64-bits)
 	s.Kind, s.name, s.less = Integer, fmt.Sprint("int", bits), signedLess
 	s.spell = func(dst, raw []byte) []byte { return decimal.AppendInt(dst, signed(raw)) }
-	if !isSigned {
+	if s.isUnits = isSigned; !isSigned {
 		s.name, least, most = "u"+s.name, 0, int64(math.MaxInt64)>>max(63-bits, 0)
 		s.spell = func(dst, raw []byte) []byte { return strconv.AppendUint(dst, unsigned(raw), 10) }
 		s.less = func(a, b []byte) bool { return unsigned(a) < unsigned(b) }
@@ -76,7 +76,7 @@ func (s *scalar) setDecimal(precision, scale int) {
 		return
 	}
 	width, limit := s.width, codec.PowersOfTen[min(precision, 9*s.width/4)]
-	s.less = signedLess
+	s.less, s.isUnits, s.scale = signedLess, true, scale
 	s.spell = func(dst, raw []byte) []byte { return decimal.AppendUnits(dst, signed(raw), scale) }
 	s.parse = func(dst []byte, text string) ([]byte, error) {
 		number, err := parseNumber(text)

@@ -2,8 +2,8 @@ package parquet
 
 import (
 	"io"
-	"slices"
 
+	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/format/cell"
 	"github.com/thresh/thresh/internal/memory"
 )
@@ -17,30 +17,32 @@ const (
 
 // Reader reads some fields of one row group after another, in batches.
 type Reader struct {
-	// Columns has the cells of the last batch, by field. They last until the next.
-	Columns [][]string
+	// Vectors has the last batch, by field. It lasts until the next.
+	Vectors []format.Vector
 
 	footer    *Footer
 	file      io.ReaderAt
-	fields    []*Field
-	chunks    [][]chunk // by field and leaf
+	columns   []batchColumn
+	hasNested bool
+	mostRows  int
 	rowsLeft  int64
 	readAhead int
 
 	text, packed, spelt []byte
-	indexes             []uint32
+	shared              int // the most text of pages and dictionaries that the batch may refer to
 }
 
 // NewReader returns a Reader of up to so many rows at a time. Each field is one of the file's, or lies in a struct.
 func (f *Footer) NewReader(file io.ReaderAt, fields []*Field, rows int) *Reader {
-	r := &Reader{footer: f, file: file, fields: fields, indexes: make([]uint32, rows)}
+	r := &Reader{Vectors: make([]format.Vector, len(fields)), footer: f, file: file, columns: make([]batchColumn, len(fields)), mostRows: rows}
 	leaves := 0
-	for _, field := range fields {
-		var chunks []chunk
+	for i, field := range fields {
+		column := &r.columns[i]
+		*column = batchColumn{reader: r, field: field, cells: make([]string, rows), codes: make([]uint32, rows)}
 		for _, leaf := range f.leaves[field.first:field.end] {
-			chunks = append(chunks, chunk{reader: r, leaf: leaf})
+			column.chunks = append(column.chunks, chunk{reader: r, leaf: leaf})
 		}
-		r.chunks, r.Columns, leaves = append(r.chunks, chunks), append(r.Columns, make([]string, rows)), leaves+len(chunks)
+		r.Vectors[i], r.hasNested, leaves = column, r.hasNested || field.shape != scalarShape, leaves+len(column.chunks)
 	}
 	r.readAhead = min(max(readAheadBytes/max(leaves, 1), 4<<10), 256<<10)
 	return r
@@ -49,55 +51,58 @@ func (f *Footer) NewReader(file io.ReaderAt, fields []*Field, rows int) *Reader 
 // Start moves to the start of a row group.
 func (r *Reader) Start(g Group) {
 	r.rowsLeft = g.meta.NumRows
-	for _, chunks := range r.chunks {
-		for i := range chunks {
-			chunks[i].start(&g.meta.Columns[chunks[i].leaf.first])
+	for _, column := range r.columns {
+		for i := range column.chunks {
+			column.chunks[i].start(&g.meta.Columns[column.chunks[i].leaf.first])
 		}
 	}
 }
 
 // Size is about how many bytes the last batch has brought.
-func (r *Reader) Size() int { return len(r.text) }
+func (r *Reader) Size() int { return len(r.text) + r.shared }
 
 // Next reads a batch, and returns how many rows it has: none at the end of the row group.
 func (r *Reader) Next() (rows int, err error) {
 	defer catch(&err)
-	if rows = int(min(r.rowsLeft, int64(len(r.indexes)))); rows == 0 {
+	if rows = int(min(r.rowsLeft, int64(r.mostRows))); rows == 0 {
 		return 0, nil
 	}
 	if r.text = r.text[:0]; cap(r.text) > memory.LongRecord {
 		r.text = nil
 	}
-	for i, field := range r.fields {
-		if c := &r.chunks[i][0]; field.shape == scalarShape {
+	longest := 0
+	for i := range r.columns {
+		if c := &r.columns[i].chunks[0]; r.columns[i].field.shape == scalarShape {
 			c.levels()
-			rows = min(rows, c.size-c.entry)
+			rows, longest = min(rows, c.size-c.entry), longest+c.longest
 		}
 	}
-	rows = r.readNested(rows)
-	for i, field := range r.fields {
-		if r.Columns[i] = r.Columns[i][:rows]; field.shape == scalarShape {
-			r.text = r.chunks[i][0].readCells(r.text, r.Columns[i])
+	// A cell that is in a dictionary costs nothing here, but later steps copy it for each row.
+	if rows = min(rows, 1+batchBytes/max(longest, 1)); r.hasNested {
+		rows = r.readNested(rows)
+	}
+	r.rowsLeft, r.shared = r.rowsLeft-int64(rows), rows*longest
+	for i := range r.columns {
+		if column := &r.columns[i]; column.field.shape == scalarShape {
+			column.read(rows)
+		} else {
+			column.cells = column.cells[:rows]
 		}
 	}
-	r.rowsLeft -= int64(rows)
 	return rows, nil
 }
 
 // readNested reads up to so many rows of the fields that are not leaves, and returns how many.
 func (r *Reader) readNested(rows int) int {
-	if !slices.ContainsFunc(r.fields, func(f *Field) bool { return f.shape != scalarShape }) {
-		return rows
-	}
 	for row := range rows {
-		for i, field := range r.fields {
-			if field.shape == scalarShape {
+		for i := range r.columns {
+			column, start := &r.columns[i], len(r.text)
+			if column.field.shape == scalarShape {
 				continue
 			}
-			start := len(r.text)
-			r.appendValue(field, r.chunks[i])
-			if r.Columns[i][:rows][row] = memory.AsString(r.text[start:]); r.text[start] == 'n' {
-				r.Columns[i][:rows][row] = ""
+			r.appendValue(column.field, column.chunks)
+			if column.cells[:rows][row] = memory.AsString(r.text[start:]); r.text[start] == 'n' {
+				column.cells[:rows][row] = ""
 			}
 		}
 		if len(r.text) > batchBytes {

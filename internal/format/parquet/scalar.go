@@ -44,6 +44,9 @@ type scalar struct {
 	name     string
 	physical pq.Type
 	width    int // of a raw value; zero if that varies
+	// isUnits says that a raw value is a signed integer, which counts units of 10^-scale.
+	isUnits bool
+	scale   int
 
 	// spell appends the cell of a raw value. parse undoes that, given the cell's text, and loses nothing or fails.
 	spell func(dst, raw []byte) []byte

@@ -8,6 +8,8 @@ import (
 
 	"github.com/parquet-go/parquet-go/encoding/delta"
 	pq "github.com/parquet-go/parquet-go/format"
+	"github.com/thresh/thresh/internal/memory"
+	"github.com/thresh/thresh/internal/vector"
 )
 
 // values is those of one page, less its nulls, in raw form.
@@ -17,8 +19,11 @@ type values struct {
 	// For those whose width varies, value i lies from offsets[i]+gap to offsets[i+1].
 	offsets []uint32
 	gap     uint32
+	// areCells says that they are strings with nothing to escape, and that each has a quote before it.
+	areCells bool
 
-	decoded []byte // holds data, if that is not the page itself
+	decoded  []byte // holds data, if that is not the page itself
+	specials vector.Bitmap
 }
 
 func (v *values) at(i int) []byte {
@@ -30,7 +35,7 @@ func (v *values) at(i int) []byte {
 
 // decode takes the count values of a leaf from a page's bytes, which must outlast them.
 func (v *values) decode(leaf *Field, encoding pq.Encoding, page []byte, count int, footer *Footer) {
-	v.width, v.gap, v.offsets = leaf.width, 0, v.offsets[:0]
+	v.width, v.gap, v.offsets, v.areCells = leaf.width, 0, v.offsets[:0], false
 	footer.checkSize("a page", int64(count)*int64(max(leaf.width, 1)))
 	isPlain := encoding == pq.Plain || encoding == pq.PlainDictionary
 	switch {
@@ -46,7 +51,9 @@ func (v *values) decode(leaf *Field, encoding pq.Encoding, page []byte, count in
 	case isPlain && v.width > 0:
 		v.data = page
 	case isPlain:
-		v.findEnds(page, count)
+		if v.findEnds(page, count); leaf.Kind == String {
+			v.makeCells()
+		}
 	case encoding == pq.ByteStreamSplit && v.width > 0 && len(page) == count*v.width:
 		v.decoded = slices.Grow(v.decoded[:0], len(page))[:len(page)]
 		for stream := range v.width {
@@ -66,14 +73,31 @@ func (v *values) decode(leaf *Field, encoding pq.Encoding, page []byte, count in
 	}
 }
 
-// findEnds is for values that each follow their length.
+// findEnds is for values that each follow their length. It blanks those lengths.
 func (v *values) findEnds(page []byte, count int) {
-	v.data, v.gap, v.offsets = page, 4, append(v.offsets, 0)
-	for end := 0; len(v.offsets) <= count && end+4 <= len(page); {
-		if end += 4 + int(le.Uint32(page[end:])); end <= len(page) {
-			v.offsets = append(v.offsets, uint32(end))
+	const spaces = 0x20202020
+	offsets := append(v.offsets, 0)
+	for end := 0; len(offsets) <= count && end+4 <= len(page); {
+		length := page[end : end+4]
+		if end += 4 + int(le.Uint32(length)); end <= len(page) {
+			offsets = append(offsets, uint32(end))
+		}
+		le.PutUint32(length, spaces)
+	}
+	v.data, v.gap, v.offsets = page, 4, offsets
+}
+
+// makeCells follows findEnds. If no string needs an escape, it spells them all where they lie.
+func (v *values) makeCells() {
+	for block := range slices.Chunk(v.data, 16<<10) {
+		if v.specials.MarkSpecials(memory.AsString(block), ' '-1, '"', '\\'); slices.Max(v.specials) != 0 {
+			return
 		}
 	}
+	for _, offset := range v.offsets[:len(v.offsets)-1] {
+		v.data[offset+v.gap-1] = '"'
+	}
+	v.areCells = true
 }
 
 func (v *values) decodeDeltas(leaf *Field, encoding pq.Encoding, page []byte, count int, footer *Footer) (err error) {

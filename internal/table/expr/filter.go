@@ -89,7 +89,11 @@ func (v *Evaluator) comparison(outcome [3]bool, a, b *Expr) Filter {
 	case Boolean:
 		return wherePair(v.truths(a), v.truths(b), func(a, b truth) bool { return a != unknown && b != unknown && outcome[1+a-b] })
 	case Number:
-		return wherePair(v.numbers(a), v.numbers(b), func(a, b number) bool { return a.valid && b.valid && outcome[1+a.Compare(b.Number)] })
+		general := wherePair(v.numbers(a), v.numbers(b), func(a, b number) bool { return a.valid && b.valid && outcome[1+a.Compare(b.Number)] })
+		if a.op == column && b.op == constant && b.Kind == Number {
+			return v.threshold(outcome, a, b.number, general)
+		}
+		return general
 	case Text:
 		return wherePair(v.texts(a), v.texts(b), func(a, b string) bool { return a != "" && b != "" && outcome[1+strings.Compare(a, b)] })
 	}
@@ -121,6 +125,11 @@ func (v *Evaluator) truths(e *Expr) loop[truth] {
 		return either(v.Filter(e), always(yes), always(no))
 	}
 	return each(v.texts(e), func(row uint16, text string) truth {
+		if text == "true" {
+			return yes
+		} else if text == "false" {
+			return no
+		}
 		switch trimmed := strings.TrimSpace(text); {
 		case trimmed == "1" || strings.EqualFold(trimmed, "true"):
 			return yes
