@@ -91,8 +91,8 @@ func TestGroupAndJoinAgreeWithDuckDB(t *testing.T) {
 			left, right := "left."+format, "right."+format
 			writeTable(s, left, awkwardTable(1, rows, true, "k1", "k2", "note", "amount"))
 			writeTable(s, right, awkwardTable(2, 30_000, false, "k1", "k2", "name", "price"))
-			s.Run(s.Command("duckdb", "-init", "/dev/null", "db", "-c", fmt.Sprintf("CREATE TABLE l AS FROM %s; CREATE TABLE r AS FROM %s",
-				duckTable(left, format, keys+lefts), duckTable(right, format, keys+rights)))).OK()
+			duckDB(s, fmt.Sprintf("CREATE TABLE l AS FROM %s; CREATE TABLE r AS FROM %s",
+				duckTable(left, format, keys+lefts), duckTable(right, format, keys+rights)))
 
 			for _, c := range []struct{ command, columns, query string }{
 				{
@@ -118,11 +118,16 @@ func TestGroupAndJoinAgreeWithDuckDB(t *testing.T) {
 				check := fmt.Sprintf("WITH theirs AS (%s), surplus AS (FROM %s EXCEPT ALL FROM theirs) "+
 					"SELECT (SELECT count(*) FROM theirs), (SELECT any_value(surplus)::VARCHAR FROM surplus)",
 					c.query, duckTable("tight/part-*", format, c.columns))
-				got := s.Run(s.Command("duckdb", "-init", "/dev/null", "-csv", "-noheader", "db", "-c", check)).OK()
+				got := duckDB(s, check)
 				if want := fmt.Sprintf("%d,NULL\n", tight.RecordsOut); got != want || tight.RecordsOut < 10_000 {
 					t.Errorf("%s: DuckDB's count, and a row that it lacks, are %q; want %q", c.command, got, want)
 				}
 			}
 		})
 	}
+}
+
+func duckDB(s *harness.Sandbox, query string) string {
+	s.T.Helper()
+	return s.Run(s.Command("duckdb", "-init", "/dev/null", "-csv", "-noheader", "db", "-c", query)).OK()
 }

@@ -58,7 +58,7 @@ func (r *round) tally() plan.Tally {
 	for i, stage := range r.Plan.Stages {
 		stats := r.results.stages[i].stats
 		if stage.Kind != plan.Map || stage.Source == plan.None || r.Plan.ReadsKept(i) {
-			stats.RecordsIn, stats.BytesIn = 0, 0
+			stats.RecordsIn, stats.BytesIn, stats.CompressedIn = 0, 0, 0
 		}
 		tally.Totals.Add(stats)
 	}

@@ -36,6 +36,9 @@ func callSite() site {
 		if !ours {
 			name, ours = strings.CutPrefix(frame.Function, this+".")
 		}
+		if !ours && strings.HasPrefix(frame.Function, public+"/parquet.") {
+			name, ours = frame.Function[len(public)+1:], true
+		}
 		if !ours || !more {
 			return site{function, fmt.Sprintf("%s:%d", filepath.Base(frame.File), frame.Line)}
 		}

@@ -18,6 +18,9 @@ func WriteParts[T any](in Data[T], dir, header string, edge task.SinkEdge, open 
 	return write(in, newOutput(in, dir, header), edge, func(t *Task, _ *node[T], writer *task.SinkWriter) func(T) { return open(t, writer) })
 }
 
+// Subfolder is the function that Subfolders was given for d, or nil.
+func (d Data[T]) Subfolder() func(T) string { return d.subfolder }
+
 // writeForJob is Write for a sink that only the job itself reads.
 func writeForJob[T any](in Data[T], encoding format.Sink[T], sink *Sink) {
 	in.Builder.sinks = append(in.Builder.sinks, sink)

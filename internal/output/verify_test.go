@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 )
 
@@ -126,5 +127,16 @@ func TestManifestIsEncodedAsMarshalIndentWould(t *testing.T) {
 		if got, err := m.encode(); string(got) != string(want)+"\n" || err != nil {
 			t.Fatalf("seed %d: got %s, %v; want %s", seed, got, err, want)
 		}
+	}
+}
+
+// The manifest of a table, as it was first written. It must never change.
+func TestGoldenNotes(t *testing.T) {
+	want := plan.Table{Format: plan.CSV, Delimiter: ";", NoHeader: true, NoQuotes: true, DecimalComma: true}
+	if _, err := Verify(t.Context(), storage.Local{}, "testdata/v1-table"); err != nil {
+		t.Error(err)
+	}
+	if got, found := NotesOf(t.Context(), storage.Local{}, "testdata/v1-table"); !found || got.Table != want {
+		t.Errorf("got %+v", got)
 	}
 }

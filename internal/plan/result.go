@@ -41,12 +41,16 @@ type Stats struct {
 	RecordsIn     int64
 	BytesIn       int64 // stored bytes of input files, or of fetched map output
 	RecordsOut    int64 // to sinks
-	BytesOut      int64
+	BytesOut      int64 // before any --compress
 	ShuffledBytes int64 // written as map output
 	SpilledBytes  int64 // written to scratch because it did not fit in memory
 	Rejected      int64 // bad records skipped
 	RejectedFiles int64 // damaged files skipped
 	EmptyRows     int64 // of tables, left out
+
+	CompressedIn  int64 // of BytesIn, those in files that are compressed, or Parquet
+	StoredOut     int64 // BytesOut, after any compression
+	CompressedOut int64 // as CompressedIn, of those
 }
 
 // Add adds other to s.
@@ -60,13 +64,16 @@ func (s *Stats) Add(other Stats) {
 	s.Rejected += other.Rejected
 	s.RejectedFiles += other.RejectedFiles
 	s.EmptyRows += other.EmptyRows
+	s.CompressedIn += other.CompressedIn
+	s.StoredOut += other.StoredOut
+	s.CompressedOut += other.CompressedOut
 }
 
 // Times is s with every count multiplied.
 func (s Stats) Times(n int64) Stats {
 	return Stats{
 		n * s.RecordsIn, n * s.BytesIn, n * s.RecordsOut, n * s.BytesOut, n * s.ShuffledBytes, n * s.SpilledBytes,
-		n * s.Rejected, n * s.RejectedFiles, n * s.EmptyRows,
+		n * s.Rejected, n * s.RejectedFiles, n * s.EmptyRows, n * s.CompressedIn, n * s.StoredOut, n * s.CompressedOut,
 	}
 }
 

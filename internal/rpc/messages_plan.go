@@ -146,6 +146,9 @@ func encodeStats(s plan.Stats) *wire.Stats {
 		Rejected:      s.Rejected,
 		RejectedFiles: s.RejectedFiles,
 		EmptyRows:     s.EmptyRows,
+		CompressedIn:  s.CompressedIn,
+		StoredOut:     s.StoredOut,
+		CompressedOut: s.CompressedOut,
 	}
 }
 
@@ -160,6 +163,9 @@ func decodeStats(s *wire.Stats) plan.Stats {
 		Rejected:      s.GetRejected(),
 		RejectedFiles: s.GetRejectedFiles(),
 		EmptyRows:     s.GetEmptyRows(),
+		CompressedIn:  s.GetCompressedIn(),
+		StoredOut:     s.GetStoredOut(),
+		CompressedOut: s.GetCompressedOut(),
 	}
 }
 

@@ -99,7 +99,8 @@ func TestSummary(t *testing.T) {
 	job := snapshot.Job{
 		Elapsed: 83 * time.Second, Retries: 1, Backups: 2,
 		Totals: plan.Stats{
-			RecordsIn: 1234567, BytesIn: 3 << 30, RecordsOut: 8900, BytesOut: 5 << 20,
+			RecordsIn: 1234567, BytesIn: 3 << 30, RecordsOut: 8900, BytesOut: 20 << 20,
+			CompressedIn: 1 << 30, StoredOut: 5 << 20, CompressedOut: 5 << 20,
 			ShuffledBytes: 96 << 20, SpilledBytes: 20 << 20, Rejected: 3,
 		},
 		Counters: map[string]int64{"zebras": 1000, "clear\x1b[2J\n": -1},
@@ -109,7 +110,7 @@ func TestSummary(t *testing.T) {
 				HotKeys: []plan.HotKey{{Key: "été", Records: 5000}, {Key: "\xff\a", Records: 60}, {Key: "cold", Records: 59}}},
 		}},
 	}
-	const want = `Done in 1m23s: 1,234,567 records in (3.0 GiB), 8,900 out (5.0 MiB)
+	const want = `Done in 1m23s: 1,234,567 records in (3.0 GiB, of which 1.0 GiB compressed), 8,900 out (5.0 MiB compressed)
   96 MiB shuffled, 20 MiB spilled, 1 retry, 2 backups, 3 bad records skipped
   clear\x1b[2J\n: -1
   zebras: 1,000

@@ -21,8 +21,8 @@ func summary(job snapshot.Job, colours palette) string {
 	var out strings.Builder
 	totals := job.Totals
 	fmt.Fprintf(&out, "%s in %s: %s in (%s), %s out (%s)\n", colours.good("Done"), precisely(job.Elapsed),
-		count(totals.RecordsIn, "record", "records"), size(totals.BytesIn),
-		humanize.Comma(totals.RecordsOut), size(totals.BytesOut))
+		count(totals.RecordsIn, "record", "records"), storedSize(totals.BytesIn, totals.CompressedIn),
+		humanize.Comma(totals.RecordsOut), storedSize(totals.StoredOut, totals.CompressedOut))
 
 	var events []string
 	note := func(n int64, text string) {
@@ -56,6 +56,17 @@ func summary(job snapshot.Job, colours palette) string {
 		}
 	}
 	return out.String()
+}
+
+// storedSize is that of some files, of which so much is compressed.
+func storedSize(all, compressed int64) string {
+	switch compressed {
+	case 0:
+		return size(all)
+	case all:
+		return size(all) + " compressed"
+	}
+	return size(all) + ", of which " + size(compressed) + " compressed"
 }
 
 func describeSkew(out *strings.Builder, stage snapshot.Stage, colours palette) {

@@ -127,7 +127,11 @@ func (g *grouping) run(rows rows, options []flow.Option) flow.Data[result] {
 	var aggregator task.NewAggregator
 	if !g.uses(listing) { // whose records seldom repeat
 		aggregator = func(a *task.Attempt, space memory.Block, put func(key, value []byte)) shuffle.Aggregator {
-			return g.newGroupTable(space, 0, put, a.Fail)
+			table := g.newGroupTable(space, 0, put, a.Fail)
+			if len(g.measures) == 0 { // a totaller tells the two kinds of row apart by their size, which would be the same
+				table.useTallies()
+			}
+			return table
 		}
 	}
 	return flow.ReadAggregated(s, aggregator, func(t *flow.Task, groups *flow.Groups[string], send func(result)) {

@@ -61,19 +61,10 @@ func (w *writer) partIn(folder string) (part *task.Part) {
 		part = w.parts.PartIn(folder)
 	}
 	if part != nil && w.pool != nil && part.Footer == nil {
-		file := w.pool.NewWriter(partWriter{part}, w.schema, w.arrowSchema)
+		file := w.pool.NewWriter(part.Stream(), w.schema, w.arrowSchema)
 		w.files[strings.Clone(folder)], part.Footer = file, file.Close
 	}
 	return part
-}
-
-// partWriter passes a part's bytes on as they come, since a row group is written when any file of its pool has grown.
-type partWriter struct{ *task.Part }
-
-func (p partWriter) Write(data []byte) (int, error) {
-	n, err := p.Output.Write(data)
-	p.EndRecords(0, nil)
-	return n, err
 }
 
 func (w *writer) add(b *format.Batch) {

@@ -42,7 +42,9 @@ func (s *Split[T]) Each(use func(record T)) error {
 		if a.isToBeRead(in, access) {
 			a.Fail(s.source.Read(in, use))
 		}
-		a.stats.BytesIn += r.End - r.Start
+		if a.stats.BytesIn += r.End - r.Start; in.ByRow || format.IsCompressed(r.File) {
+			a.stats.CompressedIn += r.End - r.Start
+		}
 		a.stats.EmptyRows += in.EmptyRows
 		a.leaveInput()
 		if err := a.Pulse(); err != nil || in.Enough {

@@ -64,6 +64,17 @@ func (p *Part) EndRecords(count int, err error) {
 	p.EndRecord(err)
 }
 
+// Stream returns a writer that passes bytes on as they come, for a format that may write to a part at any time.
+func (p *Part) Stream() io.Writer { return streamWriter{p} }
+
+type streamWriter struct{ *Part }
+
+func (p streamWriter) Write(data []byte) (int, error) {
+	n, err := p.Output.Write(data)
+	p.EndRecords(0, nil)
+	return n, err
+}
+
 // Size is how many bytes the part has been given, before any compression.
 func (p *Part) Size() int64 { return p.written + int64(len(p.Buffer)) }
 
@@ -140,6 +151,11 @@ func (p *Part) finish() {
 		part.Staged, err = p.deliver(part.Staged)
 	}
 	a.Fail(err)
+	if sink := &a.env.Plan.Sinks[p.spec.Sink]; sink.IsOutput() && p != a.rejected {
+		if a.stats.StoredOut += part.Bytes; p.spec.Compression != "" || sink.Table.Format == plan.Parquet {
+			a.stats.CompressedOut += part.Bytes
+		}
+	}
 	a.result.Parts, p.Buffer = append(a.result.Parts, part), nil
 }
 

@@ -123,6 +123,14 @@ func Of(value string) string {
 	return value
 }
 
+// OfCompact is Of for a value that has no white space outside its strings, such as one within a cell; or for none.
+func OfCompact(value string) string {
+	if value == "" || value[0] == '[' || value[0] == '{' {
+		return value
+	}
+	return Of(value)
+}
+
 // AppendRespelt appends a cell with escapes, with those that OfText would give it.
 func AppendRespelt(dst []byte, cell string) []byte {
 	for out, rest := dst, cell; ; {

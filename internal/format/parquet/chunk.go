@@ -44,7 +44,7 @@ type chunk struct {
 // noDictionary is that of a chunk which has none.
 var noDictionary = []string{""}
 
-func (c *chunk) start(meta *pq.ColumnChunk) {
+func (c *chunk) start(meta *chunkMeta) {
 	c.codec, c.offset, c.unread = meta.MetaData.Codec, startOf(meta), meta.MetaData.NumValues
 	c.end, c.ahead, c.entry, c.size = c.offset+meta.MetaData.TotalCompressedSize, nil, 0, 0
 	c.dictionary, c.longest, c.decimals = noDictionary, 0, nil

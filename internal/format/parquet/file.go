@@ -7,7 +7,8 @@
 // parquet-go supplies the structures, their encoding and the codecs. Its own readers trust the sizes that a file states,
 // and hand out values one by one, so the loop over pages is written here.
 //
-//	file.go, schema.go    the footer, and its fields as a tree
+//	file.go, metadata.go  the footer
+//	schema.go             its fields as a tree
 //	scalar.go, time.go    a leaf's values as cells, and back
 //	reader.go, chunk.go   rows from chunks, and a chunk from its pages
 //	vector.go             a column of a batch, before it is spelt
@@ -66,7 +67,7 @@ func catch(err *error) {
 type Footer struct {
 	Fields []*Field // the columns
 
-	meta   pq.FileMetaData
+	meta   fileMeta
 	leaves []*Field
 	start  int64 // of the footer, and so the end of the pages
 	limit  int64
@@ -134,7 +135,7 @@ func (f *Footer) checkSize(what string, size int64) {
 	}
 }
 
-func (f *Footer) checkGroup(group *pq.RowGroup) {
+func (f *Footer) checkGroup(group *groupMeta) {
 	if len(group.Columns) != len(f.leaves) || group.NumRows < 0 || len(f.leaves) == 0 && group.NumRows > 0 {
 		check(damagef("a row group does not fit the schema"))
 	}
@@ -149,7 +150,7 @@ func (f *Footer) checkGroup(group *pq.RowGroup) {
 	}
 }
 
-func startOf(chunk *pq.ColumnChunk) int64 {
+func startOf(chunk *chunkMeta) int64 {
 	data, dictionary := chunk.MetaData.DataPageOffset, chunk.MetaData.DictionaryPageOffset
 	if dictionary > 0 && (dictionary < data || data == 0) {
 		return dictionary
@@ -161,7 +162,7 @@ func startOf(chunk *pq.ColumnChunk) int64 {
 type Group struct {
 	FirstRow int64 // counts from 0
 	footer   *Footer
-	meta     *pq.RowGroup
+	meta     *groupMeta
 }
 
 // Groups lists the row groups that start in a range of the file's bytes, less the empty ones.

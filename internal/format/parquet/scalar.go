@@ -31,7 +31,8 @@ const (
 	Timestamp
 	String
 	JSON  // any value, stored as its text
-	Other // bytes, a UUID or a time of day, whose cells are strings
+	Bytes // whose cells are strings of base64
+	Other // a UUID or a time of day, whose cells are strings
 )
 
 // IsNumber reports whether cells of the kind are numbers, but for NaN and the infinities.
@@ -167,7 +168,7 @@ func (s *scalar) setJSON() {
 
 func (s *scalar) setBytes() {
 	width := s.width
-	if s.Kind, s.name = Other, "bytes"; width > 0 {
+	if s.Kind, s.name = Bytes, "bytes"; width > 0 {
 		s.name = fmt.Sprintf("bytes(%d)", width)
 	}
 	s.spell = func(dst, raw []byte) []byte { return base64.StdEncoding.AppendEncode(append(dst, '"'), raw) }

@@ -183,6 +183,12 @@ func (f *Field) Fields() []*Field {
 	return f.children
 }
 
+// Inner is the fields of a struct, the element of a list, or the key and the value of a map.
+func (f *Field) Inner() []*Field { return f.children }
+
+// IsList reports whether the field is a list, whose cells are arrays.
+func (f *Field) IsList() bool { return f.shape == listShape }
+
 // IsMap reports whether the field is a map, whose cells are objects.
 func (f *Field) IsMap() bool { return f.shape == mapShape }
 

@@ -158,7 +158,7 @@ func (w *Writer) shred(f *Field, value string, outer, repeats uint8) error {
 		return w.columns[f.first].add(value, repeats)
 	case f.shape == listShape && value[0] == '[':
 		for element := range cell.Elements(value) {
-			if err := w.shred(f.children[0], cellOf(element), f.defined+1, repeats); err != nil {
+			if err := w.shred(f.children[0], cell.OfCompact(element), f.defined+1, repeats); err != nil {
 				return err
 			}
 			repeats = f.repeats
@@ -172,20 +172,12 @@ func (w *Writer) shred(f *Field, value string, outer, repeats uint8) error {
 	return w.shredStruct(f, value, repeats)
 }
 
-// cellOf is cell.Of for a value within a cell, which is compact already.
-func cellOf(value string) string {
-	if value[0] == '[' || value[0] == '{' {
-		return value
-	}
-	return cell.Of(value)
-}
-
 func (w *Writer) shredMap(f *Field, object string, repeats uint8) error {
 	for m := range cell.Members(object) {
 		if key := f.children[0]; key.shape != scalarShape {
 			m.Name = cell.Text(m.Name)
 		}
-		if err := errors.Join(w.shred(f.children[0], m.Name, f.defined+1, repeats), w.shred(f.children[1], cellOf(m.Value), f.defined+1, repeats)); err != nil {
+		if err := errors.Join(w.shred(f.children[0], m.Name, f.defined+1, repeats), w.shred(f.children[1], cell.OfCompact(m.Value), f.defined+1, repeats)); err != nil {
 			return err
 		}
 		repeats = f.repeats
@@ -200,7 +192,7 @@ func (w *Writer) shredStruct(f *Field, object string, repeats uint8) error {
 		if next == len(f.children) || m.Name != f.children[next].member {
 			return unfit(f, object, errUnfit)
 		}
-		if err := w.shred(f.children[next], cellOf(m.Value), f.defined, repeats); err != nil {
+		if err := w.shred(f.children[next], cell.OfCompact(m.Value), f.defined, repeats); err != nil {
 			return err
 		}
 		next++

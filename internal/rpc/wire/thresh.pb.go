@@ -10,11 +10,12 @@
 package wire
 
 import (
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
+
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -1468,6 +1469,9 @@ type Stats struct {
 	Rejected      int64                  `protobuf:"varint,7,opt,name=rejected,proto3" json:"rejected,omitempty"`
 	RejectedFiles int64                  `protobuf:"varint,8,opt,name=rejected_files,json=rejectedFiles,proto3" json:"rejected_files,omitempty"`
 	EmptyRows     int64                  `protobuf:"varint,9,opt,name=empty_rows,json=emptyRows,proto3" json:"empty_rows,omitempty"`
+	CompressedIn  int64                  `protobuf:"varint,10,opt,name=compressed_in,json=compressedIn,proto3" json:"compressed_in,omitempty"`
+	StoredOut     int64                  `protobuf:"varint,11,opt,name=stored_out,json=storedOut,proto3" json:"stored_out,omitempty"`
+	CompressedOut int64                  `protobuf:"varint,12,opt,name=compressed_out,json=compressedOut,proto3" json:"compressed_out,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1561,6 +1565,27 @@ func (x *Stats) GetRejectedFiles() int64 {
 func (x *Stats) GetEmptyRows() int64 {
 	if x != nil {
 		return x.EmptyRows
+	}
+	return 0
+}
+
+func (x *Stats) GetCompressedIn() int64 {
+	if x != nil {
+		return x.CompressedIn
+	}
+	return 0
+}
+
+func (x *Stats) GetStoredOut() int64 {
+	if x != nil {
+		return x.StoredOut
+	}
+	return 0
+}
+
+func (x *Stats) GetCompressedOut() int64 {
+	if x != nil {
+		return x.CompressedOut
 	}
 	return 0
 }
@@ -2655,7 +2680,7 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\x05bytes\x18\x04 \x01(\x03R\x05bytes\x12\x18\n" +
 	"\arecords\x18\x05 \x01(\x03R\arecords\x12\x1a\n" +
 	"\bchecksum\x18\x06 \x01(\fR\bchecksum\x12\x18\n" +
-	"\aversion\x18\a \x01(\fR\aversion\"\xad\x02\n" +
+	"\aversion\x18\a \x01(\fR\aversion\"\x98\x03\n" +
 	"\x05Stats\x12\x1d\n" +
 	"\n" +
 	"records_in\x18\x01 \x01(\x03R\trecordsIn\x12\x19\n" +
@@ -2668,7 +2693,12 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\brejected\x18\a \x01(\x03R\brejected\x12%\n" +
 	"\x0erejected_files\x18\b \x01(\x03R\rrejectedFiles\x12\x1d\n" +
 	"\n" +
-	"empty_rows\x18\t \x01(\x03R\temptyRows\"3\n" +
+	"empty_rows\x18\t \x01(\x03R\temptyRows\x12#\n" +
+	"\rcompressed_in\x18\n" +
+	" \x01(\x03R\fcompressedIn\x12\x1d\n" +
+	"\n" +
+	"stored_out\x18\v \x01(\x03R\tstoredOut\x12%\n" +
+	"\x0ecompressed_out\x18\f \x01(\x03R\rcompressedOut\"3\n" +
 	"\aCounter\x12\x12\n" +
 	"\x04name\x18\x01 \x01(\fR\x04name\x12\x14\n" +
 	"\x05value\x18\x02 \x01(\x03R\x05value\"K\n" +
