@@ -38,11 +38,13 @@ func Write[T any](in thresh.Data[T], dir string) {
 	sink := flow.WriteParts(data, dir, "", task.SinkEdge{Pages: true}, func(t *flow.Task, parts *task.SinkWriter) func(T) {
 		var held T
 		w := l.newWriter(t.Attempt, parts, reflect.ValueOf(&held).Elem())
-		if subfolder == nil {
-			part := w.open(parts.Part()) // a result without rows still has its columns
-			return func(record T) { held = record; w.add(part) }
+		if subfolder != nil {
+			return func(record T) { held = record; w.add(parts.PartIn(subfolder(record))) }
 		}
-		return func(record T) { held = record; w.add(w.open(parts.PartIn(subfolder(record)))) }
+		if t.Attempt.Task().Index == 0 {
+			w.open(parts.Part()) // a result without rows still has its columns
+		}
+		return func(record T) { held = record; w.add(parts.Part()) }
 	})
 	sink.Table, sink.Extension = plan.Table{Format: plan.Parquet}, "."+plan.Parquet
 }
@@ -79,26 +81,27 @@ func (l *layout) newWriter(a *task.Attempt, parts *task.SinkWriter, record refle
 	return w
 }
 
-// open starts a part's file, unless that has been done. The part is nil if the attempt has failed.
-func (w *writer) open(part *task.Part) *task.Part {
-	if part != nil && w.files[part] == nil {
+// open starts a part's file, unless that has been done.
+func (w *writer) open(part *task.Part) {
+	if w.files[part] == nil {
 		w.files[part] = w.pool.NewWriter(part.Stream(), w.columns, "")
 		part.Footer = func() error {
 			w.flush()
 			return w.files[part].Close()
 		}
 	}
-	return part
 }
 
+// add adds the record. The part is nil if the attempt has failed.
 func (w *writer) add(part *task.Part) {
 	if w.attempt.Failed() {
 		return
 	}
 	if part != w.part || len(w.cells[0]) == format.BatchRows || len(w.text) >= batchBytes {
 		w.flush()
+		w.open(part)
+		w.part = part
 	}
-	w.part = part
 	for i, encode := range w.encoders {
 		text, err := encode(w.text, w.places[i])
 		if err != nil {

@@ -102,7 +102,7 @@ func TestParquetKeepsEveryTypeAndValueOfDuckDB(t *testing.T) {
 	duckDB(s, `COPY (SELECT * EXCLUDE (varchar, "union", bit, interval, time_tz, bignum, small_enum, medium_enum, large_enum), 'é"' AS text
 		FROM test_all_types()) TO 'all.parquet'`)
 	s.Thresh("select", "all.parquet", "-o", "copy").OK()
-	for _, query := range []string{"DESCRIBE FROM '%s'", "FROM '%s'"} {
+	for _, query := range []string{"FROM (DESCRIBE FROM '%s')", "FROM '%s'"} {
 		if got, want := duckDB(s, fmt.Sprintf(query, "copy/*.parquet")), duckDB(s, fmt.Sprintf(query, "all.parquet")); got != want {
 			t.Errorf("got\n%s\nwant\n%s", got, want)
 		}

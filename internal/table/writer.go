@@ -47,7 +47,7 @@ func (w *writing) newWriter(a *task.Attempt, parts *task.SinkWriter) *writer {
 			r.schema = append(r.schema, parquet.Column{Type: c.field.Type.Named(c.name), Plain: !c.spelt})
 		}
 	}
-	if w.folders == nil {
+	if w.folders == nil && (r.pool == nil || a.Task().Index == 0) { // in Parquet, many a split starts no row group
 		r.partIn("") // a result without rows still has its columns
 	}
 	return r

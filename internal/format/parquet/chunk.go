@@ -245,6 +245,14 @@ func (c *chunk) levels() (defined, repeats uint8) {
 	return defined, repeats
 }
 
+// nextRepeats is the repetition level of the next entry, or zero at the end of the chunk.
+func (c *chunk) nextRepeats() (repeats uint8) {
+	if c.leaf.repeats > 0 && c.more() {
+		_, repeats = c.levels()
+	}
+	return repeats
+}
+
 // countValues is how many of some entries are not null, given their levels.
 func (c *chunk) countValues(defined []uint8) int { return bytes.Count(defined, []byte{c.leaf.defined}) }
 

@@ -101,6 +101,11 @@ func (r *Reader) readNested(rows int) int {
 				continue
 			}
 			r.appendValue(column.field, column.chunks)
+			for c := range column.chunks {
+				if column.chunks[c].nextRepeats() > 0 { // what is left of the row would be taken for the next
+					check(damagef("the parts of column %q do not agree on where a row ends", column.field.Name))
+				}
+			}
 			if column.cells[:rows][row] = memory.AsString(r.text[start:]); r.text[start] == 'n' {
 				column.cells[:rows][row] = ""
 			}
@@ -119,14 +124,14 @@ func (r *Reader) appendValue(f *Field, chunks []chunk) {
 	brackets := [...]string{structShape: "{}", listShape: "[]", mapShape: "{}"}[f.shape]
 	switch {
 	case defined < f.defined:
-		r.skip(chunks, "null")
+		r.skip(f, chunks, "null")
 	case f.shape == scalarShape:
 		var value [1]string
 		r.spelt = chunks[0].readValues(r.spelt[:0], value[:])
 		r.text = cell.AppendJSON(r.text, value[0])
 		chunks[0].entry++
 	case f.shape != structShape && defined == f.defined:
-		r.skip(chunks, brackets)
+		r.skip(f, chunks, brackets)
 	default:
 		r.text = append(r.text, brackets[0])
 		r.appendInner(f, chunks)
@@ -134,10 +139,18 @@ func (r *Reader) appendValue(f *Field, chunks []chunk) {
 	}
 }
 
-func (r *Reader) skip(chunks []chunk, value string) {
+// skip passes over a null or an empty list. For a null array of a fixed size, DuckDB writes an entry for each element.
+func (r *Reader) skip(f *Field, chunks []chunk, value string) {
+	outer := f.repeats
+	if f.shape == listShape || f.shape == mapShape {
+		outer--
+	}
 	for i := range chunks {
-		chunks[i].levels()
-		chunks[i].entry++
+		c := &chunks[i]
+		c.levels()
+		for c.entry++; c.nextRepeats() > outer; {
+			c.entry++
+		}
 	}
 	r.text = append(r.text, value...)
 }
@@ -160,9 +173,6 @@ func (r *Reader) appendInner(f *Field, chunks []chunk) {
 			}
 		}
 		r.footer.checkSize("a row", int64(max(len(r.text)-batchBytes, 0)))
-		if more = f.shape != structShape && chunks[0].more(); more {
-			_, repeats := chunks[0].levels()
-			more = repeats == f.repeats
-		}
+		more = f.shape != structShape && chunks[0].nextRepeats() == f.repeats
 	}
 }

@@ -277,3 +277,30 @@ func compareCells(field *Field, a, b string) int {
 	y, _ := decimal.Parse(b, '.')
 	return x.Compare(y)
 }
+
+// fileOfLevels has a column of the given type, whose leaves have entries without values: pairs of levels, defined and repeats.
+func fileOfLevels(t *testing.T, column Type, rows int64, leaves ...[]uint8) []byte {
+	var file bytes.Buffer
+	w := NewPool(nil, "").NewWriter(&file, []Column{{Type: column.Named("x")}}, "")
+	for i, levels := range leaves {
+		for pair := range slices.Chunk(levels, 2) {
+			w.columns[i].addNull(pair[0], pair[1])
+		}
+	}
+	w.rows = rows
+	must(t, w.Close())
+	return file.Bytes()
+}
+
+func TestANullMayHaveAnEntryForEachElementItLacks(t *testing.T) {
+	file := fileOfLevels(t, ListOf(ListOf(Int64Type)), 2, []uint8{2, 0, 2, 2, 4, 1, 4, 2, 0, 0, 0, 2, 0, 1, 0, 2})
+	wantCells(t, file, 10, [][]string{{"[null,[null,null]]", ""}})
+}
+
+func TestLeavesThatDisagreeAreDamage(t *testing.T) {
+	pairs := ListOf(StructOf(Int64Type.Named("a"), Int64Type.Named("b")))
+	_, err := readAll(fileOfLevels(t, pairs, 2, []uint8{3, 0, 3, 0, 3, 1}, []uint8{3, 0, 3, 1, 3, 0}), 10)
+	if !strings.Contains(fmt.Sprint(err), "do not agree") {
+		t.Error(err)
+	}
+}
