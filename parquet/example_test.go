@@ -20,7 +20,7 @@ func Example() {
 	if err != nil {
 		log.Fatal(err)
 	}
-	defer os.RemoveAll(dir)
+	defer os.RemoveAll(dir) //nolint:errcheck // it is temporary
 	orders := filepath.Join(dir, "orders")
 
 	_, err = thresh.Run(context.Background(), thresh.Config{Output: orders}, func(job *thresh.Job) error {

@@ -98,7 +98,7 @@ func check(t, textMethods reflect.Type, outer []reflect.Type) error {
 	case t.Kind() == reflect.Map && isScalar(t.Key()):
 		return cmp.Or(check(t.Key(), textMethods, outer), check(t.Elem(), textMethods, outer))
 	case t.Kind() != reflect.Struct:
-		return fmt.Errorf("Parquet has no type for %s", t)
+		return fmt.Errorf("there is no type for %s in Parquet", t)
 	}
 	fields, err := fieldsOf(t)
 	for _, f := range fields {

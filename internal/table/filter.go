@@ -14,7 +14,8 @@ import (
 
 // letOf is the index of the last of the first few lets that has the given name, or -1.
 func (f *Filter) letOf(name string, few int) int {
-	for few--; few >= 0 && f.Lets[few].Name != name; few-- {
+	for few--; few >= 0 && f.Lets[few].Name != name; {
+		few--
 	}
 	return few
 }
@@ -134,7 +135,7 @@ func (r *reading) newSifter(a *task.Attempt, send func(*format.Batch)) *sifter {
 	for _, step := range r.steps {
 		if step.condition != nil {
 			s.Place = func(name string) int { return r.place(name, len(r.Lets)) }
-			s.filters = append(s.filters, s.Evaluator.Filter(step.condition))
+			s.filters = append(s.filters, s.Filter(step.condition))
 			continue
 		}
 		s.Place = func(name string) int { return r.place(name, step.let) }

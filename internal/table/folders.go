@@ -36,7 +36,10 @@ func (r *folderRouter) route(b *format.Batch) iter.Seq2[string, expr.Selection] 
 			}
 			rows[place] = append(rows[place], uint16(row))
 		}
-		for i := 0; i < len(names) && yield(names[i], rows[i]); i++ {
+		for i, name := range names {
+			if !yield(name, rows[i]) {
+				return
+			}
 		}
 	}
 }

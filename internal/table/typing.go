@@ -41,7 +41,7 @@ func (in *input) giveTypes(t *table, places []int) (*table, error) {
 		switch isNumber := c.field != nil && c.field.Kind.IsNumber(); {
 		case c.field == nil && c.computed && !c.spelt:
 			changes[i] = asNumber(c)
-		case c.field == nil, c.spelt && !given[i] && !(c.computed && toParquet):
+		case c.field == nil, c.spelt && !given[i] && (!c.computed || !toParquet):
 		case !checksLater || c.spelt || c.computed || isNumber && c.notation != plainNotation:
 			changes[i] = asType(c)
 		}
@@ -112,7 +112,7 @@ func asType(c column) conversion {
 			return append(dst, value...), nil
 		case text == "" && kind != parquet.String:
 			return dst, nil
-		case kind.IsNumber() && !(c.spelt && isSpeltNumber(value)):
+		case kind.IsNumber() && (!c.spelt || !isSpeltNumber(value)):
 			text = c.plainNumber(text)
 		}
 		if c.computed && kind == parquet.Float {

@@ -152,7 +152,7 @@ func (w *writer) textsOf(row int) []string {
 // escapeFormula puts an apostrophe before text that a spreadsheet would work out. A number with a sign stays a number.
 func escapeFormula(text string) string {
 	start := strings.TrimLeft(text, " \t\r\n")
-	if start == "" || !strings.Contains("=+-@", start[:1]) || isNumber(start, codec.Notation{Point: '.'}) || isNumber(start, codec.Notation{Point: ','}) {
+	if start == "" || !strings.ContainsAny(start[:1], "=+-@") || isNumber(start, codec.Notation{Point: '.'}) || isNumber(start, codec.Notation{Point: ','}) {
 		return text
 	}
 	return "'" + text

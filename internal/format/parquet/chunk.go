@@ -210,7 +210,7 @@ func (c *chunk) enter(entries int, repeats, defined []byte, encoding pq.Encoding
 	if count == entries {
 		c.defined = c.defined[:0]
 	}
-	if c.indexed = encoding == pq.RLEDictionary || encoding == pq.PlainDictionary; !c.indexed {
+	if c.indexed = encoding == pq.RLEDictionary || encoding == oldDictionary; !c.indexed {
 		c.values.decode(c.leaf, encoding, data, count, c.reader.footer)
 	} else if count > 0 {
 		if c.indexes = (hybrid{data: data[1:], width: int(data[0])}); c.indexes.width > 32 {

@@ -38,8 +38,10 @@ var (
 		deprecated.Int8:            &pq.IntType{BitWidth: 8, IsSigned: true},
 		deprecated.Int16:           &pq.IntType{BitWidth: 16, IsSigned: true},
 	}
+)
 
-	// The types of columns that are written. Each allows null.
+// The types of columns that are written. Each allows null.
+var (
 	StringType = leaf(pq.ByteArray, deprecated.UTF8)
 	JSONType   = leaf(pq.ByteArray, deprecated.Json)
 	BytesType  = leaf(pq.ByteArray)

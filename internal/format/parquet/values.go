@@ -12,6 +12,9 @@ import (
 	"github.com/thresh/thresh/internal/vector"
 )
 
+// oldDictionary is what old writers call the encoding of both a dictionary and its indexes.
+const oldDictionary = pq.PlainDictionary //nolint:staticcheck // their files must still be read
+
 // values is those of one page, less its nulls, in raw form.
 type values struct {
 	data  []byte
@@ -37,7 +40,7 @@ func (v *values) at(i int) []byte {
 func (v *values) decode(leaf *Field, encoding pq.Encoding, page []byte, count int, footer *Footer) {
 	v.width, v.gap, v.offsets, v.areCells = leaf.width, 0, v.offsets[:0], false
 	footer.checkSize("a page", int64(count)*int64(max(leaf.width, 1)))
-	isPlain := encoding == pq.Plain || encoding == pq.PlainDictionary
+	isPlain := encoding == pq.Plain || encoding == oldDictionary
 	switch {
 	case count == 0:
 		return
@@ -76,7 +79,8 @@ func (v *values) decode(leaf *Field, encoding pq.Encoding, page []byte, count in
 // findEnds is for values that each follow their length. It blanks those lengths.
 func (v *values) findEnds(page []byte, count int) {
 	const spaces = 0x20202020
-	offsets := append(v.offsets, 0)
+	offsets := v.offsets
+	offsets = append(offsets, 0)
 	for end := 0; len(offsets) <= count && end+4 <= len(page); {
 		length := page[end : end+4]
 		if end += 4 + int(le.Uint32(length)); end <= len(page) {

@@ -102,7 +102,7 @@ func (v *batchColumn) Decimals(dst []int64, mayPad bool) (all bool) {
 		}
 		return true
 	}
-	if v.form != asRaw || !f.isUnits && !(mayPad && f.Kind == Float && f.width == 8) {
+	if takesFloats := mayPad && f.Kind == Float && f.width == 8; v.form != asRaw || !f.isUnits && !takesFloats {
 		return vector.Decimals(dst, v.Cells(), '.') == len(dst)
 	}
 	count := len(v.raw) / f.width

@@ -125,9 +125,10 @@ func (v *Evaluator) truths(e *Expr) loop[truth] {
 		return either(v.Filter(e), always(yes), always(no))
 	}
 	return each(v.texts(e), func(row uint16, text string) truth {
-		if text == "true" {
+		switch text { // as most are written
+		case "true":
 			return yes
-		} else if text == "false" {
+		case "false":
 			return no
 		}
 		switch trimmed := strings.TrimSpace(text); {
