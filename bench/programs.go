@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
+	"strings"
 )
 
 const module = "github.com/thresh/thresh"
@@ -22,8 +23,12 @@ var ours = map[string]string{
 	"rounds":    module + "/bench/jobs/rounds",
 }
 
-// polarsPython is the program that runs Polars.
-const polarsPython = "python3"
+// These stand for the python3 on PATH, if that has the library.
+const (
+	polarsPython     = pythonWith + "polars"
+	datasketchPython = pythonWith + "datasketch"
+	pythonWith       = "python3 with "
+)
 
 var errNotInstalled = errors.New("not on PATH")
 
@@ -39,6 +44,10 @@ func (r *runner) find(ctx context.Context, name string) (path string, err error)
 		if output, err := build.CombinedOutput(); err != nil {
 			return "", fmt.Errorf("build %s: %w\n%s", pkg, err, output)
 		}
+	} else if library, isPython := strings.CutPrefix(name, pythonWith); isPython {
+		if path, _ = exec.LookPath("python3"); exec.CommandContext(ctx, path, "-c", "import "+library).Run() != nil {
+			return "", fmt.Errorf("a %s is %w", name, errNotInstalled)
+		}
 	} else if path, err = exec.LookPath(name); err != nil {
 		return "", fmt.Errorf("%s is %w", name, errNotInstalled)
 	}
@@ -46,9 +55,6 @@ func (r *runner) find(ctx context.Context, name string) (path string, err error)
 		if version, _ := exec.CommandContext(ctx, path, "--version").Output(); !bytes.Contains(version, []byte("(GNU ")) {
 			return "", fmt.Errorf("GNU %s is %w", name, errNotInstalled)
 		}
-	}
-	if name == polarsPython && exec.CommandContext(ctx, path, "-c", "import polars").Run() != nil {
-		return "", fmt.Errorf("a %s with Polars is %w", name, errNotInstalled)
 	}
 	r.programs[name] = path
 	return path, nil

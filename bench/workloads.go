@@ -90,6 +90,13 @@ var groups = []group{
 			form: form{parquet: true}, target: target{MiB: 64 + overhead},
 		},
 	}},
+	{"near", []workload{
+		{
+			name: "near-wordcount", subject: thresh(nearJob+budget, corpus).checkedBy(originals(corpus)), baselines: thresh("wordcount"+budget, corpus).as("wordcount").alone(),
+			match: inOrder, target: target{Cost: 2.5, MiB: 256 + overhead},
+		},
+		{name: "near-datasketch", subject: thresh(nearJob+budget, smallCorpus), baselines: datasketch(smallCorpus).alone(), match: inOrder, target: target{Speedup: 10}},
+	}},
 	{"joins", []workload{
 		joinWorkload("join-small", joinSmall, "id1"),
 		joinWorkload("join-medium", joinMedium, "id2"),
@@ -163,6 +170,9 @@ var groups = []group{
 	{"scale", []workload{
 		scaleWorkload("scale-sort", "sort", tenfoldRecords, records, linesOf, sorted),
 		scaleWorkload("scale-words", "wordcount", tenfoldWords, words, func(d *dataset) command { return peerWords(d)[0] }, anyOrder),
+		scaleWorkload("scale-near", nearJob, tenfoldCorpus, corpus, originals, inOrder),
+		scaleWorkload("scale-cluster", nearJob, tenfoldCluster, cluster, originals, inOrder),
+		scaleWorkload("scale-chain", nearJob, tenfoldChain, chain, originals, inOrder),
 	}},
 }
 

@@ -40,6 +40,7 @@ An INPUT is a file, a folder, a quoted glob, an s3:// URL, or - for stdin. Files
 		joinJob(),
 		topJob(),
 		dedupJob(),
+		shuffleJob(),
 		streamJob(),
 		hadoopJob(),
 	}}

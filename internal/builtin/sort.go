@@ -3,6 +3,7 @@ package builtin
 import (
 	"cmp"
 	"iter"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -51,7 +52,7 @@ The parts, one after another, are in order.`,
 			config.Inputs, config.Build = args, fallible(func(job *thresh.Job) error { return table.Sort(job, options, *by) })
 			return err
 		}
-		if name := firstGiven(forTables, ""); name != "" {
+		if name := firstGiven(forTables); name != "" {
 			return plan.Usagef("--%s is for sorting a table, which needs --by", name)
 		}
 		if f.Changed("field-separator") && *separator == "" {
@@ -73,10 +74,10 @@ The parts, one after another, are in order.`,
 	}}
 }
 
-// firstGiven is the name of one of some flags that was given, other than except; or else empty.
-func firstGiven(flags *pflag.FlagSet, except string) (name string) {
+// firstGiven is the name of one of some flags that was given, other than the exceptions; or else empty.
+func firstGiven(flags *pflag.FlagSet, except ...string) (name string) {
 	flags.VisitAll(func(f *pflag.Flag) {
-		if f.Changed && f.Name != except {
+		if f.Changed && !slices.Contains(except, f.Name) {
 			name = cmp.Or(name, f.Name)
 		}
 	})

@@ -37,10 +37,13 @@ func filterFlags(flags *pflag.FlagSet, f *table.Filter) func() error {
 	conditions := flags.StringArray("where", nil, "keep the rows for which `EXPR` is true, such as 'status >= 500'; may be repeated")
 	lets := flags.StringArray("let", nil, "add a column, as `NAME=EXPR`, such as 'day=date(ts)'; may be repeated")
 	flags.Float64Var(&f.Sample, "sample", 0, "keep a random `FRACTION` of the rows, such as 0.01")
-	flags.Uint64Var(&f.Seed, "seed", 0, "draw another sample for each `N`")
-	sample, seed := flags.Lookup("sample"), flags.Lookup("seed")
+	onlyForSample := flags.Lookup("seed") == nil // a command may have a use of its own for it
+	if onlyForSample {
+		flags.Uint64("seed", 0, "draw another sample for each `N`")
+	}
 	return func() error {
 		f.Lets, f.Conditions = nil, nil
+		f.Seed, _ = flags.GetUint64("seed") // it is of that type
 		for _, text := range *lets {
 			name, source, _ := strings.Cut(text, "=")
 			if name = strings.TrimSpace(name); name == "" || source == "" || source[0] == '=' {
@@ -59,7 +62,7 @@ func filterFlags(flags *pflag.FlagSet, f *table.Filter) func() error {
 			}
 			f.Conditions = append(f.Conditions, e.Conditions()...)
 		}
-		if inRange := 0 < f.Sample && f.Sample <= 1; !inRange && (sample.Changed || seed.Changed) {
+		if inRange := 0 < f.Sample && f.Sample <= 1; !inRange && (flags.Changed("sample") || onlyForSample && flags.Changed("seed")) {
 			return errors.New("--sample must be more than 0 and at most 1, such as 0.01 for one row in a hundred")
 		}
 		return nil

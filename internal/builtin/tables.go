@@ -82,20 +82,6 @@ func topJob() cli.Job {
 	})
 }
 
-func dedupJob() cli.Job {
-	cmd := &cobra.Command{
-		Use:     "dedup [--by COLS] [flags] INPUT...",
-		Short:   "Drop the rows of a table that repeat",
-		Long:    "Print the first row for each key, or without --by each different row, in input order." + tableHelp,
-		Example: "  thresh dedup --by url -o pages crawl/*.jsonl.gz",
-	}
-	by := cmd.Flags().StringSlice("by", nil, "the key's `COLS`, with commas between them")
-	return tableJob(cmd, func(options *table.Options) (tableBuild, error) {
-		options.Extension = true
-		return func(job *thresh.Job, options table.Options) error { return table.Dedup(job, options, *by) }, nil
-	})
-}
-
 func groupJob() cli.Job {
 	cmd := &cobra.Command{
 		Use:   "group [--by COLS] [flags] INPUT...",

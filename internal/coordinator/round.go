@@ -57,8 +57,8 @@ func (r *round) tally() plan.Tally {
 	tally := plan.Tally{Counters: r.results.counters}
 	for i, stage := range r.Plan.Stages {
 		stats := r.results.stages[i].stats
-		if stage.Kind != plan.Map || stage.Source == plan.None || r.Plan.ReadsKept(i) {
-			stats.RecordsIn, stats.BytesIn, stats.CompressedIn = 0, 0, 0
+		if stage.Kind != plan.Map || stage.Source == plan.None || r.Plan.ReadsKept(i) || r.Plan.Sources[stage.Source].Preview {
+			stats.RecordsIn, stats.BytesIn, stats.CompressedIn, stats.EmptyRows = 0, 0, 0, 0
 		}
 		tally.Totals.Add(stats)
 	}

@@ -189,7 +189,7 @@ func (b *Builder) ReadFiles(inputs []string, access format.Access) *Stage {
 	if len(inputs) == 0 {
 		b.Fail(plan.Usagef("no input: name files or folders, or - for stdin"))
 	}
-	stage := &Stage{kind: plan.Map, source: &plan.Source{Inputs: slices.Clone(inputs), Cutting: access.Cutting}}
+	stage := &Stage{kind: plan.Map, source: &plan.Source{Inputs: slices.Clone(inputs), Cutting: access.Cutting, Preview: access.Preview}}
 	if access.Cutting == plan.CutSurveyed {
 		stage.surveys = task.NewSurveys()
 		side, survey := newSide(stage.surveys), &Stage{kind: plan.Survey, source: stage.source}

@@ -112,6 +112,15 @@ func (b *Batch) Offset(row int) int64 {
 	return b.base + int64(b.rows[row].start)
 }
 
+// Line is the number of the line that a row starts in, if that can be found at a fair cost, and else zero.
+func (b *Batch) Line(row int) int64 {
+	in := b.Input()
+	defer func(offset int64) { in.Cursor.Offset = offset }(in.Cursor.Offset)
+	in.Cursor.Offset = b.Offset(row)
+	line, _ := in.Line()
+	return line
+}
+
 // Input is what the rows were read from, or nil.
 func (b *Batch) Input() *Input {
 	if b.origin != nil {

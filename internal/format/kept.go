@@ -7,6 +7,8 @@ import (
 	"hash/crc32"
 	"io"
 	"io/fs"
+	"iter"
+	"sort"
 
 	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/plan"
@@ -140,12 +142,41 @@ var errKeptDamaged = errors.New("it is damaged")
 
 // Read implements Source. Kept data cannot be made again, so its loss is not worth another attempt.
 func (k Kept[T]) Read(in *Input, emit func(T)) error {
-	switch err := k.read(in, emit); {
-	case errors.Is(err, fs.ErrNotExist), errors.Is(err, errKeptDamaged):
-		return &DataError{Err: fmt.Errorf("%s %s: %s: %w", in.Range.File.Name, KeptIsLost, in.Range.File.Path, unwrapPath(err))}
-	default:
-		return err
+	return explainLoss(in.Range.File, k.read(in, func(offset int64, record T) bool {
+		if !in.Next(offset, "") {
+			return false
+		}
+		emit(record)
+		return !in.Enough
+	}))
+}
+
+// From lists the records of a file from the first for which before is false. It must be true of all that come earlier,
+// since that one is found by a binary search of the pages. An error ends the list.
+func (k Kept[T]) From(o Opener, f plan.File, before func(T) bool) iter.Seq2[T, error] {
+	return func(yield func(T, error) bool) {
+		var err error
+		readFrom := func(page int, use func(int64, T) bool) {
+			if err == nil {
+				err = k.read(&Input{Opener: o, Range: plan.Range{File: f, Start: int64(page) * keptPageSize, End: f.Size}}, use)
+			}
+		}
+		after := sort.Search(int((f.Size+keptPageSize-1)/keptPageSize), func(page int) (isAfter bool) {
+			isAfter = true
+			readFrom(page, func(_ int64, first T) bool { isAfter = !before(first); return false })
+			return isAfter
+		})
+		if readFrom(max(after-1, 0), func(_ int64, record T) bool { return before(record) || yield(record, nil) }); err != nil {
+			yield(*new(T), explainLoss(f, err))
+		}
 	}
+}
+
+func explainLoss(f plan.File, err error) error {
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, errKeptDamaged) {
+		return &DataError{Err: fmt.Errorf("%s %s: %s: %w", f.Name, KeptIsLost, f.Path, unwrapPath(err))}
+	}
+	return err
 }
 
 // unwrapPath leaves out the path that an error of the file system would name a second time.
@@ -156,7 +187,8 @@ func unwrapPath(err error) error {
 	return err
 }
 
-func (k Kept[T]) read(in *Input, emit func(T)) error {
+// read calls use on each record of the range, until that returns false.
+func (k Kept[T]) read(in *Input, use func(offset int64, record T) bool) error {
 	r := in.Range
 	start := r.Start / keptPageSize * keptPageSize
 	file, err := in.FS.Open(in.Context, r.File, start, r.File.Size-start)
@@ -183,13 +215,10 @@ func (k Kept[T]) read(in *Input, emit func(T)) error {
 			return err
 		case offset < r.Start:
 			continue
-		case !in.Next(offset, ""):
-			return nil
 		}
-		if err := k.Values.Decode(encoded, &record, &pool); err != nil {
+		if err := k.Values.Decode(encoded, &record, &pool); err != nil || !use(offset, record) {
 			return err
 		}
-		emit(record)
 	}
 	return nil
 }

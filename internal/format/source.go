@@ -19,6 +19,8 @@ type Access struct {
 	Cutting plan.Cutting
 	// Binary says that files are decompressed, but not decoded as text.
 	Binary bool
+	// Preview is as in plan.Source.
+	Preview bool
 	// Survey is set if Cutting is plan.CutSurveyed. It scans one range, for the sake of those that follow.
 	Survey func(in *Input) (Survey, error)
 }

@@ -47,6 +47,7 @@ type Source struct {
 	Cutting Cutting
 	Slice   Slice
 	Kept    KeptID // zero unless an earlier round kept the records
+	Preview bool   // a later round reads the same again, and only that counts as the job's input
 }
 
 // Slice is records that the job's code holds, and so every process has. It is zero in a source of any other kind.

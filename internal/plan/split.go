@@ -25,6 +25,8 @@ func (f File) Matches(now File) bool {
 type Range struct {
 	File       File
 	Start, End int64
+	// FileIndex is the file's place among those of its source, in a range of a split. One that is given twice has two.
+	FileIndex int
 }
 
 // Whole is the range that covers f.

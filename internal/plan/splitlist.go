@@ -77,7 +77,7 @@ func (l SplitList) rangesOf(spans []span) iter.Seq2[int, Range] {
 		for _, s := range spans {
 			for file := s.first; file <= s.last; file++ {
 				r := Whole(l.files.At(file))
-				if file == s.first {
+				if r.FileIndex = file; file == s.first {
 					r.Start = s.start
 				}
 				if file == s.last {

@@ -58,11 +58,11 @@ func decodeFile(f *wire.File) plan.File {
 }
 
 func encodeRange(r plan.Range) *wire.Range {
-	return &wire.Range{File: encodeFile(r.File), Start: r.Start, End: r.End}
+	return &wire.Range{File: encodeFile(r.File), Start: r.Start, End: r.End, FileIndex: int64(r.FileIndex)}
 }
 
 func decodeRange(r *wire.Range) plan.Range {
-	return plan.Range{File: decodeFile(r.GetFile()), Start: r.GetStart(), End: r.GetEnd()}
+	return plan.Range{File: decodeFile(r.GetFile()), Start: r.GetStart(), End: r.GetEnd(), FileIndex: int(r.GetFileIndex())}
 }
 
 func encodeResult(r plan.Result) *wire.Result {

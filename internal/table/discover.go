@@ -16,7 +16,7 @@ const maxFields = 10_000
 // object may bring a new one, so it takes a round to read them all; or with a limit, those within it.
 func (in *input) discoverFields() ([]string, error) {
 	scout := *in
-	if scout.scouting = true; in.Limit == 0 {
+	if scout.previewing, scout.scouting = true, true; in.Limit == 0 {
 		scout.Sample, scout.pruneOnly = 0, true
 	}
 	objects, err := scout.read([]string{otherMembers})
@@ -50,8 +50,17 @@ func (in *input) discoverFields() ([]string, error) {
 	return names, err
 }
 
-// quietTask is one that reads ahead of the job. Bad records are left for the job itself to report.
-type quietTask struct{ format.Task }
+// previewTask is one that reads ahead of the job. Bad records are left for the job itself to report, unless the first of
+// them is sure to fail it.
+type previewTask struct {
+	format.Task
+	failsEarly bool
+}
 
-func (quietTask) Warn(string)  {}
-func (quietTask) Reject(error) {}
+func (previewTask) Warn(string) {}
+
+func (t previewTask) Reject(reason error) {
+	if t.failsEarly {
+		t.Task.Reject(reason)
+	}
+}

@@ -171,12 +171,15 @@ func (s *sifter) sample(b *format.Batch) expr.Selection {
 	}
 	s.sampled = s.sampled[:0]
 	for row := range b.Len {
-		if mix(file+uint64(b.Offset(row))*0x9e3779b97f4a7c15) < threshold {
+		if draw(file, b.Offset(row)) < threshold {
 			s.sampled = append(s.sampled, uint16(row))
 		}
 	}
 	return s.sampled
 }
+
+// draw is the random number of the row at an offset, given that of its file.
+func draw(file uint64, offset int64) uint64 { return mix(file + uint64(offset)*0x9e3779b97f4a7c15) }
 
 // mix is the output function of SplitMix64.
 func mix(x uint64) uint64 {

@@ -41,8 +41,11 @@ type input struct {
 	hidden []string
 	// allColumns sets these: the columns that the files have, and the fields that otherMembers leaves out.
 	stored, omitted []string
-	// scouting says that only JSON Lines is read, ahead of the job. With pruneOnly, conditions rule out only folders.
-	scouting, pruneOnly bool
+	// previewing says that the table is read ahead of the job; with scouting, only its JSON Lines. With pruneOnly, conditions
+	// rule out only folders.
+	previewing, scouting, pruneOnly bool
+	// verbatim says that otherMembers is all of an object, as it was written.
+	verbatim bool
 	// takesVectors says that the command can work on batches that have not been spelt.
 	takesVectors bool
 }
@@ -179,4 +182,13 @@ func (in *input) filesIn(name string) plan.FileList {
 		f := in.files.At(i)
 		return (name == anyFormat || in.formatOf(f) == name) && !pruner.rulesOut(f)
 	})
+}
+
+// IsTable reports whether the name of the job's first file, or its manifest, says that it is one.
+func IsTable(job *thresh.Job) (bool, error) {
+	in, err := open(job, Options{}, job.Inputs())
+	if err != nil {
+		return false, err
+	}
+	return cmp.Or(in.manifestOf(in.first()).Format, formatsByExtension[format.Extension(in.first())]) != "", nil
 }

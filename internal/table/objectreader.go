@@ -14,12 +14,13 @@ import (
 // objectReader reads JSON Lines as a table. Unlike ReadJSON it knows which fields matter, so it can allow a bare NaN
 // in the others, and can tell when a file has none of one.
 type objectReader struct {
-	columns []string // the last may be otherMembers
-	omitted []string // from those, as cells
-	nulls   nullSet
-	hive    bool
-	warns   bool     // of a file that has none of a field
-	known   []string // fields that call for no such warning
+	columns  []string // the last may be otherMembers
+	omitted  []string // from those, as cells
+	nulls    nullSet
+	hive     bool
+	verbatim bool     // nothing is omitted, so otherMembers can be the object's own text
+	warns    bool     // of a file that has none of a field
+	known    []string // fields that call for no such warning
 }
 
 func (o *objectReader) read(in *format.Input, emit func(*format.Batch)) error {
@@ -45,7 +46,7 @@ func (o *objectReader) read(in *format.Input, emit func(*format.Batch)) error {
 	for _, n := range f.nested {
 		f.columnOf = append(f.columnOf, n.column)
 	}
-	if f.withRest {
+	if f.withRest && !o.verbatim {
 		wanted = nil
 	}
 	// The range that starts a file answers for all of it, so that the warning does not depend on how files are cut.
@@ -95,6 +96,9 @@ func (f *cellFiller) fill(b *format.Batch, row int) error {
 	restFrom := len(f.rests)
 	if err := f.scanner.Scan(); err != nil {
 		return err
+	}
+	if line := f.scanner.Line(); f.withRest && f.verbatim && line != "{}" {
+		f.rests = append(append(f.rests, line[1:len(line)-1]...), ',')
 	}
 	if f.withRest {
 		b.Columns[len(f.names)][row] = memory.AsString(f.rests[restFrom:])
@@ -162,7 +166,7 @@ func (f *cellFiller) takeOther(m *format.Member) {
 			f.takeNested(n, cell.Field(m.Value, n.path), m.NonFinite)
 		}
 	}
-	passedOn := f.withRest && !slices.Contains(f.omitted, name)
+	passedOn := f.withRest && !f.verbatim && !slices.Contains(f.omitted, name)
 	if m.NonFinite && f.fault == nil && (wanted && !f.nulls.has(m.Value) || passedOn) {
 		f.fault = nonFiniteError(cell.Member{Name: name, Value: m.Value}, !passedOn)
 	}

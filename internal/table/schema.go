@@ -130,6 +130,7 @@ func (in *input) allColumns(passesObjects bool, omitted ...string) (names []stri
 		}
 	}
 	in.omitted = slices.Concat(names, omitted)
+	in.verbatim = slices.Equal(in.omitted, []string{otherMembers}) && !in.comparesRows
 	return names, nil
 }
 

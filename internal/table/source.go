@@ -25,7 +25,7 @@ func (in *input) newSource(columns []column) *source {
 	names, exact, several := namesOf(columns), in.stored != nil, in.files.Len() > 1
 	s := &source{in: in, nulls: newNullSet(in.Null)}
 	s.csv = format.CSVTable{Columns: names, Exact: exact, Nulls: in.Null, Hive: in.Hive, Union: in.UnionByName, Several: several}
-	s.objects = &objectReader{columns: names, omitted: cell.OfTexts(in.omitted), nulls: s.nulls, hive: in.Hive, known: in.stored, warns: !in.UnionByName}
+	s.objects = &objectReader{columns: names, omitted: cell.OfTexts(in.omitted), nulls: s.nulls, hive: in.Hive, known: in.stored, warns: !in.UnionByName, verbatim: in.verbatim}
 	s.parquet = &parquet.Table{Columns: names, Exact: exact, Hive: in.Hive, Union: in.UnionByName, Several: several}
 	if in.target().Format == plan.Parquet {
 		s.parquet.Check = func(i int, found parquet.Place) error { return checkType(columns[i], found) }
@@ -38,6 +38,12 @@ func (in *input) newSource(columns []column) *source {
 
 // Access implements format.Source.
 func (s *source) Access() format.Access {
+	access := s.cutting()
+	access.Preview = s.in.previewing
+	return access
+}
+
+func (s *source) cutting() format.Access {
 	switch {
 	case s.in.Limit > 0:
 		return format.Access{Cutting: plan.CutInOne, Binary: s.in.format == plan.Parquet}
@@ -64,8 +70,8 @@ func (s *source) Read(in *format.Input, emit func(*format.Batch)) error {
 	if s.skips(f) {
 		return nil
 	}
-	if s.in.scouting {
-		in.Task = quietTask{in.Task}
+	if s.in.previewing {
+		in.Task = previewTask{in.Task, !s.in.scouting && env(s.in.job).Settings.SkipBadRecords == 0}
 	}
 	own := s.in.formatOf(f)
 	if own == plan.CSV {

@@ -1,4 +1,4 @@
-// Package table is the commands that work on tables: select, group, join, sort --by, top and dedup.
+// Package table is the commands that work on tables: select, group, join, sort --by, top, dedup and shuffle.
 //
 // They read a table of any format as batches of columns (format.Batch), in which an empty cell has no value, and each
 // step of their work is a loop over a batch. They encode their own records, and so go beneath the public API; but the
@@ -8,6 +8,7 @@
 //	group*.go                         table ─► keys, tallies ─► groupTable ─► shuffle ─► groupTable ─► totals ─► results
 //	join*.go                          tables ─► keys, strips of the other cells ─► shuffle ─► pairs ─► results
 //	order.go, top.go                  table ─► keys, strips ─► shuffle ─► the first few of each key ─► results
+//	near.go                           table ─► package similar ─► the places of the removed; table ─► the other rows
 //	result.go                         results ─► text in the input's own format, or else a table again
 //	output.go, typing.go, writer.go   table ─► a type for each column ─► parts
 package table
@@ -31,6 +32,8 @@ type Options struct {
 	thresh.CSV
 	Filter
 	Output
+
+	comparesRows bool // whole, so the white space between an object's members must not count
 }
 
 // Filter chooses rows, and adds columns to them.

@@ -12,7 +12,7 @@ import (
 	"github.com/thresh/thresh/internal/task"
 )
 
-// ranking is the plan of sort, top and dedup. Each row crosses a shuffle as a packed strip, under this key:
+// ranking is the plan of sort, top, dedup and shuffle. Each row crosses a shuffle as a packed strip, under this key:
 //
 //	[GROUP keyEnd] RANK...
 //
@@ -26,6 +26,8 @@ type ranking struct {
 	first int64
 	// numbered says that a strip follows its row's place in the input.
 	numbered bool
+	// seed, unless it is nil, gives each row a random rank in place of any keys.
+	seed *uint64
 }
 
 // placeSize is that of a row's place: the number of its task, and its own within that.
@@ -40,6 +42,16 @@ func Sort(job *thresh.Job, options Options, by []string) error {
 	return r.write(in, r.shuffle("sort", []flow.Option{{TotalOrder: true}}))
 }
 
+// Shuffle writes the rows in a random order, which the seed and each row's place in the input decide.
+func Shuffle(job *thresh.Job, options Options) error {
+	in, r, err := newRanking(job, options, nil, nil, nil)
+	if err != nil {
+		return err
+	}
+	r.seed = &options.Seed
+	return r.write(in, r.shuffle("shuffle", []flow.Option{{TotalOrder: true}}))
+}
+
 // Top writes the first n rows of each group in the columns per, in the order that Sort would.
 func Top(job *thresh.Job, options Options, n int64, by, per, columns []string) error {
 	in, r, err := newRanking(job, options, columns, by, per)
@@ -52,6 +64,7 @@ func Top(job *thresh.Job, options Options, n int64, by, per, columns []string) e
 
 // Dedup writes the first row for each key in the columns by, or else each different row, in input order.
 func Dedup(job *thresh.Job, options Options, by []string) error {
+	options.comparesRows = len(by) == 0
 	in, r, err := newRanking(job, options, nil, nil, by)
 	if err != nil {
 		return err
@@ -152,6 +165,10 @@ func (m *ranker) add(b *format.Batch) {
 }
 
 func (m *ranker) appendRanks(b *format.Batch, row int) (err error) {
+	if m.seed != nil {
+		file := mix(mix(^*m.seed) + uint64(b.Input().Range.FileIndex)) // unlike that of a sample with the same seed
+		m.key = binary.BigEndian.AppendUint64(m.key, draw(file, b.Offset(row)))
+	}
 	for i := 0; i < len(m.keys) && err == nil; i++ {
 		m.key, err = m.keys[i].appendRank(m.key, b.Columns[m.width+i][row])
 	}

@@ -94,6 +94,13 @@ func ValueOfDigits(word uint64, count int) int64 {
 	return int64(word * (10000<<32 + 1) >> 32)
 }
 
+// FoldASCII is eight bytes of ASCII with letters in lower case, digits as they are, and zero for all others.
+func FoldASCII(word uint64) uint64 {
+	lower := word | 0x20*Ones
+	kept := (below(lower, 'z'+1) &^ below(lower, 'a')) | (below(word, '9'+1) &^ below(word, '0'))
+	return lower & (kept - kept>>7)
+}
+
 // below sets the high bit of each lane that is less than limit, which is at most 128.
 func below(word uint64, limit byte) uint64 {
 	return ^(word&^HighBits + (0x80-uint64(limit))*Ones | word) & HighBits

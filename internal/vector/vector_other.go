@@ -31,3 +31,7 @@ func markSpecialWords(words []uint64, text string, most, a, b byte) (ascii bool)
 func lowest(word uint64) int { return bits.TrailingZeros64(word) }
 
 func lacks(s *CharSet, text string, leads uint64) uint64 { return lacksPortably(s, text, leads) }
+
+func minHash(minima, factors *[Minima]uint32, values []uint32) {
+	minHashPortably(minima, factors, values)
+}

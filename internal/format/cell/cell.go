@@ -210,15 +210,15 @@ func Text(cell string) string {
 	if cell = cell[1:]; strings.IndexByte(cell, '\\') < 0 {
 		return cell
 	}
-	return unescaped(cell)
+	return memory.AsString(AppendUnescaped(make([]byte, 0, len(cell)), cell))
 }
 
-func unescaped(rest string) string {
-	text := make([]byte, 0, len(rest))
+// AppendUnescaped appends the contents of a string, given its cell without the quote.
+func AppendUnescaped(text []byte, rest string) []byte {
 	for {
 		at := strings.IndexByte(rest, '\\')
 		if at < 0 {
-			return memory.AsString(append(text, rest...))
+			return append(text, rest...)
 		}
 		char, size := cutEscape(rest[at:])
 		text, rest = utf8.AppendRune(append(text, rest[:at]...), char), rest[at+size:]

@@ -10,12 +10,11 @@
 package wire
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -1903,6 +1902,7 @@ type Range struct {
 	File          *File                  `protobuf:"bytes,1,opt,name=file,proto3" json:"file,omitempty"`
 	Start         int64                  `protobuf:"varint,2,opt,name=start,proto3" json:"start,omitempty"`
 	End           int64                  `protobuf:"varint,3,opt,name=end,proto3" json:"end,omitempty"`
+	FileIndex     int64                  `protobuf:"varint,4,opt,name=file_index,json=fileIndex,proto3" json:"file_index,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1954,6 +1954,13 @@ func (x *Range) GetStart() int64 {
 func (x *Range) GetEnd() int64 {
 	if x != nil {
 		return x.End
+	}
+	return 0
+}
+
+func (x *Range) GetFileIndex() int64 {
+	if x != nil {
+		return x.FileIndex
 	}
 	return 0
 }
@@ -2721,11 +2728,13 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\asuspect\x18\x05 \x01(\bR\asuspect\x12\x1d\n" +
 	"\n" +
 	"trace_from\x18\x06 \x01(\x03R\ttraceFrom\x12\x14\n" +
-	"\x05round\x18\a \x01(\x03R\x05round\"T\n" +
+	"\x05round\x18\a \x01(\x03R\x05round\"s\n" +
 	"\x05Range\x12#\n" +
 	"\x04file\x18\x01 \x01(\v2\x0f.thresh.v1.FileR\x04file\x12\x14\n" +
 	"\x05start\x18\x02 \x01(\x03R\x05start\x12\x10\n" +
-	"\x03end\x18\x03 \x01(\x03R\x03end\"7\n" +
+	"\x03end\x18\x03 \x01(\x03R\x03end\x12\x1d\n" +
+	"\n" +
+	"file_index\x18\x04 \x01(\x03R\tfileIndex\"7\n" +
 	"\x05Input\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\x03R\x05stage\x12\x18\n" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\"O\n" +
