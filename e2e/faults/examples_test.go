@@ -13,20 +13,44 @@ import (
 	"time"
 
 	"github.com/thresh/thresh/e2e/internal/harness"
+	"github.com/thresh/thresh/internal/testenv/corpus"
 )
 
 var loopKillRuns = flag.Int("loop-kill-runs", 3, "how often TestLoopingExamples runs each with kills; any 6 in a row cover every set-up")
 
-// loopingExample is an example that runs until it converges, on an input that takes it some dozens of rounds.
+// loopingExample is a job that runs until it converges, on an input that takes it a dozen rounds or more.
 type loopingExample struct {
-	pkg  string
-	flag string
-	line func(*rand.Rand) string
+	pkg   string
+	args  string
+	input func() string
 }
 
 var loopingExamples = []loopingExample{
-	{"examples/pagerank", "-tolerance=1e-7", func(r *rand.Rand) string { return fmt.Sprint("p", r.IntN(150), " p", r.IntN(1+r.IntN(200))) }},
-	{"examples/kmeans", "-k=7", func(r *rand.Rand) string { return fmt.Sprint(r.NormFloat64(), r.NormFloat64()) }},
+	{"examples/pagerank", "-tolerance=1e-7", linesOf(func(r *rand.Rand) string { return fmt.Sprint("p", r.IntN(150), " p", r.IntN(1+r.IntN(200))) })},
+	{"examples/kmeans", "-k=7", linesOf(func(r *rand.Rand) string { return fmt.Sprint(r.NormFloat64(), r.NormFloat64()) })},
+	{"cmd/thresh", "dedup --near text --format jsonl --split-size 100000", nearDuplicates},
+}
+
+func linesOf(line func(*rand.Rand) string) func() string {
+	return func() string {
+		var input strings.Builder
+		for random := rand.New(rand.NewPCG(1, 1)); input.Len() < 20_000; {
+			input.WriteString(line(random) + "\n")
+		}
+		return input.String()
+	}
+}
+
+// nearDuplicates is a corpus, and then a chain of 500 documents.
+func nearDuplicates() (input string) {
+	documents, text := corpus.Generate(1, 100), corpus.NewWriter(2).Words(600)
+	for start := range 500 {
+		documents = append(documents, corpus.Document{Text: strings.Join(text[start:start+100], " ")})
+	}
+	for id, d := range documents {
+		input += corpus.Line(id, d.Text)
+	}
+	return input
 }
 
 // loop is one job of such an example.
@@ -37,16 +61,20 @@ type loop struct {
 
 func newLoop(t *testing.T, example loopingExample) loop {
 	l := loop{harness.NewController(t), example}
-	var input strings.Builder
-	for random := rand.New(rand.NewPCG(1, 1)); input.Len() < 20_000; {
-		input.WriteString(example.line(random) + "\n")
-	}
-	l.Write("in", input.String())
+	l.Write("in", example.input())
 	return l
 }
 
 func (l loop) command(args ...string) *exec.Cmd {
-	return l.Command(harness.Program(l.T, l.pkg), append(args, l.flag, "in", "-o", "out", "--reducers=2")...)
+	return l.Command(harness.Program(l.T, l.pkg), slices.Concat(strings.Fields(l.args), args, []string{"in", "-o", "out", "--reducers=2"})...)
+}
+
+// result is the parts. Those of a job whose last stage has no shuffle are cut as its input is, and so are put end to end.
+func (l loop) result() []string {
+	if l.pkg == "cmd/thresh" {
+		return []string{strings.Join(l.Parts("out"), "")}
+	}
+	return l.Parts("out")
 }
 
 func (l loop) startWorker(proxy *harness.Proxy) *harness.Process {
@@ -77,7 +105,7 @@ func TestLoopingExamples(t *testing.T) {
 					for range 10 {
 						l := newLoop(t, example)
 						disturbed := run(l)
-						if left := l.Glob(".out*"); len(left) > 0 || !slices.Equal(l.Parts("out"), plain.Parts("out")) {
+						if left := l.Glob(".out*"); len(left) > 0 || !slices.Equal(l.result(), plain.result()) {
 							t.Fatalf("left %v, and got\n%.300s\nwant\n%.300s", left, l.Parts("out"), plain.Parts("out"))
 						} else if disturbed {
 							return

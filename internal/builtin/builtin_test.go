@@ -18,7 +18,10 @@ import (
 	"github.com/thresh/thresh/internal/worker"
 )
 
-var seeds = flag.Uint64("seeds", 30, "random inputs to try each command on")
+var (
+	seeds      = flag.Uint64("seeds", 30, "random inputs to try each command on")
+	corpusSize = flag.Int("documents", 10_000, "in the corpus with planted duplicates")
+)
 
 // forSeeds runs test once for each seed, which is the subtest's name.
 func forSeeds(t *testing.T, test func(t *testing.T, random *rand.Rand)) {

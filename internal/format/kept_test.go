@@ -3,6 +3,7 @@ package format
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"math"
 	"os"
 	"slices"
@@ -91,4 +92,23 @@ func TestGoldenKeptFile(t *testing.T) {
 			t.Fatalf("with byte %d changed, read %q, %v", i, got, err)
 		}
 	}
+}
+
+func TestKeptFileIsEnteredAtAnyRecord(t *testing.T) {
+	rapid.Check(t, func(rt *rapid.T) {
+		var records []string
+		for i, length := range rapid.SliceOfN(rapid.SampledFrom([]int{0, 9000, keptPageSize - 16, 3 * keptPageSize}), 0, 30).Draw(rt, "lengths") {
+			records = append(records, fmt.Sprintf("%02d", i)+strings.Repeat("x", length))
+		}
+		fs, first := newFS("kept", string(writeKept(t, records))), rapid.IntRange(0, len(records)).Draw(rt, "first")
+		var got []string
+		for record, err := range keptStrings(t).From(fs.opener(t.Context(), Options{}), fs.file(), func(r string) bool { return r < fmt.Sprintf("%02d", first) }) {
+			if got = append(got, record); err != nil {
+				rt.Fatal(err)
+			}
+		}
+		if !slices.Equal(got, records[first:]) || fs.open != 0 {
+			rt.Fatalf("got %d records, want %d; %d files are open", len(got), len(records)-first, fs.open)
+		}
+	})
 }

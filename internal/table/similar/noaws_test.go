@@ -1,0 +1,3 @@
+package similar
+
+import _ "github.com/thresh/thresh/internal/testenv/noaws"
