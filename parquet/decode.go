@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding"
 	"encoding/base64"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"reflect"
@@ -39,7 +40,7 @@ func newDecoder(t reflect.Type, from *stored.Field) (decoder, error) {
 func newValueDecoder(t reflect.Type, from *stored.Field) (decoder, error) {
 	switch {
 	case isScalar(t):
-		return newScalarDecoder(t, from != nil && from.Kind == stored.Bytes), nil
+		return newScalarDecoder(t, from), nil
 	case t.Kind() == reflect.Pointer:
 		decode, err := newDecoder(t.Elem(), from)
 		return func(v reflect.Value, value string) error {
@@ -123,7 +124,7 @@ func newStructDecoder(t reflect.Type, from *stored.Field) (decoder, error) {
 			return unfit(value, t)
 		}
 		for i, f := range fields {
-			if err := decoders[i](v.FieldByIndex(f.index), cell.OfCompact(cell.Field(value, paths[i]))); err != nil {
+			if err := decoders[i](v.FieldByIndex(f.index), cell.OfCompact(cell.FieldInAnyCase(value, paths[i]))); err != nil {
 				return fmt.Errorf("field %q: %w", f.name, err)
 			}
 		}
@@ -147,12 +148,16 @@ func findField(in *stored.Field, name string) (string, *stored.Field, error) {
 	return names[found[0]], in.Fields()[found[0]], nil
 }
 
-func newScalarDecoder(t reflect.Type, fromBytes bool) decoder {
+func newScalarDecoder(t reflect.Type, from *stored.Field) decoder {
 	set := newSetter(t)
+	fromBytes, fromUUID := from != nil && from.Kind == stored.Bytes, from != nil && from.String() == "uuid" && isBytes(t) && !isText(t)
 	return func(v reflect.Value, value string) error {
 		text := cell.Text(value)
 		if fromBytes {
 			raw, _ := base64.StdEncoding.DecodeString(text) // the reader has encoded it
+			text = string(raw)
+		} else if fromUUID {
+			raw, _ := hex.DecodeString(strings.ReplaceAll(text, "-", "")) // likewise
 			text = string(raw)
 		}
 		if !set(v, text) {

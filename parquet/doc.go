@@ -7,12 +7,14 @@
 //	bool, integers, floats     the same
 //	string                     a string
 //	[]byte, [N]byte            bytes
-//	time.Time                  a timestamp in UTC, to the nanosecond; the zero time is null
+//	time.Time                  a timestamp in UTC, to the nanosecond, from 1678 to 2261; the zero time is null
 //	encoding.TextMarshaler     a string, which is read by UnmarshalText
 //	pointer                    what it points to, or null
 //	slice, map, struct         a list, a map, a struct
 //
 // After a comma, a tag may give the type to write a value as, by a name that the thresh command's --types takes:
 // `parquet:"day,date"` or `parquet:"price,decimal(12,2)"`. In a slice or a map it is that of the values. A value that the
-// type cannot hold exactly fails the job.
+// type cannot hold exactly fails the job. As a date or a timestamp, which have no zone, a time is what its own zone's clock shows.
+//
+// Parquet has no type for durations. A time.Duration is an integer like any other, whatever unit another program meant.
 package parquet

@@ -8,7 +8,9 @@ import (
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/thresh/thresh/internal/format/cell"
 	stored "github.com/thresh/thresh/internal/format/parquet"
@@ -28,6 +30,8 @@ func newEncoder(t reflect.Type, given stored.Type) (encoder, stored.Type) {
 		}
 		if t != timeType {
 			given = given.Required()
+		} else if column := given.Field(); column.Kind == stored.Date || column.Kind == stored.Timestamp && !strings.Contains(column.String(), "tz") {
+			encode = func(dst []byte, v reflect.Value) ([]byte, error) { return appendTime(dst, v, true), nil }
 		}
 		return encode, given
 	case t.Kind() == reflect.Pointer:
@@ -122,7 +126,7 @@ func newScalarEncoder(t reflect.Type) (_ encoder, typeName string) {
 	}
 	switch zero := reflect.Zero(t); {
 	case t == timeType:
-		return always(appendTime), "timestamptz_ns"
+		return always(func(dst []byte, v reflect.Value) []byte { return appendTime(dst, v, false) }), "timestamptz_ns"
 	case isText(t):
 		return func(dst []byte, v reflect.Value) ([]byte, error) {
 			marshaler, _ := reflect.TypeAssert[encoding.TextMarshaler](v.Addr())
@@ -142,7 +146,12 @@ func newScalarEncoder(t reflect.Type) (_ encoder, typeName string) {
 	case t.Kind() == reflect.Bool:
 		return always(func(dst []byte, v reflect.Value) []byte { return strconv.AppendBool(dst, v.Bool()) }), "bool"
 	}
-	return always(func(dst []byte, v reflect.Value) []byte { return appendString(dst, v.String()) }), "string"
+	return func(dst []byte, v reflect.Value) ([]byte, error) {
+		if !utf8.ValidString(v.String()) {
+			return dst, fmt.Errorf("%.60q is not UTF-8; make the field a []byte", v.String())
+		}
+		return appendString(dst, v.String()), nil
+	}, "string"
 }
 
 func appendFloat(dst []byte, v reflect.Value) []byte {
@@ -153,10 +162,14 @@ func appendFloat(dst []byte, v reflect.Value) []byte {
 	return dst
 }
 
-func appendTime(dst []byte, v reflect.Value) []byte {
+// appendTime appends an instant or, for a type without a zone, what a clock in its own zone shows.
+func appendTime(dst []byte, v reflect.Value, onTheClock bool) []byte {
 	when, _ := reflect.TypeAssert[time.Time](v)
 	if when.IsZero() {
 		return append(dst, "null"...)
+	}
+	if _, offset := when.Zone(); onTheClock {
+		when = when.Add(time.Duration(offset) * time.Second)
 	}
 	return append(when.UTC().AppendFormat(append(dst, '"'), time.RFC3339Nano), '"')
 }

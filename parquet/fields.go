@@ -3,6 +3,7 @@ package parquet
 import (
 	"cmp"
 	"encoding"
+	"errors"
 	"fmt"
 	"reflect"
 	"slices"
@@ -47,6 +48,8 @@ func fieldsOf(t reflect.Type) (fields []field, _ error) {
 		switch {
 		case f.Anonymous && tag == "" && isStruct(f.Type):
 			own, err = fieldsOf(f.Type)
+		case f.Anonymous && tag == "" && f.Type.Kind() == reflect.Pointer && isStruct(f.Type.Elem()):
+			err = errors.New("embed the struct itself, or give the pointer a name")
 		case tag == "-" || !f.IsExported():
 			continue
 		case typeName != "":

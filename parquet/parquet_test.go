@@ -112,7 +112,7 @@ func randomRecord(random *rand.Rand) everything {
 		At: point{X: random.Float32()},
 	}
 	if random.IntN(2) == 0 {
-		r.Flag, r.When, r.Day = new(random.IntN(2) == 0), time.Unix(0, random.Int64()), new(time.Unix(86400*random.Int64N(1e5), 0))
+		r.Flag, r.When, r.Day = new(random.IntN(2) == 0), time.Unix(0, random.Int64()), new(time.Unix(86400*random.Int64N(1e5), 0).UTC())
 		r.Address, r.Maybe, r.Path = netip.IPv6Loopback(), &point{Tags: []*string{&text, nil}}, []point{{}, {1, []*string{nil}}}
 		r.Counts, r.Blobs = map[int16][]float64{-1: nil, 10: {r.Ratio, 2}, 9: {0}}, map[string][]byte{text: {0, 0xfe}}
 	}
@@ -191,7 +191,7 @@ func TestFieldsTakeWhatTheyCanHold(t *testing.T) {
 		Req     struct{ Size uint16 }
 		URL     string `parquet:"req.url"`
 		History []struct{ Size int }
-		List    []int `parquet:"extra.a.b"`
+		List    []int `parquet:"extra.A.b"`
 	}
 	want := []part{{User: "ann", Price: 2.5, URL: "/a", History: []struct{ Size int }{{7}}, List: []int{1, 2}}, {User: "bo", Price: 3, URL: "/b"}}
 	want[0].Req.Size, want[1].Req.Size = 1, 300
@@ -201,6 +201,19 @@ func TestFieldsTakeWhatTheyCanHold(t *testing.T) {
 	if exact, err := read[struct{ Price *big.Rat }](t, thresh.Config{}, path); err != nil || exact[0].Price.String() != "5/2" {
 		t.Error(exact, err)
 	}
+}
+
+func TestADateIsThatOfItsOwnZoneAndAUUIDIsItsBytes(t *testing.T) {
+	dir, err := write(t, thresh.Config{}, []struct {
+		Day time.Time `parquet:"day,date"`
+	}{{time.Date(2026, 1, 2, 0, 0, 0, 0, time.FixedZone("", 9*3600))}}, nil)
+	if wantRecords(t, thresh.Config{}, dir, []struct{ Day string }{{"2026-01-02"}}); err != nil {
+		t.Error(err)
+	}
+	type withUUID struct {
+		ID [16]byte `parquet:"id,uuid"`
+	}
+	wantRecords(t, thresh.Config{}, writtenByAnother(t, []withUUID{{[16]byte{3: 7}}}), []struct{ ID [16]byte }{{[16]byte{3: 7}}})
 }
 
 func TestARowThatDoesNotFitIsABadRecord(t *testing.T) {
@@ -229,12 +242,12 @@ func TestAFileThatDoesNotFitFailsTheJob(t *testing.T) {
 
 func TestAValueThatCannotBeWrittenFailsTheJob(t *testing.T) {
 	dir, err := write(t, thresh.Config{}, []struct{ Text string }{{"a"}, {"\xff"}}, nil)
-	if wantError(t, err, `column "Text": "\xff" is not UTF-8`); os.Remove(dir) == nil {
+	if wantError(t, err, `column "Text": "\xff" is not UTF-8; make the field a []byte`); os.Remove(dir) == nil {
 		t.Error("there is an output")
 	}
 	_, err = write(t, thresh.Config{}, []struct {
 		Day time.Time `parquet:"day,date"`
-	}{{time.Unix(1, 0)}}, nil)
+	}{{time.Unix(1, 0).UTC()}}, nil)
 	wantError(t, err, "does not fit the type date")
 }
 
@@ -254,6 +267,7 @@ func TestMisuseNamesTheUsersLine(t *testing.T) {
 	}
 	for want, err := range map[string]error{
 		"is a struct, which int is not":  errorOf(write(t, thresh.Config{}, []int{1}, nil)),
+		"embed the struct itself":        errorOf(write(t, thresh.Config{}, []struct{ *point }{}, nil)),
 		"holds itself":                   errorOf(write(t, thresh.Config{}, []tree{}, nil)),
 		"no type for chan int":           errorOf(write(t, thresh.Config{}, []struct{ C chan int }{}, nil)),
 		"has no exported fields":         errorOf(write(t, thresh.Config{}, []struct{ n int }{}, nil)),

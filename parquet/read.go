@@ -19,7 +19,7 @@ import (
 // nested one. A column that a file lacks is taken from a folder such as day=2026-01-01 in the file's name, and otherwise
 // fails the job.
 //
-// A field takes any value that it can hold: a float takes an integer or a decimal, and a string takes the text of anything.
+// A field takes any value that it can hold: a string takes the text of anything, and a float the nearest to any number.
 // Null needs a pointer, a string, a time, a slice or a map. A row with a value that its field cannot hold is a bad record.
 func Read[T any](job *thresh.Job, inputs ...string) thresh.Data[T] {
 	b, s := opaque.Unwrap(job), &source[T]{}
@@ -27,7 +27,7 @@ func Read[T any](job *thresh.Job, inputs ...string) thresh.Data[T] {
 	if err != nil {
 		b.Misuse("%w", err)
 	}
-	s.fields, s.table.HiveIfLacking = leavesOf(fields), true
+	s.fields, s.table.HiveIfLacking, s.table.AnyCase = leavesOf(fields), true, true
 	for _, f := range s.fields {
 		s.table.Columns = append(s.table.Columns, f.name)
 	}

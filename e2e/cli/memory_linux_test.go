@@ -13,6 +13,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go"
+
 	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
@@ -86,6 +88,31 @@ func TestMemoryIsBounded(t *testing.T) {
 			expectWithin(t, cmd, want.Sum32(), memoryBound+test.beyond)
 		})
 	}
+}
+
+func TestParquetIsReadAPageAtATime(t *testing.T) {
+	t.Parallel()
+	type row struct {
+		A, B, C, D, E, F int64  `parquet:",dict"`
+		Text             string `parquet:",plain"`
+	}
+	const count = 1 << 20
+	rowAt := func(i int) row {
+		n := int64(i%130_000) * 1e12 // a dictionary of a megabyte
+		return row{n, n + 1, n + 2, n + 3, n + 4, n + 5, fmt.Sprintf("%0100d", i)}
+	}
+	s := harness.NewSandbox(t)
+	in, err := os.Create(s.Path("in.parquet"))
+	oneRowGroup, want := parquet.NewGenericWriter[row](in), crc32.NewIEEE()
+	for i := 0; i < count && err == nil; i++ {
+		r := rowAt(i)
+		_, err = oneRowGroup.Write([]row{r})
+		fmt.Fprintf(want, "%s%d,%d,%d,%d,%d,%d,%s\n", "A,B,C,D,E,F,Text\n"[min(17*i, 17):], r.A, r.B, r.C, r.D, r.E, r.F, r.Text)
+	}
+	if err := errors.Join(err, oneRowGroup.Close(), in.Close()); err != nil {
+		t.Fatal(err)
+	}
+	expectWithin(t, s.Command(harness.Program(t, "cmd/thresh"), strings.Fields("select --to csv in.parquet -q --memory 32MiB")...), want.Sum32(), memoryBound)
 }
 
 // expectWithin runs a job that prints more than a pipe holds, and checks what it prints and its peak RSS.

@@ -2,11 +2,13 @@ package builtin_test
 
 import (
 	"cmp"
+	"crypto/sha512"
 	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/parquet-go/parquet-go"
 
@@ -46,7 +48,26 @@ func TestCommandsOnNamedFiles(t *testing.T) {
 		Raw []byte  `parquet:"raw"`
 	}
 	events := parquetText(t, []event{{10, request{"/a", []string{"x"}}, []byte{0xff}}, {9, request{"/b", nil}, nil}}, parquet.MaxRowsPerRowGroup(1), parquet.DataPageStatistics(false))
+	type moment struct {
+		At time.Time `parquet:"at,timestamp(millisecond)"`
+	}
+	noon := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	type price struct {
+		Cents int64 `parquet:"n,decimal(2:10)"`
+	}
 	inFolder(t, map[string]string{
+		"times.parquet":        parquetText(t, []moment{{noon.Add(-time.Hour)}, {noon}, {noon.Add(time.Second / 2)}, {noon.Add(time.Hour)}}, parquet.MaxRowsPerRowGroup(1)),
+		"prices.parquet":       parquetText(t, []price{{1000}, {950}}),
+		"by/n=9/x.parquet":     parquetText(t, []struct{ X int32 }{{1}}),
+		"zips/Z=123/x.parquet": parquetText(t, []struct{ Z string }{{"123"}}),
+		"nameless.parquet":     strings.Replace(parquetText(t, []struct{ Qq int32 }{{1}}), "\x18\x02Qq", "\x18\x80\x80\x00", 1),
+		"keys.jsonl":           `{"k":"1","zip":" 123"}` + "\n" + `{"k":2,"zip":"4"}` + "\n",
+		"keys.csv":             "k,w\n1,a\n2,b\n",
+		"late.jsonl":           strings.Repeat(`{"k":2}`+"\n", 140_000) + `{"k":1,"w":"late"}` + "\n",
+		"same.jsonl":           `{"a":1, "b":[2]}` + "\n" + `{"b":[ 2],"a":1}` + "\n" + `{"a":1,"b":[2],"c":null}` + "\n" + `{"a":1}` + "\n",
+		"twice.csv":            "a,a\n1,2\n",
+		"none/_ignored":        "",
+
 		"events.parquet":  events,
 		"spoilt.parquet":  strings.ReplaceAll(events, "\x09\x00\x00\x00", "\x08\x00\x00\x00"),
 		"cut.parquet":     events[:len(events)-9],
@@ -67,6 +88,11 @@ func TestCommandsOnNamedFiles(t *testing.T) {
 		{command: "select events.parquet --to csv", want: "n,req,raw\n10,\"{\"\"url\"\":\"\"/a\"\",\"\"tags\"\":[\"\"x\"\"]}\",/w==\n9,\"{\"\"url\"\":\"\"/b\"\",\"\"tags\"\":[]}\",\n"},
 		{command: "sort --by n events.parquet --to jsonl", want: `{"n":9,"req":{"url":"/b","tags":[]},"raw":""}` + "\n" + `{"n":10,"req":{"url":"/a","tags":["x"]},"raw":"/w=="}` + "\n"},
 		{command: "group --by req.url --sum total=n events.parquet --to tsv", want: "req.url\ttotal\n/a\t10\n/b\t9\n"},
+		{command: `group --count --to csv times.parquet --where at>"2026-01-01\x2012:00"`, want: "count\n2\n"},
+		{command: `group --count --to csv times.parquet --where at<="2026-01-01T14:00:00+02:00"`, want: "count\n2\n"},
+		{command: `group --count --to csv times.parquet --where at=="2026-01-01\x2012:00:00.500"`, want: "count\n1\n"},
+		{command: "select --to csv nameless.parquet", want: "\"\"\n1\n"},
+		{command: "select --hive --to jsonl zips", want: `{"Z":"123"}` + "\n"},
 		{command: "select events.parquet", err: "needs -o"},
 		{command: "select --columns req.uri events.parquet --to csv", err: `the nearest is "req.url"`},
 		{command: "select --columns n spoilt.parquet --to csv", err: "spoilt.parquet: the Parquet file is damaged"},
@@ -102,6 +128,15 @@ func TestCommandsOnNamedFiles(t *testing.T) {
 		{command: "select lake --hive", err: "never opened"},
 
 		{command: "join --on k --where w>1 old/a.csv old/b.csv --outer", want: "k,v,w\na,1,\nb,,2\n"},
+		{command: "join --on n --hive --to jsonl by events.parquet --semi", want: `{"X":1,"n":9}` + "\n"},
+		{command: "join --on n --to csv prices.parquet by --hive", want: "n,X\n"},
+		{command: "join --on n --to csv --semi prices.parquet events.parquet", want: "n\n10.00\n"},
+		{command: "join --on k keys.jsonl keys.csv --let zip=trim(zip)", want: `{"k":"1","zip":"123","w":"a"}` + "\n" + `{"k":2,"zip":"4","w":"b"}` + "\n"},
+		{command: "join --on k --outer keys.jsonl none", want: `{"k":"1","zip":" 123"}` + "\n" + `{"k":2,"zip":"4"}` + "\n"},
+		{command: `join --on k --where filename()=="old/a.csv" --outer old/a.csv old/b.csv`, want: "k,v,w\na,1,\nb,,2\n"},
+		{command: `join --on k --where w=="late" --to csv late.jsonl keys.csv`, want: "k,w,w_right\n1,late,a\n"},
+		{command: "dedup same.jsonl", want: `{"a":1, "b":[2]}` + "\n" + `{"a":1}` + "\n"},
+		{command: "select twice.csv --to jsonl", want: `{"a":1,"a_2":2}` + "\n"},
 		{command: "join --on k --where w>v old/a.csv old/b.csv", err: `"v" is in LEFT and "w" in RIGHT`},
 		{command: "join --on k --outer --broadcast old/a.csv old/b.csv", err: "cannot go with --outer"},
 	} {
@@ -155,6 +190,26 @@ func TestAnOutputIsReadByItsManifest(t *testing.T) {
 	}
 	wantOutput(t, "k,count\na,1\n", driver.Config{}, strings.Fields("select --to csv objects")...)
 	wantOutput(t, "3,0\n", driver.Config{}, strings.Fields("select --let x=col(\"2\")*2 --columns x rows")...)
+}
+
+func TestAResultWithoutRowsHasItsColumns(t *testing.T) {
+	inFolder(t, map[string]string{"in.csv": "k,v\na,9\n"})
+	wantOutput(t, "", into("out", driver.Config{}), strings.Fields("select --where v>100 --to parquet in.csv")...)
+	wantOutput(t, "k,v\n", driver.Config{}, strings.Fields("select --to csv out")...)
+}
+
+func TestEachFolderGetsOnePartHoweverTheInputIsCut(t *testing.T) {
+	var rows [][]string
+	for i := range 30_000 {
+		rows = append(rows, []string{fmt.Sprint(i), fmt.Sprintf("%03d", i%10), fmt.Sprintf("%x", sha512.Sum512([]byte(fmt.Sprint(i))))})
+	}
+	inFolder(t, map[string]string{"in.csv": csvText("id,k,v", rows)})
+	wantOutput(t, "", into("out", driver.Config{SplitSize: 500_000}), strings.Fields("select --to parquet --partition-by k --types k=int64 in.csv")...)
+	if parts, _ := filepath.Glob("out/k=?/*.parquet"); len(parts) != 10 {
+		t.Errorf("the parts are %v", parts)
+	}
+	third := keeping(rows, func(row []string) bool { return row[1] == "003" })
+	wantOutput(t, csvText("id,v", columnsOf(third, 0, 2)), driver.Config{}, strings.Fields("select --to csv out/k=3")...)
 }
 
 func TestABadParquetFileLeavesNoOutput(t *testing.T) {

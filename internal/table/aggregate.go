@@ -85,7 +85,7 @@ func (g *grouping) plan(r request, read []column) column {
 		}
 		c.untyped = !g.json
 	default:
-		if of := read[places[0]].field; of != nil && of.Kind == parquet.Float {
+		if read[places[0]].is(parquet.Float) {
 			c.field = parquet.DoubleType.Field()
 		}
 	}

@@ -91,9 +91,8 @@ func startHasField(env *flow.Env, f plan.File, name string) (bool, error) {
 	return len(s.missing) == 0, err
 }
 
-// checkFields refuses a field, given as a cell, that no object of any file has.
-func checkFields(env *flow.Env, files plan.FileList, names []string) error {
-	s := newFieldSearch(names)
+// readFiles searches one file after another.
+func (s *fieldSearch) readFiles(env *flow.Env, files plan.FileList) error {
 	for i := 0; i < files.Len() && s.goesOn(); i++ {
 		if skipped, err := env.Skips(files.At(i)); err != nil {
 			return err
@@ -108,8 +107,14 @@ func checkFields(env *flow.Env, files plan.FileList, names []string) error {
 			return err
 		}
 	}
-	if len(s.missing) == 0 || s.first == "" { // the latter if there are no rows, or only bad ones
-		return nil
+	return nil
+}
+
+// checkFields refuses a field, given as a cell, that no object of any file has.
+func checkFields(env *flow.Env, files plan.FileList, names []string) error {
+	s := newFieldSearch(names)
+	if err := s.readFiles(env, files); err != nil || len(s.missing) == 0 || s.first == "" { // the last if there are no rows, or only bad ones
+		return err
 	}
 	advice := s.first + format.Suggest(s.missing[0][1:], s.names, files.At(0).Name)
 	if !s.goesOn() {

@@ -7,40 +7,49 @@ import (
 	"unicode"
 	"unicode/utf8"
 
+	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/table/expr"
+	"github.com/thresh/thresh/internal/task"
 )
 
-// folderRouter sorts the rows of a batch into Hive folders.
+// byFolder shuffles the rows, so that each folder's come together and in order. A task then has one file open at a time,
+// however many folders there are.
+func (w *writing) byFolder(rows rows) rows {
+	s := flow.NewShuffle[string](rows.Builder, "partition", nil)
+	flow.WriteEncoded(s, rows, false, func(_ *task.Attempt, writer *task.ShuffleWriter) func(*format.Batch) {
+		router := folderRouter{writing: w}
+		var strip []byte
+		return func(b *format.Batch) {
+			for row := range b.Len {
+				router.spell(b, row)
+				strip = appendPackedRow(reuse(strip), b.Columns, row)
+				writer.Add(router.name, strip)
+			}
+		}
+	})
+	return unpack(flow.ReadShuffle(s, (&ranking{}).reduce), len(w.columns), 0)
+}
+
+// folderRouter finds the Hive folders of rows.
 type folderRouter struct {
 	*writing
 	name []byte
 }
 
-// route lists the folders of a batch in the order that they first come, each with its rows.
+// route cuts a batch into the runs of rows that share a folder.
 func (r *folderRouter) route(b *format.Batch) iter.Seq2[string, expr.Selection] {
 	return func(yield func(string, expr.Selection) bool) {
-		if r.folders == nil {
-			yield("", everyRow[:b.Len])
-			return
-		}
-		var names []string
-		var rows []expr.Selection
-		places := map[string]int{}
-		for row := range b.Len {
-			r.spell(b, row)
-			place, known := places[string(r.name)]
-			if !known {
-				place, names, rows = len(names), append(names, string(r.name)), append(rows, nil)
-				places[names[place]] = place
-			}
-			rows[place] = append(rows[place], uint16(row))
-		}
-		for i, name := range names {
-			if !yield(name, rows[i]) {
+		start, folder := 0, ""
+		for row := 0; row < b.Len && r.folders != nil; row++ {
+			if r.spell(b, row); string(r.name) == folder {
+				continue
+			} else if row > 0 && !yield(folder, everyRow[start:row]) {
 				return
 			}
+			start, folder = row, string(r.name)
 		}
+		yield(folder, everyRow[start:b.Len])
 	}
 }
 

@@ -113,7 +113,7 @@ func Group(job *thresh.Job, options Options, by []string, aggregates []Aggregate
 	}
 	makeNamesDistinct(columns, 0, "_2")
 	for _, c := range t.columns {
-		g.floats = append(g.floats, c.field != nil && c.field.Kind == parquet.Float)
+		g.floats = append(g.floats, c.is(parquet.Float))
 	}
 	g.layout, g.names, g.spelling = g.newSumLayout(in.format == plan.Parquet && len(by) == 1), cell.OfTexts(namesOf(columns[len(by):])), in.spelling(columns, len(by))
 	return in.writeResults(g.run(t.rows, in.shuffleOptions(len(by))), g.spelling, columns, len(by), false)

@@ -13,17 +13,17 @@ import (
 
 // A profile is what the cells of a column have been seen to be. It settles the type that holds them all.
 type profile struct {
-	Seen         sorts
+	Seen         cellKinds
 	Whole, Scale int // the most digits before and after the point
 }
 
-// sorts is a set of the things that a cell may be.
-type sorts uint16
+// cellKinds is a set of the things that a cell may be.
+type cellKinds uint16
 
 const (
-	integers  sorts = 1 << iota // that fit an int64
-	fractions                   // and any other numbers
-	notFloats                   // numbers that a double would change
+	integers  cellKinds = 1 << iota // that fit an int64
+	fractions                       // and any other numbers
+	notFloats                       // numbers that a double would change
 	dates
 	localTimes
 	zonedTimes
@@ -150,7 +150,7 @@ func fitsFloat(text string) bool {
 
 // bestType is the first that holds all of the column's cells exactly. Only computed numbers may have to be rounded.
 func (p profile) bestType(c column) parquet.Type {
-	only := func(allowed sorts) bool { return p.Seen&^allowed == 0 }
+	only := func(allowed cellKinds) bool { return p.Seen&^allowed == 0 }
 	isJSON, digits := !c.untyped && !c.computed, p.Whole+p.Scale
 	switch {
 	case p.Seen == 0 && !c.computed, p.Seen == texts:

@@ -49,6 +49,8 @@ type joining struct {
 	left, right *side
 	kind        JoinKind
 	spelling    *spelling
+	// keyInRest says that the left's other cells start with its key as it was read, since what is compared is not that.
+	keyInRest bool
 }
 
 // Join writes a row for each left row and right row with the same key. As in SQL, an empty key cell matches nothing. With
@@ -106,9 +108,8 @@ func (j *joining) read(lead *input) error {
 	if err = cmp.Or(err, l.read(lefts, j.filters()), r.read(rights, false)); err != nil {
 		return err
 	}
-	if l.in.format != r.in.format && l.in.files.Len() > 0 && r.in.files.Len() > 0 {
-		l.keyAsText()
-		r.keyAsText()
+	if l.in.files.Len() > 0 && r.in.files.Len() > 0 {
+		j.alignKeys()
 	}
 	return nil
 }
@@ -128,36 +129,23 @@ func (s *side) read(names []string, whole bool) (err error) {
 	return err
 }
 
-// keyAsText lets the key be compared with one in another format.
-func (s *side) keyAsText() {
-	changes := map[int]conversion{}
-	for _, i := range s.key {
-		if s.columns[i].spelt {
-			changes[i] = asText
-		}
-	}
-	s.table = s.convert(changes, false)
-	for i := range changes {
-		s.columns[i].untyped = s.columns[i].field == nil
-	}
-}
-
 // resultColumns returns the key's columns, the left's others, and then the right's; and how many come from a record's key.
 func (j *joining) resultColumns() (columns []column, keyWidth int) {
 	l, r := j.left, j.right
 	if j.filters() {
 		return pick(l.columns, l.rest), 0
 	}
-	for i, name := range l.On {
+	for i := 0; i < len(l.On) && !j.keyInRest; i++ {
 		c, other := l.columns[l.key[i]], r.columns[r.key[i]]
 		if l.in.files.Len() == 0 {
 			c = other
-		} else if j.kind == Outer && (c.field == nil || other.field == nil || c.field.String() != other.field.String()) {
+		} else if j.kind == Outer && r.in.files.Len() > 0 && (c.field == nil || other.field == nil || c.field.String() != other.field.String()) {
 			c.field, c.untyped, c.computed = nil, !c.spelt || c.untyped || other.untyped, false
 		}
-		c.name = name
+		c.name = l.On[i]
 		columns = append(columns, c.nullable())
 	}
+	keyWidth = len(columns)
 	for _, s := range []struct {
 		*side
 		mayLack bool
@@ -170,5 +158,5 @@ func (j *joining) resultColumns() (columns []column, keyWidth int) {
 		}
 	}
 	makeNamesDistinct(columns, len(columns)-len(r.rest), rightSuffix)
-	return columns, len(l.key)
+	return columns, keyWidth
 }

@@ -50,7 +50,7 @@ func (j *joining) open(job *thresh.Job, options Options) (err error) {
 			l.in.Conditions = append(l.in.Conditions, condition)
 		}
 		isOther := func(name string) bool { return format.Lacks(r.On, name) || format.Lacks(l.On, name) }
-		if inRight && (!inLeft || !slices.ContainsFunc(condition.Columns(), isOther)) {
+		if columns := condition.Columns(); inRight && (!inLeft || columns != nil && !slices.ContainsFunc(columns, isOther)) {
 			r.in.Conditions = append(r.in.Conditions, condition)
 		}
 	}
@@ -61,7 +61,12 @@ func (j *joining) open(job *thresh.Job, options Options) (err error) {
 func (j *joining) sidesOf(flag string, columns []string) (inLeft, inRight bool, _ error) {
 	var onlyLeft, onlyRight, nowhere string
 	for _, name := range columns {
-		switch left, right := j.left.in.has(name), j.right.in.has(name); {
+		left, right := j.left.in.has(name), j.right.in.has(name)
+		if !left { // the wrong table would give a wrong result, so this is worth a longer look
+			left = j.left.in.hasAnywhere(name)
+			right = right || !left && j.right.in.hasAnywhere(name)
+		}
+		switch {
 		case left && !right:
 			onlyLeft = name
 		case right && !left:

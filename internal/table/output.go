@@ -79,15 +79,17 @@ func (in *input) write(t *table) (err error) {
 	if w.folders != nil && len(w.own) == 0 {
 		return plan.Usagef("--partition-by names every column, which leaves none for the files")
 	}
-	if w.to.Format == plan.Parquet {
-		makeNamesDistinct(t.columns, 0, "_2")
-	}
 	if w.to.Format != plan.CSV {
+		makeNamesDistinct(t.columns, 0, "_2")
 		if t, err = in.giveTypes(t, w.own); err != nil {
 			return err
 		}
 	}
 	w.columns, w.arrowSchema = t.columns, in.arrowSchemaOf(pick(t.columns, w.own))
+
+	if w.folders != nil {
+		t.rows = w.byFolder(t.rows)
+	}
 
 	names := namesOf(pick(t.columns, w.own))
 	for i := 0; i < len(names) && w.EscapeFormulas; i++ {

@@ -107,7 +107,10 @@ func (u *unpacker) flush() {
 
 // keep stores a table, so that a later round can read it. restore returns its rows in that round.
 func (t *table) keep() (restore func() rows) {
-	kept := flow.Keep(flow.Transform(t.rows, func(_ *flow.Task, send func(string)) func(*format.Batch) {
+	kept := flow.Keep(flow.Transform(t.rows, func(t *flow.Task, send func(string)) func(*format.Batch) {
+		if t.Attempt.Task().Index == 0 {
+			send("") // so that even a table without rows has a task in that round, to write its columns
+		}
 		var strips []byte
 		return func(b *format.Batch) {
 			for row := range b.Len {

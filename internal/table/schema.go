@@ -90,6 +90,12 @@ func (in *input) has(name string) bool {
 	return false
 }
 
+// hasAnywhere is has for the fields of JSON Lines, and looks as far as reading would.
+func (in *input) hasAnywhere(name string) bool {
+	s := newFieldSearch([]string{cell.OfText(name)})
+	return s.readFiles(env(in.job), in.filesIn(plan.JSONLines)) == nil && len(s.missing) == 0
+}
+
 // cutName splits NAME=COLUMN. The name is empty if there is none, or if a column has all of text as its name.
 func (in *input) cutName(text string) (name, column string) {
 	name, column, _ = strings.Cut(text, "=")
@@ -130,7 +136,7 @@ func (in *input) allColumns(passesObjects bool, omitted ...string) (names []stri
 		}
 	}
 	in.omitted = slices.Concat(names, omitted)
-	in.verbatim = slices.Equal(in.omitted, []string{otherMembers}) && !in.comparesRows
+	in.verbatim = slices.Equal(in.omitted, []string{otherMembers})
 	return names, nil
 }
 
@@ -195,7 +201,8 @@ func (in *input) describe(names []string) ([]column, error) {
 		for i := range columns {
 			found, missing := parquet.Find(footer.Fields, names[i])
 			nullable[i] = nullable[i] || missing != nil || found.IsNullable() || found.Name != names[i] || in.Null != nil || !readsAll
-			if c := &columns[i]; missing == nil && found.Path == "" && !c.untyped && !settled[i] {
+			if c := &columns[i]; missing == nil && found.Path == "" && (!c.untyped || found.Kind == parquet.String) && !settled[i] {
+				c.untyped = false // a file may have a folder's column too, and say that it is text
 				settled[i] = c.take(found.Field, in.UnionByName)
 			}
 		}
@@ -215,9 +222,9 @@ func (in *input) describe(names []string) ([]column, error) {
 // cells, and reports that no further file matters.
 func (c *column) take(field *parquet.Field, mayDiffer bool) (settled bool) {
 	isTime := func(f *parquet.Field) bool { return f.Kind == parquet.Date || f.Kind == parquet.Timestamp }
-	if c.field == nil {
+	if c.field == nil || c.field.Kind == parquet.Null {
 		c.field = field
-	} else if mayDiffer && c.field.String() != field.String() {
+	} else if mayDiffer && field.Kind != parquet.Null && c.field.String() != field.String() {
 		c.field, c.untyped = nil, isTime(c.field) && isTime(field)
 		return true
 	}
@@ -226,7 +233,7 @@ func (c *column) take(field *parquet.Field, mayDiffer bool) (settled bool) {
 
 // checkType refuses a file whose type for a column is not the one that it is to be written as.
 func checkType(c column, found parquet.Place) error {
-	if c.field == nil || found.Path != "" || c.field.String() == found.String() {
+	if c.field == nil || found.Path != "" || found.Kind == parquet.Null || c.field.String() == found.String() {
 		return nil
 	}
 	return fmt.Errorf("column %q is %s, but %s in the first file; to find a type that holds both, use --union-by-name", c.name, found.Field, c.field)
@@ -243,10 +250,11 @@ func (in *input) describeLet(let Let, describe func(name string) column) column 
 		c.field = parquet.DateType.Field()
 	case let.Kind == expr.Number:
 		c.computed = true
+		if slices.ContainsFunc(let.Columns(), func(name string) bool { return describe(name).is(parquet.Float) }) {
+			c.field = parquet.DoubleType.Field()
+		}
 	case let.Kind == expr.Boolean:
 		c.field = parquet.BoolType.Field()
-	case let.Kind == expr.Text:
-		c.untyped = true
 	default:
 		c.untyped = !c.spelt
 	}

@@ -144,7 +144,7 @@ func (in *input) mayHold(boundsOf func(column string) (least, most string, kind 
 	return !slices.ContainsFunc(in.Conditions, func(condition *expr.Expr) bool {
 		return !condition.MayHold(func(column string) (expr.Bounds, bool) {
 			least, most, kind, known := boundsOf(column)
-			return expr.Bounds{Least: least, Most: most, Numbers: kind.IsNumber()}, known && in.letOf(column, len(in.Lets)) < 0
+			return expr.Bounds{Least: least, Most: most, Numbers: kind.IsNumber(), Times: kind == parquet.Date || kind == parquet.Timestamp}, known && in.letOf(column, len(in.Lets)) < 0
 		})
 	})
 }

@@ -32,8 +32,6 @@ type Options struct {
 	thresh.CSV
 	Filter
 	Output
-
-	comparesRows bool // whole, so the white space between an object's members must not count
 }
 
 // Filter chooses rows, and adds columns to them.
@@ -98,6 +96,9 @@ func (c column) text(value string) string {
 	}
 	return value
 }
+
+// is reports whether c is known to be of a kind.
+func (c column) is(kind parquet.Kind) bool { return c.field != nil && c.field.Kind == kind }
 
 // nullable is c with a type that allows null.
 func (c column) nullable() column {

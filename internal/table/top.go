@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"encoding/binary"
 	"slices"
+	"strings"
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/format/cell"
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -64,13 +66,15 @@ func Top(job *thresh.Job, options Options, n int64, by, per, columns []string) e
 
 // Dedup writes the first row for each key in the columns by, or else each different row, in input order.
 func Dedup(job *thresh.Job, options Options, by []string) error {
-	options.comparesRows = len(by) == 0
 	in, r, err := newRanking(job, options, nil, nil, by)
 	if err != nil {
 		return err
 	}
 	if r.first, r.numbered = 1, true; len(by) == 0 {
 		r.per = upTo(r.width)
+		if at := slices.Index(namesOf(r.columns), otherMembers); at >= 0 {
+			r.table, r.per[at] = r.project(append(upTo(r.width), at)).convert(map[int]conversion{r.width: sortedMembers}, true), r.width
+		}
 	}
 	firsts := r.shuffle("dedup", nil)
 	s := flow.NewShuffle[string](firsts.Builder, "dedup", []flow.Option{{TotalOrder: true}})
@@ -80,6 +84,18 @@ func Dedup(job *thresh.Job, options Options, by []string) error {
 		}
 	})
 	return r.write(in, flow.ReadShuffle(s, (&ranking{}).reduce))
+}
+
+// sortedMembers spells a strip of members alike, whatever their order, their white space and their nulls.
+func sortedMembers(dst []byte, strip string) ([]byte, error) {
+	for _, m := range slices.SortedStableFunc(cell.Members(strip), func(a, b cell.Member) int { return strings.Compare(a.Name, b.Name) }) {
+		if value := cell.Of(m.Value); value != "" {
+			dst = cell.AppendMember(dst, m.Name, value)
+		} else if m.Value != "null" { // it is an object or an array with a bare NaN
+			dst = m.AppendTo(dst)
+		}
+	}
+	return dst, nil
 }
 
 func newRanking(job *thresh.Job, options Options, columns, by, per []string) (*input, *ranking, error) {

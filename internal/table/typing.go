@@ -33,11 +33,13 @@ func (in *input) giveTypes(t *table, places []int) (*table, error) {
 		return c.field != nil || !toParquet && !c.untyped
 	})
 
-	// Parquet's writer checks plain cells itself. That saves a pass, but it must be in this round to name a row's place.
-	checksLater := toParquet && len(unknown) == 0
+	// Parquet's writer checks plain cells itself. That saves a pass, but it must be in this stage to name a row's place.
+	checksLater := toParquet && len(unknown) == 0 && in.PartitionBy == nil
 	changes := map[int]conversion{}
-	for _, i := range places {
-		c := t.columns[i]
+	for i, c := range t.columns {
+		if !slices.Contains(places, i) && !given[i] {
+			continue
+		}
 		switch isNumber := c.field != nil && c.field.Kind.IsNumber(); {
 		case c.field == nil && c.computed && !c.spelt:
 			changes[i] = asNumber(c)
@@ -124,8 +126,10 @@ func asType(c column) conversion {
 	}
 }
 
-// asText makes spelt cells plain.
-func asText(dst []byte, value string) ([]byte, error) { return append(dst, cell.Text(value)...), nil }
+// plainText makes spelt cells plain.
+func plainText(dst []byte, value string) ([]byte, error) {
+	return append(dst, cell.Text(value)...), nil
+}
 
 // convert returns t with some of its columns changed, which are then spelt or not. A row whose cell cannot be changed
 // is a bad record.
@@ -142,6 +146,14 @@ func (t *table) convert(changes map[int]conversion, spelt bool) *table {
 	names := namesOf(columns)
 	return &table{columns: columns, rows: flow.Transform(t.rows, func(_ *flow.Task, send func(*format.Batch)) func(*format.Batch) {
 		return (&converter{sender: sender{send: send}, names: names, changes: byColumn, changed: make([][]string, len(names))}).add
+	})}
+}
+
+// project returns the columns of t at the given places, which may repeat.
+func (t *table) project(places []int) *table {
+	return &table{columns: pick(t.columns, places), rows: flow.Transform(t.rows, func(_ *flow.Task, send func(*format.Batch)) func(*format.Batch) {
+		s := sender{send: send}
+		return func(b *format.Batch) { s.sendRows(b, pick(b.Columns, places), everyRow[:b.Len], nil) }
 	})}
 }
 

@@ -21,6 +21,8 @@ type writer struct {
 	attempt *task.Attempt
 	parts   *task.SinkWriter
 	router  folderRouter
+	folder  string     // that is being written
+	part    *task.Part // in that, or nil if none is open
 	cells   [][]string // the batch's columns that are in the files
 
 	row     []string // CSV
@@ -29,7 +31,7 @@ type writer struct {
 
 	pool    *parquet.Pool
 	schema  []parquet.Column
-	files   map[string]*parquet.Writer // by folder
+	file    *parquet.Writer
 	some    format.Batch
 	fitting expr.Selection
 	faults  []error
@@ -42,7 +44,7 @@ func (w *writing) newWriter(a *task.Attempt, parts *task.SinkWriter) *writer {
 		r.renames = slices.Contains(r.names[first+1:], otherMembersCell)
 	}
 	if w.to.Format == plan.Parquet {
-		r.pool, r.files = parquet.NewPool(parts.Pages(), string(a.Settings().Compression)), map[string]*parquet.Writer{}
+		r.pool = parquet.NewPool(parts.Pages(), string(a.Settings().Compression))
 		for _, c := range own {
 			r.schema = append(r.schema, parquet.Column{Type: c.field.Type.Named(c.name), Plain: !c.spelt})
 		}
@@ -53,18 +55,28 @@ func (w *writing) newWriter(a *task.Attempt, parts *task.SinkWriter) *writer {
 	return r
 }
 
-// partIn returns the open part in a folder, or nil if the attempt has failed.
-func (w *writer) partIn(folder string) (part *task.Part) {
-	if folder == "" {
-		part = w.parts.Part()
+// partIn returns the open part in a folder, or nil if the attempt has failed. It finishes that of any other.
+func (w *writer) partIn(folder string) *task.Part {
+	if w.part != nil && folder == w.folder {
+		return w.part
+	}
+	if w.finishPart(); folder == "" {
+		w.part = w.parts.Part()
 	} else {
-		part = w.parts.PartIn(folder)
+		w.part = w.parts.PartIn(folder)
 	}
-	if part != nil && w.pool != nil && part.Footer == nil {
-		file := w.pool.NewWriter(part.Stream(), w.schema, w.arrowSchema)
-		w.files[strings.Clone(folder)], part.Footer = file, file.Close
+	if w.folder = folder; w.part != nil && w.pool != nil {
+		w.file = w.pool.NewWriter(w.part.Stream(), w.schema, w.arrowSchema)
+		w.part.Footer = w.file.Close
 	}
-	return part
+	return w.part
+}
+
+func (w *writer) finishPart() {
+	if w.part != nil {
+		w.parts.Finish(w.folder)
+		w.part = nil
+	}
 }
 
 func (w *writer) add(b *format.Batch) {
@@ -90,7 +102,7 @@ func (w *writer) add(b *format.Batch) {
 // addColumns adds rows to a folder's Parquet file. It notes those that do not fit their types, and leaves them out.
 func (w *writer) addColumns(b *format.Batch, folder string, rows expr.Selection) {
 	for part := w.partIn(folder); part != nil && len(rows) > 0; {
-		columns, file := w.cells, w.files[folder]
+		columns, file := w.cells, w.file
 		if len(rows) < b.Len {
 			w.some.Pick(b, w.cells, rows)
 			columns = w.some.Columns
@@ -103,7 +115,7 @@ func (w *writer) addColumns(b *format.Batch, folder string, rows expr.Selection)
 			continue
 		}
 		if part.EndRecords(len(rows), err); w.PartSize > 0 && file.Size() >= w.PartSize {
-			w.parts.Finish(folder)
+			w.finishPart()
 		}
 		return
 	}
@@ -131,7 +143,7 @@ func (w *writer) addLines(b *format.Batch, folder string, rows expr.Selection) {
 			}
 		}
 		if part.EndRecord(nil); w.PartSize > 0 && part.Size() >= w.PartSize {
-			w.parts.Finish(folder)
+			w.finishPart()
 			part = nil
 		}
 	}

@@ -84,7 +84,7 @@ func (w *SinkWriter) PartIn(folder string) *Part {
 }
 
 func (w *SinkWriter) checkFolder(folder string) error {
-	if len(w.parts) == maxFolders {
+	if len(w.parts)+len(w.finished) >= maxFolders && w.finished[folder] == 0 {
 		return fmt.Errorf("a task may write to at most %d subfolders", maxFolders)
 	}
 	for name := range strings.SplitSeq(folder, "/") {
@@ -156,7 +156,7 @@ func (w *SinkWriter) noteBuffered(p *Part) {
 func (w *SinkWriter) close() {
 	for _, folder := range slices.Sorted(maps.Keys(w.parts)) {
 		if p := w.parts[folder]; p.records > 0 || !w.edge.Lazy {
-			p.finish()
+			w.Finish(folder)
 		}
 	}
 }

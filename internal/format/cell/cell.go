@@ -78,6 +78,23 @@ func Field(value, path string) (found string) {
 	return cmp.Or(found, nested)
 }
 
+// FieldInAnyCase is Field, but if need be takes names in another letter case.
+func FieldInAnyCase(value, path string) string {
+	found := Field(value, path)
+	if found != "" || !strings.HasPrefix(value, "{") {
+		return found
+	}
+	first, rest, nested := strings.Cut(path, ".")
+	for m := range Members(value) {
+		if strings.EqualFold(m.Name[1:], path) {
+			return m.Value
+		} else if nested && strings.EqualFold(m.Name[1:], first) {
+			found = cmp.Or(found, FieldInAnyCase(m.Value, rest))
+		}
+	}
+	return found
+}
+
 // stringEnd is the position after the string that opens at i.
 func stringEnd(text string, i int) int {
 	for i++; text[i] != '"'; i++ {

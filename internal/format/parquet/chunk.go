@@ -5,13 +5,11 @@ import (
 	"hash/crc32"
 	"math/bits"
 	"slices"
-	"unsafe"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
 
 	"github.com/thresh/thresh/internal/memory"
-	"github.com/thresh/thresh/internal/vector"
 )
 
 // chunk reads one leaf of a row group, a page at a time. An entry is a value, or a null or an empty list in its place.
@@ -35,19 +33,13 @@ type chunk struct {
 	indexed     bool // they are in indexes instead
 	indexes     hybrid
 
-	// dictionary is cells, and then an empty one for null. Each chunk has a new one, so whoever has seen it may keep it.
-	dictionary []string
-	longest    int     // of those
-	decimals   []int64 // the same as vector.Decimals gives them, for as long as it can; nil until they are asked for
+	dictionary dictionary
 }
-
-// noDictionary is that of a chunk which has none.
-var noDictionary = []string{""}
 
 func (c *chunk) start(meta *chunkMeta) {
 	c.codec, c.offset, c.unread = meta.MetaData.Codec, startOf(meta), meta.MetaData.NumValues
 	c.end, c.ahead, c.entry, c.size = c.offset+meta.MetaData.TotalCompressedSize, nil, 0, 0
-	c.dictionary, c.longest, c.decimals = noDictionary, 0, nil
+	c.dictionary.page = c.dictionary.reset()
 }
 
 // more makes sure that the current page has an entry left, and reports false at the end of the chunk.
@@ -124,8 +116,11 @@ func (c *chunk) nextPage() {
 	body := c.readBody(&header)
 	switch v1, v2 := &header.DataPageHeader.V, &header.DataPageHeaderV2.V; header.Type {
 	case pq.DictionaryPage:
+		spare := c.page
+		c.page = c.dictionary.reset()
 		c.unpack(&header, body, 0)
-		c.readDictionary(&header.DictionaryPageHeader.V)
+		c.dictionary.load(c.leaf, c.page, int(header.DictionaryPageHeader.V.NumValues), c.reader.footer)
+		c.page = spare
 	case pq.DataPage:
 		c.unpack(&header, body, 0)
 		repeats, rest := cutLevels(c.page, c.leaf.repeats, v1.RepetitionLevelEncoding)
@@ -151,32 +146,6 @@ func cutLevels(page []byte, highest uint8, encoding pq.Encoding) (levels, rest [
 	}
 	end := 4 + int(le.Uint32(page))
 	return page[4:end], page[end:]
-}
-
-func (c *chunk) readDictionary(header *pq.DictionaryPageHeader) {
-	count := int(header.NumValues)
-	c.values.decode(c.leaf, header.Encoding, c.page, count, c.reader.footer)
-	c.reader.footer.checkSize("a dictionary", int64(count)*int64(unsafe.Sizeof("")))
-	c.dictionary, c.decimals = make([]string, count+1), nil
-	var text []byte
-	if c.values.areCells {
-		c.page = nil // which the dictionary keeps
-	} else {
-		text = make([]byte, 0, len(c.page)+padding)
-	}
-	spellValues(text, c.dictionary[:count], c.leaf, &c.values, 0)
-	for _, value := range c.dictionary {
-		c.longest = max(c.longest, len(value))
-	}
-}
-
-// parseDictionary fills c.decimals, and reports whether the whole dictionary is there.
-func (c *chunk) parseDictionary() bool {
-	if c.decimals == nil {
-		c.decimals = make([]int64, len(c.dictionary))
-		c.decimals = c.decimals[:vector.Decimals(c.decimals, c.dictionary, '.')]
-	}
-	return len(c.decimals) == len(c.dictionary)
 }
 
 // spellValues fills cells with the values from first on, and appends their text. Should that move as it grows, the
@@ -265,7 +234,7 @@ func (c *chunk) readValues(text []byte, cells []string) []byte {
 	for i := range cells {
 		var code [1]uint32
 		c.readCodes(code[:])
-		cells[i] = c.dictionary[code[0]]
+		text = c.dictionary.lookUp(text, cells[i:], code[:], c.leaf)
 	}
 	return text
 }
@@ -273,7 +242,7 @@ func (c *chunk) readValues(text []byte, cells []string) []byte {
 // readCodes reads the page's next indexes into the dictionary.
 func (c *chunk) readCodes(codes []uint32) {
 	c.indexes.read(codes)
-	size := uint32(len(c.dictionary) - 1)
+	size := uint32(c.dictionary.size)
 	if uint64(size)>>c.indexes.width == 0 && slices.ContainsFunc(codes, func(code uint32) bool { return code >= size }) {
 		check(damagef("a page of column %q refers to a value that its dictionary lacks", c.leaf.Name))
 	}

@@ -128,14 +128,24 @@ func (c *column) appendValue(dst []byte, value string) ([]byte, error) {
 
 // tidy follows each batch, so that a page holds whole rows.
 func (c *column) tidy() {
-	_, held := c.held()
-	entries := c.meta.NumValues + int64(len(c.defined))
-	seldomRepeats := c.dictionarySize > enoughToTell && 10*int64(c.dictionarySize) > 9*entries
-	if outgrown := c.dictionary != nil && (held > 3*dictionaryBytes || seldomRepeats); outgrown {
+	if _, held := c.held(); held > 3*dictionaryBytes || c.dictionarySize > enoughToTell && c.isMostlyNew(9) {
+		c.dropDictionary()
+	}
+	if len(c.values) >= pageBytes || len(c.defined) >= pageEntries {
+		c.finishPage()
+	}
+}
+
+// isMostlyNew reports whether more than so many entries in ten have added to the dictionary.
+func (c *column) isMostlyNew(inTen int64) bool {
+	return 10*int64(c.dictionarySize) > inTen*(c.meta.NumValues+int64(len(c.defined)))
+}
+
+// dropDictionary has the chunk's later pages hold their values themselves.
+func (c *column) dropDictionary() {
+	if c.dictionary != nil {
 		c.finishPage()
 		c.dictionary = nil
-	} else if len(c.values) >= pageBytes || len(c.defined) >= pageEntries {
-		c.finishPage()
 	}
 }
 
@@ -165,8 +175,8 @@ func (c *column) finishPage() {
 	c.pages = append(c.pages, c.pack(pq.PageHeader{Type: pq.DataPage, DataPageHeader: thrift.New(data)}, p.page))
 	c.meta.NumValues += int64(len(c.defined))
 	c.meta.Statistics.NullCount += c.nulls
-	if c.openPage = (openPage{c.defined[:0], c.repeats[:0], c.indexes[:0], c.values[:0], 0}); len(p.writers) > 1 || cap(c.values) > memory.LongRecord {
-		c.openPage = openPage{} // room is kept only where it is sure to be used again
+	if c.openPage = (openPage{c.defined[:0], c.repeats[:0], c.indexes[:0], c.values[:0], 0}); cap(c.values) > memory.LongRecord {
+		c.openPage = openPage{}
 	}
 }
 

@@ -21,6 +21,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"runtime"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
@@ -58,6 +59,8 @@ func catch(err *error) {
 	case nil:
 	case abort:
 		*err = cause.err
+	case runtime.Error:
+		*err = damagef("a size or an index in it is out of range")
 	default:
 		*err = damagef("%v", cause)
 	}

@@ -19,7 +19,7 @@ func Find(fields []*Field, name string) (found Place, err error) {
 	for i, field := range fields {
 		names[i] = field.Name
 	}
-	for end := len(name); end > 0; end = strings.LastIndexByte(name[:end], '.') {
+	for end := len(name); end >= 0; end = strings.LastIndexByte(name[:end], '.') {
 		places, _ := format.MatchColumns(names, []string{name[:end]})
 		if places == nil {
 			continue

@@ -28,6 +28,8 @@ type inner struct {
 // record has each shape, and each encoding. encoding/json spells its values as cells are spelt.
 type record struct {
 	ID      int64            `parquet:"id,delta"                        json:"id"`
+	Many    *int64           `parquet:"many,optional,dict" json:"many"`
+	Names   []string         `parquet:"names,list" parquet-element:",dict" json:"names"`
 	Small   *int32           `parquet:"small,optional,dict"             json:"small"`
 	Huge    uint64           `parquet:"huge"                            json:"huge"`
 	Flag    *bool            `parquet:"flag,optional"                   json:"flag"`
@@ -53,7 +55,7 @@ func randomRecords(random *rand.Rand, count int) []record {
 		if awkward {
 			return choose(random, "", `"`, `\`, "\n", "é\x00", strings.Repeat("long ", 30)) + fmt.Sprint(random.IntN(9))[:random.IntN(2)]
 		}
-		return fmt.Sprint("w", random.IntN(700))
+		return fmt.Sprint("w", random.IntN(70_000))
 	}
 	newInner := func() inner {
 		sizes := make([]int64, random.IntN(3))
@@ -66,6 +68,7 @@ func randomRecords(random *rand.Rand, count int) []record {
 	for i := range records {
 		r := record{
 			ID: int64(i) - random.Int64N(1<<random.IntN(63)), Small: orNull(random, nullEvery, random.Int32N(20)-10), Huge: random.Uint64(),
+			Many: orNull(random, nullEvery, random.Int64N(1e6)), Names: []string{text(), fmt.Sprint(random.Int())},
 			Flag: orNull(random, nullEvery, random.IntN(2) == 0), Price: orNull(random, nullEvery, math.Round(random.NormFloat64()*1e3*digits)/digits+1e5),
 			Split: float32(random.IntN(1000)) / 8, Word: text(), Plain: orNull(random, nullEvery, text()), Prefix: text(), Lengths: text(), Raw: []byte(text()),
 			When: time.UnixMicro(random.Int64N(4e15) - 1e15).UTC(), Inner: orNull(random, nullEvery, newInner()),

@@ -196,7 +196,7 @@ func (s *scalar) setFloat() {
 			return le.AppendUint64(dst, math.Float64bits(float64(whole*unit+frac)/float64(unit))), nil
 		}
 		switch x, err := strconv.ParseFloat(strings.Trim(text, " \t"), bitSize); {
-		case err != nil || strings.ContainsAny(text, "xX_"):
+		case err != nil || strings.Contains(text, "0x") || strings.Contains(text, "0X") || strings.Contains(text, "_"):
 			return dst, errUnfit
 		case width == 8:
 			return le.AppendUint64(dst, math.Float64bits(x)), nil

@@ -74,7 +74,7 @@ func (r *Reader) Next() (rows int, err error) {
 	for i := range r.columns {
 		if c := &r.columns[i].chunks[0]; r.columns[i].field.shape == scalarShape {
 			c.levels()
-			rows, longest = min(rows, c.size-c.entry), longest+c.longest
+			rows, longest = min(rows, c.size-c.entry), longest+c.dictionary.longest
 		}
 	}
 	// A cell that is in a dictionary costs nothing here, but later steps copy it for each row.

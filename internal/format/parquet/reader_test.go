@@ -51,8 +51,12 @@ func TestCodesAndDecimalsSayWhatCellsDo(t *testing.T) {
 		must(t, eachBatch(file, 100, func(r *Reader, rows int) {
 			for i, v := range r.Vectors {
 				decimals := make([]int64, rows)
-				codes, dictionary := v.Codes()
 				all := v.Decimals(decimals, mayPad)
+				var codes []uint32
+				var dictionary []string
+				if random.IntN(20) == 0 { // which has all of a large dictionary spelt
+					codes, dictionary = v.Codes()
+				}
 				if all && r.columns[i].form != asCells {
 					unspelt++
 				}

@@ -32,6 +32,7 @@ const (
 	String
 	JSON  // any value, stored as its text
 	Bytes // whose cells are strings of base64
+	Null  // of a column that has no values, as pandas writes it
 	Other // a UUID or a time of day, whose cells are strings
 )
 
@@ -85,6 +86,10 @@ func (s *scalar) setLogical(logical pq.LogicalTypeValue) (fits bool) {
 	switch t := logical.(type) {
 	case *pq.StringType, *pq.EnumType:
 		return when(s.physical == pq.ByteArray, s.setString)
+	case *pq.NullType:
+		s.setPhysical()
+		s.Kind, s.name = Null, "null"
+		return true
 	case *pq.JsonType:
 		return when(s.physical == pq.ByteArray, s.setJSON)
 	case *pq.UUIDType:

@@ -35,6 +35,8 @@ type Table struct {
 	Exact, Hive, Union, Several bool
 	// HiveIfLacking is Hive for only the columns that a file does not have itself.
 	HiveIfLacking bool
+	// AnyCase says that names within JSON are found as those of columns are, without regard to letter case.
+	AnyCase bool
 	// Unspelt says that a batch may have Vectors in place of its cells.
 	Unspelt bool
 	// Check, if it is set, may refuse what a file has for a column.
@@ -118,7 +120,7 @@ func (t *Table) Each(in *format.Input, check func(int, Place) error, use func(*f
 			}
 			if b.SetVectors(reader.Vectors, group.FirstRow+read, rows, reader.Size()); !unspelt {
 				b.Spell()
-				followPaths(b, places)
+				t.followPaths(b, places)
 			}
 			supply.Lend(b, take)
 		}
@@ -126,10 +128,14 @@ func (t *Table) Each(in *format.Input, check func(int, Place) error, use func(*f
 	return nil
 }
 
-func followPaths(b *format.Batch, columns []Place) {
+func (t *Table) followPaths(b *format.Batch, columns []Place) {
+	follow := cell.Field
+	if t.AnyCase {
+		follow = cell.FieldInAnyCase
+	}
 	for i, c := range columns {
 		for row := 0; row < b.Len && c.Path != ""; row++ {
-			if b.Columns[i][row] = cell.Field(b.Columns[i][row], c.Path); b.Columns[i][row] != "" {
+			if b.Columns[i][row] = follow(b.Columns[i][row], c.Path); b.Columns[i][row] != "" {
 				b.Columns[i][row] = cell.Of(b.Columns[i][row])
 			}
 		}

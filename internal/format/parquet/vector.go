@@ -14,10 +14,10 @@ type batchColumn struct {
 	field  *Field
 	chunks []chunk // by leaf
 
-	cells []string
-	form  form
-	codes []uint32
-	raw   []byte // the values, less the nulls
+	cells         []string
+	form          form
+	codes         []uint32
+	raw, gathered []byte // the values, less the nulls; and room for those of codes
 	// present is the rows' levels, or empty if none is null.
 	present []uint8
 	scale   int // which has been enough for its floats so far
@@ -42,7 +42,7 @@ func (v *batchColumn) read(rows int) {
 	case c.indexed:
 		v.form, v.codes = asCodes, v.codes[:rows]
 		c.readCodes(v.codes[:count])
-		spread(v, v.codes, count, uint32(len(c.dictionary)-1))
+		spread(v, v.codes, count, uint32(c.dictionary.size))
 	case v.field.width > 0:
 		v.form, v.raw = asRaw, c.values.data[c.value*v.field.width:][:count*v.field.width]
 		c.value += count
@@ -71,10 +71,7 @@ func spread[T any](v *batchColumn, items []T, count int, null T) {
 func (v *batchColumn) Cells() []string {
 	switch v.form {
 	case asCodes:
-		cells, dictionary := v.cells[:len(v.codes)], v.chunks[0].dictionary
-		for i, code := range v.codes {
-			cells[i] = dictionary[code]
-		}
+		v.reader.text = v.chunks[0].dictionary.lookUp(v.reader.text, v.cells, v.codes, v.field)
 	case asRaw:
 		count := len(v.raw) / v.field.width
 		v.reader.text = spellValues(v.reader.text, v.cells[:count], v.field, &values{data: v.raw, width: v.field.width}, 0)
@@ -89,21 +86,25 @@ func (v *batchColumn) Codes() (codes []uint32, dictionary []string) {
 	if v.form != asCodes {
 		return nil, nil
 	}
-	return v.codes, v.chunks[0].dictionary
+	return v.codes, v.chunks[0].dictionary.spell(v.field)
 }
 
 // Decimals implements format.Vector.
 func (v *batchColumn) Decimals(dst []int64, mayPad bool) (all bool) {
-	f := v.field
-	if dst = dst[:len(v.cells)]; v.form == asCodes && v.chunks[0].parseDictionary() {
-		decimals := v.chunks[0].decimals
+	f, d := v.field, &v.chunks[0].dictionary
+	if dst = dst[:len(v.cells)]; v.form == asCodes && d.asDecimals() != nil {
+		decimals := d.decimals
 		for i, code := range v.codes {
 			dst[i] = decimals[code]
 		}
 		return true
 	}
-	if takesFloats := mayPad && f.Kind == Float && f.width == 8; v.form != asRaw || !f.isUnits && !takesFloats {
+	if takesFloats := mayPad && f.Kind == Float && f.width == 8; v.form == asCells || !f.isUnits && !takesFloats {
 		return vector.Decimals(dst, v.Cells(), '.') == len(dst)
+	}
+	if v.form == asCodes {
+		v.gathered = d.appendRaw(v.gathered[:0], v.codes)
+		v.raw = v.gathered
 	}
 	count := len(v.raw) / f.width
 	if all = f.isUnits && unitsAsDecimals(dst[:count], v.raw, f.width, f.scale) || !f.isUnits && v.floatsAsDecimals(dst[:count]); all {

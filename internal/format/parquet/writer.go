@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	pq "github.com/parquet-go/parquet-go/format"
@@ -15,7 +14,7 @@ import (
 const (
 	// groupRows keeps row groups small enough for readers to share a file out.
 	groupRows = 1 << 20
-	// heapBytes is what the open pages of a Pool's files may take, and their dictionaries as well.
+	// heapBytes is what a file's open pages may take, and half of what its dictionaries may.
 	heapBytes = 2 << 20
 )
 
@@ -25,16 +24,14 @@ type Column struct {
 	Plain bool // its cells are plain text, and not in the spelling of package cell
 }
 
-// Pool is the memory of the files that one goroutine writes at once. A row group's pages wait there until it is
+// Pool is the memory of the files that one goroutine writes, one after another. A row group's pages wait there until it is
 // complete, which is at the latest when the pool is full.
 type Pool struct {
 	space    []byte
 	used     int // may pass the end of space, by pages that are on the heap
 	codec    pq.CompressionCodec
 	compress func(dst, page []byte) []byte
-	writers  []*Writer
 
-	open, dictionaries    int // what the writers hold on the heap
 	page, encoded, packed []byte
 }
 
@@ -62,11 +59,10 @@ type Writer struct {
 	marks   []openPage
 	meta    pq.FileMetaData
 
-	written, rows      int64 // bytes so far, and the rows of the open row group
-	open, dictionaries int   // its part of the pool's
+	written, rows int64 // bytes so far, and the rows of the open row group
 }
 
-// NewWriter starts a file. arrowSchema, unless it is empty, must be that of a file with just these columns.
+// NewWriter starts a file, once any other is closed. arrowSchema, unless it is empty, must be that of a file with just these columns.
 func (p *Pool) NewWriter(out io.Writer, columns []Column, arrowSchema string) *Writer {
 	w := &Writer{pool: p, out: out, meta: pq.FileMetaData{Version: 1, CreatedBy: "Thresh", RowGroups: []pq.RowGroup{}}}
 	w.meta.Schema = []pq.SchemaElement{{Name: "schema", NumChildren: thrift.New(int32(len(columns)))}}
@@ -85,7 +81,7 @@ func (p *Pool) NewWriter(out io.Writer, columns []Column, arrowSchema string) *W
 	if arrowSchema != "" {
 		w.meta.KeyValueMetadata = []pq.KeyValue{{Key: arrowSchemaKey, Value: arrowSchema}}
 	}
-	w.marks, p.writers = make([]openPage, len(leaves)), append(p.writers, w)
+	w.marks = make([]openPage, len(leaves))
 	return w
 }
 
@@ -205,43 +201,43 @@ func (w *Writer) shredStruct(f *Field, object string, repeats uint8) error {
 
 // tidy finishes the pages and the row groups that are large enough, or that there is no more room for.
 func (w *Writer) tidy() error {
-	p := w.pool
 	for i := range w.columns {
 		w.columns[i].tidy()
 	}
-	if w.recount(); p.open > heapBytes {
-		for _, other := range p.writers {
-			for i := range other.columns {
-				other.columns[i].finishPage()
-			}
-			other.recount()
+	open, dictionaries := w.held()
+	if open > heapBytes {
+		for i := range w.columns {
+			w.columns[i].finishPage()
 		}
+		open = 0
 	}
-	if p.used+p.open/2 < len(p.space) && p.dictionaries < 2*heapBytes && w.rows < groupRows {
+	if dictionaries >= 2*heapBytes { // else a wide table would get row groups of a few rows
+		for i := range w.columns {
+			if w.columns[i].isMostlyNew(5) {
+				w.columns[i].dropDictionary()
+			}
+		}
+		_, dictionaries = w.held()
+	}
+	if w.pool.used+open/2 < len(w.pool.space) && dictionaries < 2*heapBytes && w.rows < groupRows {
 		return nil
 	}
-	for _, other := range p.writers {
-		if err := other.finishGroup(); err != nil {
-			return err
-		}
-	}
-	p.used = 0
-	return nil
+	return w.finishGroup()
 }
 
-func (w *Writer) recount() {
-	p := w.pool
-	p.open, p.dictionaries, w.open, w.dictionaries = p.open-w.open, p.dictionaries-w.dictionaries, 0, 0
+// held is about how much of the heap the columns take.
+func (w *Writer) held() (open, dictionaries int) {
 	for i := range w.columns {
-		open, dictionary := w.columns[i].held()
-		w.open, w.dictionaries = w.open+open, w.dictionaries+dictionary
+		own, dictionary := w.columns[i].held()
+		open, dictionaries = open+own, dictionaries+dictionary
 	}
-	p.open, p.dictionaries = p.open+w.open, p.dictionaries+w.dictionaries
+	return open, dictionaries
 }
 
 // Size is about that of the file, were it closed now.
 func (w *Writer) Size() int64 {
-	size := w.written + int64(w.open/2)
+	open, _ := w.held()
+	size := w.written + int64(open/2)
 	for i := range w.columns {
 		size += w.columns[i].meta.TotalCompressedSize + int64(len(w.columns[i].dictionaryPage)/2)
 	}
@@ -277,7 +273,7 @@ func (w *Writer) finishGroup() error {
 		w.columns[i].reset()
 	}
 	w.meta.RowGroups, w.meta.NumRows, w.rows = append(w.meta.RowGroups, group), w.meta.NumRows+w.rows, 0
-	w.recount()
+	w.pool.used = 0
 	return nil
 }
 
@@ -285,10 +281,6 @@ func (w *Writer) finishGroup() error {
 func (w *Writer) Close() error {
 	if err := w.finishGroup(); err != nil {
 		return err
-	}
-	p := w.pool
-	if p.writers = slices.DeleteFunc(p.writers, func(other *Writer) bool { return other == w }); len(p.writers) == 0 {
-		p.used = 0
 	}
 	footer, err := thrift.Marshal(new(thrift.CompactProtocol), &w.meta)
 	if err != nil {

@@ -100,24 +100,21 @@ func TestABatchWithAnUnfitCellAddsNothing(t *testing.T) {
 	wantCells(t, file.Bytes(), 10, [][]string{{"[1]", "[]"}, {"1", ""}})
 }
 
-func TestFilesShareAPool(t *testing.T) {
-	random := rand.New(rand.NewPCG(1, 2))
-	pool, files, writers, want := NewPool(make([]byte, 200<<10), ""), make([]bytes.Buffer, 5), []*Writer{}, make([][]string, 5)
-	for i := range files {
-		writers = append(writers, pool.NewWriter(&files[i], []Column{{Type: StringType.Named("x")}}, ""))
-	}
-	for range 1000 {
-		i, cells := random.IntN(len(files)), make([]string, 100)
-		for row := range cells {
-			cells[row] = fmt.Sprint(`"`, random.Uint64())
+func TestRowGroupsEndWhenThePoolIsFull(t *testing.T) {
+	random, pool := rand.New(rand.NewPCG(1, 2)), NewPool(make([]byte, 200<<10), "")
+	for range 2 {
+		var file bytes.Buffer
+		var want []string
+		w := pool.NewWriter(&file, []Column{{Type: StringType.Named("x")}}, "")
+		for range 500 {
+			for range 100 {
+				want = append(want, fmt.Sprint(`"`, random.Uint64()))
+			}
+			must(t, w.Add([][]string{want[len(want)-100:]}, 100))
 		}
-		must(t, writers[i].Add([][]string{cells}, len(cells)))
-		want[i] = append(want[i], cells...)
-	}
-	for i, w := range writers {
 		must(t, w.Close())
-		if wantCells(t, files[i].Bytes(), 512, want[i:i+1]); len(w.meta.RowGroups) < 3 {
-			t.Errorf("%d row groups hold more than the pool does", len(w.meta.RowGroups))
+		if wantCells(t, file.Bytes(), 512, [][]string{want}); len(w.meta.RowGroups) < 4 || len(w.meta.RowGroups) > 12 {
+			t.Errorf("%d bytes are in %d row groups", file.Len(), len(w.meta.RowGroups))
 		}
 	}
 }

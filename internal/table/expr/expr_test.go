@@ -279,6 +279,7 @@ func TestExamples(t *testing.T) {
 		`date(ts)`: "2024-06-01", `hour(ts)`: "1", `month(ts)`: "6", `date(zip)`: badRecord, `filename()`: "logs/a.csv",
 		`req.url startsWith "/a" and req["url"] endsWith "=1"`: "true", `req.url matches "^/[a-z]/"`: "true",
 		`missing != 1`: "false", `missing == ""`: "true", `zip != null`: "true", `missing + 1`: "", `1 / 0`: "", `1 / 3`: "0.3333333333333333",
+		`ts == "2024-06-01 01:30"`: "true", `ts < "2024-06-01"`: "false", `ts < "2024-06-01T01:30:00.5Z"`: "true", `ts in ["x", "2024-06-01 01:30"]`: "true",
 		`-7 % 3`: "-1", `round(1250, -2)`: "1300", `round(-2.5)`: "-3", `substr(zip, -2)`: "01", `substr(zip, 0, 2)`: "0", `substr(zip, 1.5)`: badRecord,
 		`flag == true`: "true", `missing == false`: "false", `1 < zip < 2000`: "true", `zip not in ["1", "2"]`: "true", `1e3 + 1_000.5`: "2000.5",
 		`1e300 * 1e300 * 1e300 * 1e300 * 1e300 * 1e300 * 1e300 * 1e300 * 1e300`: badRecord,
@@ -318,7 +319,7 @@ func TestFaultsAreShownWithACaret(t *testing.T) {
 }
 
 func TestBoundsRuleOutOnlyWhatCannotHold(t *testing.T) {
-	for _, bounds := range []Bounds{{"10", "20", true}, {"10", "10", true}, {"10", "20", false}} {
+	for _, bounds := range []Bounds{{"10", "20", true, false}, {"10", "10", true, false}, {"10", "20", false, false}} {
 		for _, format := range []string{"a == %s", "a != %s", "a < %s", "%s < a", "a >= %s", "a in [%s]", "a > %s || a == %[1]s", "a <= %s && a != %[1]s"} {
 			for _, value := range []string{"1", "10", "15", "20", "30"} {
 				if !bounds.Numbers {
@@ -355,6 +356,6 @@ func FuzzParse(f *testing.F) {
 		if plain, json := evaluate(e, rows, false), evaluate(e, rows, true); !slices.Equal(plain, json) {
 			t.Errorf("it gives %q for CSV, and %q for JSON", plain, json)
 		}
-		e.MayHold(func(string) (Bounds, bool) { return Bounds{"1", "x", len(source)%2 == 0}, true })
+		e.MayHold(func(string) (Bounds, bool) { return Bounds{"1", "x", len(source)%2 == 0, len(source)%3 == 0}, true })
 	})
 }

@@ -2,9 +2,12 @@ package expr
 
 import (
 	"errors"
+	"maps"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/codec/decimal"
 )
 
@@ -75,7 +78,10 @@ func (v *Evaluator) Filter(e *Expr) Filter {
 
 func (v *Evaluator) membership(e *Expr) Filter {
 	if !e.numbers {
-		return where(v.texts(e.args[0]), func(_ uint16, text string) bool { return text != "" && e.members[text] })
+		times := slices.DeleteFunc(slices.Collect(maps.Keys(e.members)), func(member string) bool { return !isTime(member) })
+		return where(v.texts(e.args[0]), func(_ uint16, text string) bool {
+			return text != "" && (e.members[text] || slices.ContainsFunc(times, func(time string) bool { return compareTexts(text, time) == 0 }))
+		})
 	}
 	var key []byte
 	return where(v.numbers(e.args[0]), func(_ uint16, n number) bool {
@@ -95,14 +101,14 @@ func (v *Evaluator) comparison(outcome [3]bool, a, b *Expr) Filter {
 		}
 		return general
 	case Text:
-		return wherePair(v.texts(a), v.texts(b), func(a, b string) bool { return a != "" && b != "" && outcome[1+strings.Compare(a, b)] })
+		return wherePair(v.texts(a), v.texts(b), func(a, b string) bool { return a != "" && b != "" && outcome[1+compareTexts(a, b)] })
 	}
 	return wherePair(v.texts(a), v.texts(b), func(a, b string) bool {
 		x, _ := v.parse(a)
 		if y, _ := v.parse(b); x.valid && y.valid {
 			return outcome[1+x.Compare(y.Number)]
 		}
-		return a != "" && b != "" && outcome[1+strings.Compare(a, b)]
+		return a != "" && b != "" && outcome[1+compareTexts(a, b)]
 	})
 }
 
@@ -147,6 +153,8 @@ func (v *Evaluator) truths(e *Expr) loop[truth] {
 type Bounds struct {
 	Least, Most string
 	Numbers     bool
+	// Times says that all are times in UTC. Most may then be a whole second with a ~ after it, which is past all of its fractions.
+	Times bool
 }
 
 // MayHold reports false if e cannot be true of any row, given the bounds of those columns that have them.
@@ -186,8 +194,14 @@ func mayCompare(outcome [3]bool, subject, value *Expr, boundsOf func(string) (Bo
 	if least, err := decimal.Parse(bounds.Least, '.'); bounds.Numbers {
 		most, errMost := decimal.Parse(bounds.Most, '.')
 		low, high, known = least.Compare(value.number), most.Compare(value.number), known && err == nil && errMost == nil && value.Kind == Number
-	} else {
-		known = known && value.Kind == Text
+	} else if known = known && value.Kind == Text; isTime(value.text) {
+		second, hasFractions := strings.CutSuffix(bounds.Most, "~")
+		when, _ := codec.ParseTime(value.text)
+		if hasFractions {
+			when = when.Add(-time.Second)
+		}
+		low, high = compareTexts(bounds.Least, value.text), compareTexts(second, when.UTC().Format(time.RFC3339Nano))
+		known = known && bounds.Times // texts that are in order need not be so as instants
 	}
 	return !known || slices.Contains(outcome[1+min(low, high):2+max(low, high)], true)
 }

@@ -2,6 +2,7 @@ package expr
 
 import (
 	"errors"
+	"fmt"
 	"math"
 	"strings"
 	"time"
@@ -31,7 +32,9 @@ func (v *Evaluator) numbers(e *Expr) loop[number] {
 	case e.Kind != Number:
 		return each(v.texts(e), func(row uint16, text string) number {
 			n, err := v.parse(text)
-			if err != nil {
+			if err != nil && (text == "NaN" || strings.TrimPrefix(text, "-") == "Infinity") {
+				v.fail(row, e, text, fmt.Errorf("%w; if it stands for no value, use --null=%s", err, text))
+			} else if err != nil {
 				v.fail(row, e, text, err)
 			}
 			return n

@@ -65,6 +65,8 @@ func explain(message string) string {
 	switch {
 	case strings.Contains(message, `Operator("=")`):
 		return "to compare, use =="
+	case strings.Contains(message, "invalid char escape"):
+		return "there is no such escape; double the backslash, or put the text between `backticks`"
 	case strings.Contains(message, "token EOF"):
 		return "the expression ends too soon"
 	case strings.HasPrefix(message, "unexpected token Identifier"):
