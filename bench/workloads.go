@@ -170,9 +170,9 @@ var groups = []group{
 	{"scale", []workload{
 		scaleWorkload("scale-sort", "sort", tenfoldRecords, records, linesOf, sorted),
 		scaleWorkload("scale-words", "wordcount", tenfoldWords, words, func(d *dataset) command { return peerWords(d)[0] }, anyOrder),
-		scaleWorkload("scale-near", nearJob, tenfoldCorpus, corpus, originals, inOrder),
-		scaleWorkload("scale-cluster", nearJob, tenfoldCluster, cluster, originals, inOrder),
-		scaleWorkload("scale-chain", nearJob, tenfoldChain, chain, originals, inOrder),
+		nearScaleWorkload("scale-near", tenfoldCorpus, corpus),
+		nearScaleWorkload("scale-cluster", tenfoldCluster, cluster),
+		nearScaleWorkload("scale-chain", tenfoldChain, chain),
 	}},
 }
 
@@ -230,6 +230,13 @@ func scaleWorkload(name, job string, whole, tenth *dataset, reference func(*data
 		match:     m,
 		target:    target{Cost: 12, MiB: 256 + overhead, Scratch: 1.2},
 	}
+}
+
+// nearScaleWorkload asks nothing of scratch, which goes by the number of documents and candidates, and not by their size.
+func nearScaleWorkload(name string, whole, tenth *dataset) workload {
+	w := scaleWorkload(name, nearJob, whole, tenth, originals, inOrder)
+	w.target.Scratch = 0
+	return w
 }
 
 func (w workload) inputs() []*dataset { return slices.Concat(w.subject.inputs, w.baselines[0].inputs) }

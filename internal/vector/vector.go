@@ -94,10 +94,11 @@ func ValueOfDigits(word uint64, count int) int64 {
 	return int64(word * (10000<<32 + 1) >> 32)
 }
 
-// FoldASCII is eight bytes of ASCII with letters in lower case, digits as they are, and zero for all others.
+// FoldASCII is eight bytes with letters in lower case, digits as they are, and zero for all others. It is right only up to the
+// first that is not ASCII.
 func FoldASCII(word uint64) uint64 {
 	lower := word | 0x20*Ones
-	kept := (below(lower, 'z'+1) &^ below(lower, 'a')) | (below(word, '9'+1) &^ below(word, '0'))
+	kept := ((lower+(0x80-'a')*Ones)&^(lower+(0x7f-'z')*Ones) | (word+(0x80-'0')*Ones)&^(word+(0x7f-'9')*Ones)) & HighBits
 	return lower & (kept - kept>>7)
 }
 
