@@ -4,15 +4,15 @@ import json
 import re
 import sys
 
-from datasketch import MinHash, MinHashLSH  # type: ignore[import-not-found, import-untyped, unused-ignore]
+import datasketch  # type: ignore[import-not-found, import-untyped, unused-ignore]
 
 NGRAM = 5
 WORD = re.compile(r"\w+")
 
 
 def main() -> None:
-    blank = MinHash(num_perm=112)
-    index = MinHashLSH(num_perm=112, params=(14, 8))
+    blank = datasketch.MinHash(num_perm=112)
+    index = datasketch.MinHashLSH(num_perm=112, params=(14, 8))
     with open(sys.argv[1], "rb") as lines:
         for number, line in enumerate(lines):
             words = WORD.findall(json.loads(line)["text"].lower())
