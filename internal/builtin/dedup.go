@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	leastThreshold = 0.1
+	leastThreshold = 0.2 // below that, so few minima must agree that unrelated documents are linked
 	longestNgram   = 100
 )
 

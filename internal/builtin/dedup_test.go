@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -97,6 +98,7 @@ func TestTrapsOfNearDuplicates(t *testing.T) {
 		"other scripts":       {[]string{inScript('ب', true, 1), inScript('ب', true, 2), chinese, inScript('一', false, 2), thai, chinese, "丂" + chinese + "。", thai + "ก"}, "", 5},
 		"case and accents":    {[]string{"Straße im CAFÉ", "strasse im cafe", "STRASSE IM cafe\u0301"}, "", 2},
 		"digits":              {[]string{table(100), table(200), table(300), table(400), table(500), table(300)}, "", 5},
+		"other numerals":      {[]string{"二〇二〇年", "二〇〇二年", "½ cup", "¼ cup", "Part Ⅳ", "Part Ⅴ", "part ⅳ"}, "", 6},
 		"a shared template":   {templated, "", len(templated)},
 		"a giant cluster":     {slices.Repeat([]string{whole[:300]}, 30_000), "", 1},
 		"a chain":             {chain, "", 1},
@@ -182,7 +184,7 @@ func TestARowWithoutATextIsABadRecord(t *testing.T) {
 		"--near N --to csv n.parquet":             `"N" is int32`,
 		"--near text --by n in.jsonl":             "not both",
 		"--threshold 0.5 in.jsonl":                "--near text",
-		"--near text --threshold 80 in.jsonl":     "from 0.1 to 1",
+		"--near text --threshold 80 in.jsonl":     "from 0.2 to 1",
 		"--near text --ngram 0 in.jsonl":          "from 1 to 100",
 		"--near text --removed out/gone in.jsonl": "a folder of its own",
 	} {
@@ -196,6 +198,21 @@ func TestARowWithoutATextIsABadRecord(t *testing.T) {
 	got, rejected := readOutput(t, "out/part-*"), readOutput(t, "out/_rejected.jsonl")
 	if got != `{"n":3,"text":"A"}`+"\n"+`{"text":"b","x":NaN}`+"\n" || len(linesOf(rejected)) != 3 {
 		t.Errorf("got\n%s\nand the rejected are\n%s", got, rejected)
+	}
+}
+
+func TestASkippedRowOrFileTakesNoOtherWithIt(t *testing.T) {
+	inFolder(t, map[string]string{
+		"nan.jsonl":    `{"n":NaN,"text":"a"}` + "\n" + `{"n":1,"text":"a"}` + "\n",
+		"unfit.csv":    "n,text\nx,a\n1,a\n",
+		"latin1.csv":   "n,text\n\xe9,a\n1,a\n",
+		"good.csv":     "n,text\n1,a\n",
+		"cut.jsonl.gz": "\x1f\x8b\x08",
+	})
+	config := driver.Config{Rejected: io.Discard}
+	config.Settings.SkipBadRecords, config.Settings.SkipBadFiles = 1, 1
+	for _, rest := range []string{"--let text=lower(text) --types n=int64 nan.jsonl", "--types n=int64 unfit.csv", "latin1.csv", "good.csv cut.jsonl.gz"} {
+		wantOutput(t, `{"n":1,"text":"a"}`+"\n", config, strings.Fields("dedup --near text --to jsonl "+rest)...)
 	}
 }
 
@@ -231,6 +248,17 @@ func TestShuffle(t *testing.T) {
 		}
 		if some, _, _ := runCommand(t, driver.Config{}, "shuffle", "--sample", "0.1", input); len(linesOf(some)) < 240 || len(linesOf(some)) > 360 {
 			t.Errorf("%s: a tenth is %d rows", input, len(linesOf(some)))
+		}
+	}
+}
+
+func TestPartsAreFilledThoughTasksWouldBeSmaller(t *testing.T) {
+	inFolder(t, map[string]string{"in.csv": "text\n" + strings.Repeat(strings.Repeat("x", 999)+"\n", 10_000)})
+	for _, command := range []string{"shuffle", "select", "shuffle --to jsonl"} {
+		out := t.TempDir()
+		wantOutput(t, "", into(out, driver.Config{}), strings.Fields(command+" --part-size 3MB in.csv")...)
+		if parts, _ := filepath.Glob(out + "/part-*"); len(parts) != 4 {
+			t.Errorf("%s wrote %d parts", command, len(parts))
 		}
 	}
 }

@@ -70,5 +70,5 @@ func writeInSeries(lines thresh.Data[string], dir string, size int64) {
 				parts.Finish("")
 			}
 		}
-	})
+	}).PartSize = size
 }

@@ -65,6 +65,7 @@ func TestCommandsOnNamedFiles(t *testing.T) {
 		"keys.csv":             "k,w\n1,a\n2,b\n",
 		"late.jsonl":           strings.Repeat(`{"k":2}`+"\n", 140_000) + `{"k":1,"w":"late"}` + "\n",
 		"same.jsonl":           `{"a":1, "b":[2]}` + "\n" + `{"b":[ 2],"a":1}` + "\n" + `{"a":1,"b":[2],"c":null}` + "\n" + `{"a":1}` + "\n",
+		"pandas.csv":           "n,at\n10.0,2026-01-01 12:00:00.500\n",
 		"twice.csv":            "a,a\n1,2\n",
 		"none/_ignored":        "",
 
@@ -135,6 +136,10 @@ func TestCommandsOnNamedFiles(t *testing.T) {
 		{command: "join --on k --outer keys.jsonl none", want: `{"k":"1","zip":" 123"}` + "\n" + `{"k":2,"zip":"4"}` + "\n"},
 		{command: `join --on k --where filename()=="old/a.csv" --outer old/a.csv old/b.csv`, want: "k,v,w\na,1,\nb,,2\n"},
 		{command: `join --on k --where w=="late" --to csv late.jsonl keys.csv`, want: "k,w,w_right\n1,late,a\n"},
+		{command: `join --on n --to csv --anti --where n=="10.00" prices.parquet events.parquet`, want: "n\n"},
+		{command: "join --on n --to csv pandas.csv prices.parquet", want: "n,at\n10.0,2026-01-01 12:00:00.500\n"},
+		{command: "join --on at --to csv times.parquet pandas.csv", want: "at,n\n2026-01-01T12:00:00.5Z,10.0\n"},
+		{command: "join --on n --to csv --outer prices.parquet pandas.csv", want: "n,at\n10,2026-01-01 12:00:00.500\n9.5,\n"},
 		{command: "dedup same.jsonl", want: `{"a":1, "b":[2]}` + "\n" + `{"a":1}` + "\n"},
 		{command: "select twice.csv --to jsonl", want: `{"a":1,"a_2":2}` + "\n"},
 		{command: "join --on k --where w>v old/a.csv old/b.csv", err: `"v" is in LEFT and "w" in RIGHT`},

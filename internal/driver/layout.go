@@ -19,6 +19,8 @@ const (
 	maxTasks = 10_000_000
 	// noteUncutFrom is the size of a file that is worth a note if only one task can read it.
 	noteUncutFrom = 4 << 20
+	// partsPerTask is how many parts of a given size a task should have the input for.
+	partsPerTask = 4
 )
 
 // layOut cuts the input of the round at hand into splits, and settles how many tasks and partitions there are. A
@@ -45,6 +47,15 @@ func (j *job) layOut(ctx context.Context) error {
 	if j.Splitter != nil {
 		usualSize = j.Splitter.DefaultSize(stored)
 	}
+	usualPartitions := plan.DefaultPartitions(text)
+	for _, sink := range p.Sinks {
+		// Each task starts a part of its own, so it needs enough to fill a few.
+		if enough := partsPerTask * min(sink.PartSize, 1<<50); enough > 0 && p.Stages[sink.Writers[0].Stage].Source != plan.None {
+			usualSize = max(usualSize, enough)
+		} else if enough > 0 {
+			usualPartitions = min(usualPartitions, int(text/enough)+1)
+		}
+	}
 	p.SplitSize = cmp.Or(header.SplitSize, usualSize)
 
 	splits := make([]plan.SplitList, len(p.Sources))
@@ -54,7 +65,7 @@ func (j *job) layOut(ctx context.Context) error {
 			return err
 		}
 	}
-	p.Partitions = j.partitions(&p.Graph, plan.DefaultPartitions(text))
+	p.Partitions = j.partitions(&p.Graph, usualPartitions)
 	p.Tasks, p.Splits = make([]int, len(p.Stages)), make([]plan.SplitList, len(p.Stages))
 	for i, stage := range p.Stages {
 		if stage.Source == plan.None {

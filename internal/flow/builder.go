@@ -156,9 +156,10 @@ func newSide(broadcast task.AnyBroadcast) *Side {
 type Sink struct {
 	// Unordered lets the shuffle that feeds stdout keep its routing, though the keys are then not in order.
 	Unordered bool
-	// Table and Extension are as in plan.Sink.
+	// Table, Extension and PartSize are as in plan.Sink.
 	Table     plan.Table
 	Extension string
+	PartSize  int64
 
 	path, header string
 	edges        []*sinkEdge // parts are numbered in this order

@@ -148,7 +148,7 @@ func (c *compiler) compile() *task.Program {
 		graph.Shuffles = append(graph.Shuffles, shuffle)
 	}
 	for _, s := range c.sinks {
-		sink := plan.Sink{Path: s.path, Header: s.header, Table: s.Table, Extension: s.Extension, Collected: s.collected, Kept: s.kept, Place: s.place}
+		sink := plan.Sink{Path: s.path, Header: s.header, Table: s.Table, Extension: s.Extension, PartSize: s.PartSize, Collected: s.collected, Kept: s.kept, Place: s.place}
 		for _, edge := range s.edges {
 			sink.Writers = append(sink.Writers, c.toSinks[edge])
 		}

@@ -9,8 +9,9 @@ import (
 	"sync/atomic"
 )
 
-// freeRoom is the room for garbage that is part of the memory that a process may use beyond --memory.
-const freeRoom = 12 << 20
+// freeRoom is the room for garbage that is part of the memory that a process may use beyond --memory. Half of all that
+// goes to the pages of the executable.
+const freeRoom = 8 << 20
 
 // ballast sets how much garbage may gather between two collections.
 //

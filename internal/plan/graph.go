@@ -99,6 +99,7 @@ type Sink struct {
 
 	Table     Table  // zero unless its parts are those of a table
 	Extension string // ends the name of each part, before any compression's
+	PartSize  int64  // that its parts should have, if a task writes a series of them; else zero
 
 	Collected bool   // its records are the round's answer
 	Kept      KeptID // zero unless its records are for later rounds

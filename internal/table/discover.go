@@ -16,7 +16,7 @@ const maxFields = 10_000
 // object may bring a new one, so it takes a round to read them all; or with a limit, those within it.
 func (in *input) discoverFields() ([]string, error) {
 	scout := *in
-	if scout.previewing, scout.scouting = true, true; in.Limit == 0 {
+	if scout.previewing, scout.scouting, scout.verbatim = true, true, true; in.Limit == 0 {
 		scout.Sample, scout.pruneOnly = 0, true
 	}
 	objects, err := scout.read([]string{otherMembers})

@@ -50,7 +50,9 @@ func (j *joining) open(job *thresh.Job, options Options) (err error) {
 			l.in.Conditions = append(l.in.Conditions, condition)
 		}
 		isOther := func(name string) bool { return format.Lacks(r.On, name) || format.Lacks(l.On, name) }
-		if columns := condition.Columns(); inRight && (!inLeft || columns != nil && !slices.ContainsFunc(columns, isOther)) {
+		columns := condition.Columns()
+		onKey := columns != nil && !slices.ContainsFunc(columns, isOther)
+		if inRight && (!inLeft || onKey && (j.kind == Outer || j.spellKeysAlike(columns))) {
 			r.in.Conditions = append(r.in.Conditions, condition)
 		}
 	}

@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"iter"
 	"math/bits"
+	"slices"
+	"strings"
 
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/flow"
@@ -44,18 +46,13 @@ func DedupNear(job *thresh.Job, options Options, near Near) error {
 	if err := c.nameOutputs(); err != nil {
 		return err
 	}
-	preview := *in // before allColumns, after which a file would be held to having no other columns than those read
-	preview.previewing = true
 	names, err := in.allColumns(in.passesObjects())
 	if err != nil {
 		return err
 	}
-	texts, err := preview.read([]string{near.Field})
+	texts, err := c.readTexts(names)
 	if err != nil {
 		return err
-	}
-	if f := texts.columns[0].field; f != nil && f.Kind != parquet.String && f.Kind != parquet.JSON {
-		return plan.Usagef("--near needs a column of strings, and %q is %s", near.Field, f)
 	}
 	lines := c.keepLines(texts)
 	stars, err := similar.Clusters(near.Links(c.documents(texts)))
@@ -78,6 +75,51 @@ func DedupNear(job *thresh.Job, options Options, near Near) error {
 	return c.writeSurvivors(names, index, sizes)
 }
 
+// readTexts is the first pass, of which the last column is the text. names is all the table's columns.
+func (c *corpus) readTexts(names []string) (*table, error) {
+	preview := *c.input
+	// A row that the last pass skips must not stand for its cluster. If none may be skipped, the text is enough.
+	if preview.previewing = true; env(c.job).Settings.SkipBadRecords == 0 {
+		names, preview.stored = nil, nil
+	}
+	t, err := preview.readWritable(names, c.Field)
+	if err != nil {
+		return nil, err
+	}
+	if f := t.columns[len(names)].field; f != nil && f.Kind != parquet.String && f.Kind != parquet.JSON {
+		return nil, plan.Usagef("--near needs a column of strings, and %q is %s", c.Field, f)
+	}
+	return t, nil
+}
+
+// readWritable reads some columns, and then one more. It rejects at once the rows that writing those would reject later.
+func (in *input) readWritable(names []string, more string) (*table, error) {
+	t, err := in.read(append(slices.Clip(names), more))
+	if err != nil || env(in.job).Settings.SkipBadRecords == 0 {
+		return t, err
+	}
+	checks := map[int]conversion{}
+	for i, c := range t.columns[:len(names)] {
+		if !c.spelt && in.target().Format != plan.CSV {
+			checks[i] = asType(column{field: parquet.StringType.Field()})
+		}
+	}
+	for _, named := range in.Types {
+		if found, missing := format.MatchColumns(names, []string{named.Column}); missing == nil { // writing refuses any other
+			c := t.columns[found[0]]
+			c.field = named.Type.Field()
+			checks[found[0]] = asType(c)
+		}
+	}
+	for i, change := range checks {
+		checks[i] = func(dst []byte, value string) ([]byte, error) {
+			_, err := change(dst, value)
+			return append(dst, value...), err
+		}
+	}
+	return &table{t.convert(checks, false).rows, t.columns}, nil
+}
+
 // A removal is the ID of a document that is dropped.
 type removal = thresh.Pair[similar.ID, struct{}]
 
@@ -90,29 +132,30 @@ func (c *corpus) idOf(a *task.Attempt, b *format.Batch, row int) similar.ID {
 	return similar.ID(b.Input().Range.FileIndex)<<c.offsetBits | offset
 }
 
-// checkText refuses a cell that is no document. In CSV, an empty cell is an empty text.
+// checkText refuses a cell that is no document. In CSV, and from a --let, an empty cell is an empty text.
 func (c *corpus) checkText(of column, value string) error {
 	switch {
-	case !of.spelt || value != "" && value[0] == '"':
+	case !of.spelt || value != "" && value[0] == '"', value == "" && c.letOf(c.Field, len(c.Lets)) >= 0:
 		return nil
 	case value == "":
-		return fmt.Errorf("%q is missing or null, and --near needs a text", c.Field)
+		return fmt.Errorf("%q is missing or null, and --near needs a text; --skip-bad-records sets such rows aside", c.Field)
 	}
 	return fmt.Errorf("%q is %.60s, and --near needs a text", c.Field, value)
 }
 
 // documents lends each row's text to the public API.
 func (c *corpus) documents(texts *table) thresh.Data[similar.Document] {
-	of := texts.columns[0]
+	last := len(texts.columns) - 1
+	of := texts.columns[last]
 	return public(flow.Transform(texts.rows, func(t *flow.Task, send func(similar.Document)) func(*format.Batch) {
 		var unescaped []byte
 		return func(b *format.Batch) {
-			for row, text := range b.Columns[0] {
+			for row, text := range b.Columns[last] {
 				if err := c.checkText(of, text); err != nil {
 					b.Reject(row, err)
 					continue
 				} else if of.spelt {
-					unescaped = cell.AppendUnescaped(reuse(unescaped), text[1:])
+					unescaped = cell.AppendUnescaped(reuse(unescaped), strings.TrimPrefix(text, `"`))
 					text = memory.AsString(unescaped)
 				}
 				send(similar.Document{Key: c.idOf(t.Attempt, b, row), Value: text})
@@ -128,7 +171,7 @@ func public[T any](data flow.Data[T]) thresh.Data[T] {
 // writeSurvivors reads the table again. Each task walks along the removals of its own split, beside the rows.
 func (c *corpus) writeSurvivors(names []string, index *flow.Index[removal], sizes similar.Sizes) error {
 	width := len(names)
-	t, err := c.read(append(names, c.Field))
+	t, err := c.readWritable(names, c.Field)
 	if err != nil {
 		return err
 	}

@@ -1,13 +1,11 @@
 package table
 
 import (
-	"path/filepath"
-	"strings"
-
 	"github.com/thresh/thresh"
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/flow/opaque"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/table/similar"
 )
@@ -31,11 +29,11 @@ type listed struct {
 // A lineOf is the number of a document's line, or zero if that is not known.
 type lineOf = thresh.Pair[similar.ID, int64]
 
-// nameOutputs comes before the first round, which locks them. The first gets the rejected records.
+// nameOutputs must come before the first round. It names -o first, since the first output gets the rejected records.
 func (c *corpus) nameOutputs() error {
 	b, out := opaque.Unwrap(c.job), c.job.Output()
-	if c.Removed != "" && out != "" && strings.HasPrefix(filepath.Clean(c.Removed)+"/", filepath.Clean(out)+"/") {
-		return plan.Usagef("--removed needs a folder of its own, outside the output %s", out)
+	if c.Removed != "" && out != "" && (output.Holds(out, c.Removed) || output.Holds(c.Removed, out)) {
+		return plan.Usagef("--removed needs a folder of its own, neither inside the output %s nor around it", out)
 	}
 	b.NameOutput(out)
 	b.NameOutput(c.Removed)

@@ -97,9 +97,12 @@ func (in *input) write(t *table) (err error) {
 	}
 	header, err := w.to.header(names)
 	edge := task.SinkEdge{Lazy: w.folders != nil, Series: w.PartSize > 0, Pages: w.to.Format == plan.Parquet}
-	w.to.describe(flow.WriteParts(t.rows, in.job.Output(), header, edge, func(t *flow.Task, parts *task.SinkWriter) func(*format.Batch) {
+	sink := flow.WriteParts(t.rows, in.job.Output(), header, edge, func(t *flow.Task, parts *task.SinkWriter) func(*format.Batch) {
 		return w.newWriter(t.Attempt, parts).add
-	}))
+	})
+	if w.to.describe(sink); w.folders == nil { // a folder's rows all reach one task anyway
+		sink.PartSize = w.PartSize
+	}
 	return err
 }
 

@@ -10,7 +10,6 @@ import (
 	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
-	"github.com/thresh/thresh/internal/format/cell"
 	"github.com/thresh/thresh/internal/format/parquet"
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
@@ -124,11 +123,6 @@ func asType(c column) conversion {
 		}
 		return c.field.Respell(dst, text)
 	}
-}
-
-// plainText makes spelt cells plain.
-func plainText(dst []byte, value string) ([]byte, error) {
-	return append(dst, cell.Text(value)...), nil
 }
 
 // convert returns t with some of its columns changed, which are then spelt or not. A row whose cell cannot be changed

@@ -114,8 +114,8 @@ func (m Method) sketches(documents thresh.Data[Document]) thresh.Data[sketch] {
 	})
 }
 
-// Links links documents to earlier ones that they are like. They must come in order of their IDs. A document gets at most one
-// link for each band, however many are like it, since Clusters needs no more.
+// Links links documents to earlier ones that they are like. They must come in order of their IDs, which a shuffle keeps, so that
+// the first to reach a bucket is its earliest. A document gets at most one link for each band, since Clusters needs no more.
 func (m Method) Links(documents thresh.Data[Document]) thresh.Data[Link] {
 	sketches := thresh.Named(m.sketches(documents), "sign")
 	checks := thresh.Map(sketches, func(_ *thresh.Task, s sketch, emit func(ID, []byte)) error {

@@ -7,6 +7,7 @@ import (
 	"math/bits"
 	"math/rand/v2"
 	"slices"
+	"unicode/utf8"
 
 	"github.com/zeebo/xxh3"
 	"golang.org/x/text/unicode/norm"
@@ -61,23 +62,17 @@ func newSigner(ngram int) *signer {
 
 // sign takes in a document. Two ways to write an accent are the same to it.
 func (s *signer) sign(text string) {
-	if mayDiffer := s.signAsWritten(text); mayDiffer && !norm.NFC.IsNormalString(text) {
-		s.signAsWritten(norm.NFC.String(text))
-	}
-	if cap(s.folded) > memory.LongRecord { // after a very long word
-		s.folded, s.marks, s.edges, s.start = nil, nil, nil, bytes.Clone(s.start)
-	}
-}
-
-func (s *signer) signAsWritten(text string) (mayDiffer bool) {
 	s.words, s.start, s.folded, s.run = 0, s.start[:0], s.folded[:0], 0
 	s.hashes = append(s.hashes[:0], make([]uint64, s.ngram)...)
 	for i := range s.minima {
 		s.minima[i] = math.MaxUint32
 	}
 	for text != "" {
-		carried, unstable := len(s.folded), false
-		if s.folded, text, unstable = fold(s.folded, text, blockSize); text == "" {
+		block, carried, mayDiffer := firstBlock(text), len(s.folded), false
+		if s.folded, mayDiffer = fold(s.folded, block); mayDiffer && !norm.NFC.IsNormalString(block) {
+			s.folded, _ = fold(s.folded[:carried], norm.NFC.String(block))
+		}
+		if text = text[len(block):]; text == "" {
 			s.folded = append(s.folded, 0)
 		}
 		// The last word may go on in the next block.
@@ -86,9 +81,19 @@ func (s *signer) signAsWritten(text string) (mayDiffer bool) {
 			s.addWords(s.folded[:carried+end])
 			s.folded = s.folded[:copy(s.folded, s.folded[carried+end:])]
 		}
-		mayDiffer = mayDiffer || unstable
 	}
-	return mayDiffer
+	if cap(s.folded) > memory.LongRecord { // after a very long word
+		s.folded, s.marks, s.edges, s.start = nil, nil, nil, bytes.Clone(s.start)
+	}
+}
+
+// firstBlock is the start of a text, up to a character that cannot combine with what is before it.
+func firstBlock(text string) string {
+	end := min(blockSize, len(text))
+	for end < len(text) && (!utf8.RuneStart(text[end]) || !norm.NFC.PropertiesString(text[end:]).BoundaryBefore()) {
+		end++
+	}
+	return text[:end]
 }
 
 // addWords takes folded text that ends in a zero, and has room for a short word beyond that.

@@ -21,7 +21,7 @@ func naiveWords(text string) []string {
 		switch {
 		case width == 1 && char == utf8.RuneError:
 			spaced.WriteByte(text[0])
-		case !unicode.In(char, unicode.L, unicode.M, unicode.Nd) || unicode.Is(unicode.Variation_Selector, char):
+		case !unicode.In(char, unicode.L, unicode.M, unicode.N) || unicode.Is(unicode.Variation_Selector, char):
 			spaced.WriteByte(' ')
 		case unicode.In(char, unspaced...):
 			spaced.WriteString(" " + string(char) + " ")
@@ -99,7 +99,7 @@ func TestEveryCharacterFoldsWithinItsRoom(t *testing.T) {
 }
 
 func TestBandsFollowFromTheThreshold(t *testing.T) {
-	for threshold, want := range map[float64][2]int{0.8: {8, 79}, 1: {112, 112}, 0.5: {3, 43}, 0.1: {1, 3}} {
+	for threshold, want := range map[float64][2]int{0.8: {8, 79}, 1: {112, 112}, 0.5: {3, 43}, 0.2: {1, 12}} {
 		if m := (Method{Threshold: threshold}); [2]int{m.bandSize(), m.leastAgreeing()} != want {
 			t.Errorf("%v gives bands of %d, and %d that must agree", threshold, m.bandSize(), m.leastAgreeing())
 		}

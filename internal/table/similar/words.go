@@ -14,7 +14,7 @@ import (
 	"github.com/thresh/thresh/internal/vector"
 )
 
-// A word is a run of letters, marks and digits, or one character of a script that has no spaces. Folding a text gives its
+// A word is a run of letters, marks and numerals, or one character of a script that has no spaces. Folding a text gives its
 // words in one letter case, with one or more zeros between them.
 
 // unspaced is the scripts that are written without spaces between words.
@@ -48,7 +48,7 @@ func foldingOf(char rune) folding {
 
 func newFolding(char rune) folding {
 	text, folded := string(char), "\x00"
-	switch isInWord := unicode.IsLetter(char) || unicode.IsMark(char) || unicode.IsDigit(char); {
+	switch isInWord := unicode.IsLetter(char) || unicode.IsMark(char) || unicode.IsNumber(char); {
 	case unicode.Is(unicode.Variation_Selector, char): // it is a mark, but most follow an emoji
 	case isInWord && unicode.In(char, unspaced...):
 		folded = "\x00" + text + "\x00"
@@ -64,12 +64,12 @@ func newFolding(char rune) folding {
 	return f
 }
 
-// fold appends the folding of about so many bytes of text, and returns the rest. If it meets an unstable character, it says
+// fold appends the folding of a text. If it meets an unstable character, it says
 // that the text may not be in normal form. A byte that is not UTF-8 is taken for a letter, so that texts in another encoding
 // are still told apart.
-func fold(dst []byte, text string, bytes int) (_ []byte, rest string, mayDiffer bool) {
+func fold(dst []byte, text string) (_ []byte, mayDiffer bool) {
 	const growth = 3 // at most, as from a character of two bytes to six
-	end, in, out := min(bytes, len(text)), 0, len(dst)
+	end, in, out := len(text), 0, len(dst)
 	dst = slices.Grow(dst, growth*end+16)
 	room, source := dst[:cap(dst)], memory.AsBytes(text)
 	var seen folding
@@ -96,5 +96,5 @@ func fold(dst []byte, text string, bytes int) (_ []byte, rest string, mayDiffer 
 			in, out, seen = in+width, out+f.size(), seen|f
 		}
 	}
-	return room[:out], text[in:], seen&unstable != 0
+	return room[:out], seen&unstable != 0
 }
