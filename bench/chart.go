@@ -25,13 +25,16 @@ const (
 	rowHeight  = 22
 )
 
+// fullBar is the speedup from which a bar grows no longer, so that one does not dwarf the rest.
+const fullBar = 5
+
 // chart draws a bar for each result whose target is a speedup, be it a win or a loss.
 func (f *figures) chart() (string, error) {
 	var rows []result
 	longest := 1.0
 	for _, r := range f.Results {
 		if r.Target.Speedup != 0 && len(r.Baseline) > 0 {
-			rows, longest = append(rows, r), max(longest, r.speedup())
+			rows, longest = append(rows, r), max(longest, min(r.speedup(), fullBar))
 		}
 	}
 	if len(rows) == 0 {
@@ -48,7 +51,7 @@ func (f *figures) chart() (string, error) {
 	line(`<line x1="%.1f" x2="%.1[1]f" y1="%d" y2="%d"/>`, even, barsTop-4, bottom+4)
 	line(`<text class="dim" x="%.1f" y="%d" text-anchor="middle">same speed</text>`, even, bottom+19)
 	for i, r := range rows {
-		y, width, class := barsTop+i*rowHeight, barsWidth*r.speedup()/longest, "win"
+		y, width, class := barsTop+i*rowHeight, barsWidth*min(r.speedup(), fullBar)/longest, "win"
 		if r.speedup() < 1 {
 			class = "loss"
 		}
