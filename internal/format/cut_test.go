@@ -50,12 +50,12 @@ func TestCutPacksTinyFiles(t *testing.T) {
 // naiveCut is Cut on plain slices. A job without a shuffle writes a part for each split, so the two must not differ.
 func naiveCut(files []plan.File, splitSize int64) (splits []plan.Split) {
 	var room int64
-	for _, f := range files {
+	for i, f := range files {
 		if f.Size > splitSize && splittable(f) {
 			var start int64
 			for left := (f.Size-1)/splitSize + 1; left > 0; left-- {
 				end := start + (f.Size-start)/left
-				splits, start = append(splits, plan.Split{{File: f, Start: start, End: end}}), end
+				splits, start = append(splits, plan.Split{{File: f, Start: start, End: end, FileIndex: i}}), end
 			}
 			room = 0
 			continue
@@ -63,7 +63,7 @@ func naiveCut(files []plan.File, splitSize int64) (splits []plan.Split) {
 		if f.Size+plan.OpeningCost > room {
 			splits, room = append(splits, nil), splitSize
 		}
-		splits[len(splits)-1] = append(splits[len(splits)-1], plan.Whole(f))
+		splits[len(splits)-1] = append(splits[len(splits)-1], plan.Range{File: f, End: f.Size, FileIndex: i})
 		room -= f.Size + plan.OpeningCost
 	}
 	return splits

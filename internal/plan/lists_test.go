@@ -87,7 +87,7 @@ func randomSplits(random *rand.Rand) (list SplitList, splits []Split) {
 	files := randomFiles(random)
 	list = NewSplitList(FileListOf(files...))
 	for file := 0; file < len(files); file += []int{1, 1, 1, 1, 1, 0, 2, -min(file, 1)}[random.IntN(8)] {
-		r := Whole(files[file])
+		r := Range{File: files[file], End: files[file].Size, FileIndex: file}
 		if random.IntN(6) == 0 {
 			r.End = random.Int64N(r.End + 1)
 		}
@@ -164,7 +164,7 @@ func naiveSample(input Split, ranges int, seekable func(File) bool) []Split {
 		}
 		for ; next < end; next += stride {
 			start := r.Start + next - passed
-			sample = append(sample, Range{File: r.File, Start: start, End: min(start+size, r.End)})
+			sample = append(sample, Range{File: r.File, Start: start, End: min(start+size, r.End), FileIndex: r.FileIndex})
 		}
 		passed = end
 	}

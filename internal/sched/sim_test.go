@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math/rand/v2"
+	"runtime/debug"
 	"slices"
 	"sort"
 	"testing"
@@ -26,14 +27,17 @@ func TestSimulation(t *testing.T) {
 	if *oneSeed != 0 {
 		first, last = *oneSeed, *oneSeed
 	}
-	seen := map[string]int{}
+	seen, failures := map[string]int{}, 0
 	for seed := first; seed <= last; seed++ {
 		w := newWorld(seed, seen)
 		if *oneSeed != 0 {
 			w.log = func(line string) { fmt.Println(line) }
 		}
 		if problem := w.run(); problem != "" {
-			t.Fatalf("seed %d, at %v: %s\nreplay: go test ./internal/sched -run TestSimulation -seed %d", seed, w.now, problem, seed)
+			t.Errorf("seed %d, at %v: %s\nreplay: go test ./internal/sched -run TestSimulation -seed %d", seed, w.now, problem, seed)
+			if failures++; failures == 5 { // one bug can show in several ways, and some say more than others
+				t.FailNow()
+			}
 		}
 	}
 	t.Log(seen)
@@ -177,7 +181,7 @@ func (w *world) run() (problem violation) {
 		if r := recover(); r != nil {
 			var ok bool
 			if problem, ok = r.(violation); !ok {
-				panic(r)
+				problem = violation(fmt.Sprintf("panic: %v\n%s", r, debug.Stack()))
 			}
 		}
 	}()

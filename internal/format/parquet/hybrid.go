@@ -53,7 +53,7 @@ func (h *hybrid) unpack(dst []uint32) {
 	if len(dst) == 0 {
 		check(errShortPage)
 	}
-	bitpack.Unpack(dst, h.data, uint(h.width))
+	bitpack.Unpack(dst, h.data[:len(h.data)+padding], uint(h.width)) // its portable version reads whole words
 	octets := (len(dst) + 7) / 8
 	h.data, h.octets = h.data[min(octets*h.width, len(h.data)):], h.octets-octets
 }
