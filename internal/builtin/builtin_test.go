@@ -33,6 +33,13 @@ func forSeeds(t *testing.T, test func(t *testing.T, random *rand.Rand)) {
 	}
 }
 
+// skipIfShort is for a test of a large input, which is slow under the race detector and shows it nothing new.
+func skipIfShort(t *testing.T) {
+	if testing.Short() {
+		t.Skip("its input is large")
+	}
+}
+
 func pick[T any](random *rand.Rand, choices ...T) T { return choices[random.IntN(len(choices))] }
 
 // randomLines is lines of up to maxPieces pieces each.

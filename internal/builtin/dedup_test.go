@@ -44,6 +44,7 @@ func survivorsOf(t *testing.T, texts []string, flags ...string) (kept []int) {
 }
 
 func TestPlantedDuplicatesAreFound(t *testing.T) {
+	skipIfShort(t)
 	documents := corpus.Generate(1, *corpusSize)
 	texts, firsts := make([]string, len(documents)), map[int]int{}
 	for i, d := range slices.Backward(documents) {
@@ -62,6 +63,7 @@ func TestPlantedDuplicatesAreFound(t *testing.T) {
 }
 
 func TestTrapsOfNearDuplicates(t *testing.T) {
+	skipIfShort(t)
 	w := corpus.NewWriter(2)
 	page := w.Words(400)
 	table := func(from int) (text string) {

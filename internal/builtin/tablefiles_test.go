@@ -227,6 +227,7 @@ func TestABadParquetFileLeavesNoOutput(t *testing.T) {
 }
 
 func TestBroadcastRefusesATableThatIsTooLarge(t *testing.T) {
+	skipIfShort(t)
 	var right strings.Builder
 	right.WriteString("k,v\n")
 	for i := range 3_000_000 {

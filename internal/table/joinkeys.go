@@ -46,11 +46,12 @@ func (f keyForm) of(c column) conversion {
 	}
 	return func(dst []byte, value string) ([]byte, error) {
 		text := c.text(value)
-		if f == byNumber {
+		switch f {
+		case byNumber:
 			if n, err := decimal.Parse(c.plainNumber(trimBlanks(text)), '.'); err == nil {
 				return n.Trimmed().AppendTo(dst), nil
 			}
-		} else if f == byInstant {
+		case byInstant:
 			if when, err := codec.ParseTime(text); err == nil {
 				return when.UTC().AppendFormat(dst, time.RFC3339Nano), nil
 			}

@@ -42,6 +42,9 @@ func linkOf(a, b int) Link { return Link{Key: ID(max(a, b)), Value: ID(min(a, b)
 // threshtest also runs each job with retries, spills and several partitions.
 func TestClustersMatchAUnionFind(t *testing.T) {
 	for seed := range uint64(12) {
+		if testing.Short() && seed == 3 {
+			break
+		}
 		random := rand.New(rand.NewPCG(seed, 0))
 		documents := 2 + random.IntN(300)
 		var links []Link
@@ -62,6 +65,9 @@ func TestClustersMatchAUnionFind(t *testing.T) {
 
 func TestAChainTakesRoundsInTheLogarithmOfItsLength(t *testing.T) {
 	for _, length := range []int{100, 20_000} {
+		if testing.Short() && length > 100 {
+			break
+		}
 		shuffled := rand.New(rand.NewPCG(1, 1)).Perm(length)
 		for name, at := range map[string]func(int) int{
 			"in order": func(i int) int { return i },
