@@ -13,9 +13,12 @@ import (
 
 func TestLine(t *testing.T) {
 	for text, want := range map[string]string{
-		`naïve "日本" \ <b> �`:    `naïve "日本" \ <b> �`,
-		"a\x00\x1b]0;x\a\r\n":   `a\x00\x1b]0;x\a\r\n`,
-		"\xc3 \u009b \u202etxt": `\xc3 \u009b \u202etxt`,
+		`naïve "日本" \ <b> �`:             `naïve "日本" \ <b> �`,
+		"a\x00\x1b]0;x\a\r\n":            `a\x00\x1b]0;x\a\r\n`,
+		"\xc3 \u009b \u202etxt":          `\xc3 \u009b \u202etxt`,
+		"می\u200cخواهم":                  "می\u200cخواهم",
+		"👩\u200d💻 🏴\U000e0067\U000e007f": "👩\u200d💻 🏴\U000e0067\U000e007f",
+		"\u200da\u200cb\xff\u200d":       `\u200da\u200cb\xff\u200d`,
 	} {
 		if got := Line(text); got != want {
 			t.Errorf("Line(%q) = %s, want %s", text, got, want)
