@@ -151,7 +151,11 @@ func (p *workerPool) forDriver() *driver.WorkerPool {
 	if p == nil {
 		return nil
 	}
-	return &driver.WorkerPool{Run: p.run, Slots: p.slots, Remote: p.remote}
+	pool := &driver.WorkerPool{Run: p.run, Slots: p.slots, Remote: p.remote}
+	if p.supervisor == nil {
+		pool.Listens = p.listener.Addr().String()
+	}
+	return pool
 }
 
 func (p *workerPool) run(ctx context.Context, job *coordinator.Coordinator) error {

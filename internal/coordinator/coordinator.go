@@ -5,6 +5,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -30,6 +31,7 @@ type Config struct {
 	Round            // the first that this coordinator runs
 	Job              protocol.Job
 	Policy           sched.Policy
+	Started          time.Time     // when the job began, which all times count from; by default, now
 	Epoch            uint64        // 1 for a new job, and one more each time that it is resumed
 	Restored         []plan.Winner // the winners that earlier coordinators of the job left in that round
 	Earlier          plan.Tally    // of the rounds before it
@@ -63,7 +65,8 @@ type Config struct {
 type Coordinator struct {
 	// These do not change after New.
 	config  Config
-	started time.Time
+	started time.Time // the job
+	created time.Time // this coordinator
 	// salt is mixed into the session ids that workers are told. Epochs fence off this job's earlier coordinators; this
 	// fences off another job's, which may have had the same address and token.
 	salt plan.WorkerID
@@ -94,7 +97,8 @@ type Coordinator struct {
 func New(config Config) *Coordinator {
 	c := &Coordinator{
 		config:     config,
-		started:    time.Now(),
+		started:    cmp.Or(config.Started, time.Now()),
+		created:    time.Now(),
 		salt:       plan.WorkerID(rand.Uint64() | 1<<63),
 		sessions:   map[plan.WorkerID]*session{},
 		running:    map[plan.AttemptID]*attempt{},
@@ -189,7 +193,7 @@ func (c *Coordinator) End(end protocol.End) {
 	}
 	c.mutex.Unlock()
 	if c.config.Remote { // a short job can end between two of a waiting worker's calls
-		time.Sleep(endGrace - c.now())
+		time.Sleep(endGrace - time.Since(c.created))
 	}
 
 	heard := make(chan struct{})

@@ -1,6 +1,7 @@
 package coordinator
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 
@@ -13,13 +14,30 @@ import (
 // attempt is what is known of a running attempt, from its start and its heartbeats.
 type attempt struct {
 	snapshot.Attempt
-	traced protocol.Progress // the last heartbeat that named a record
+	traced  protocol.Progress // the last heartbeat that named a record
+	hotKeys []plan.HotKey
 }
 
 func (a *attempt) update(progress protocol.Progress) {
-	a.Fraction, a.Stats, a.Status = progress.Fraction, progress.Stats, progress.Status
+	a.Fraction, a.Stats, a.Status, a.hotKeys = progress.Fraction, progress.Stats, progress.Status, progress.HotKeys
 	if progress.Place != "" {
 		a.traced = progress
+	}
+}
+
+// end takes in the attempt's own report.
+func (a *attempt) end(report *protocol.Report) {
+	if stats := report.Result.Stats; a.Outcome == plan.Finished || stats != (plan.Stats{}) { // one that hangs reports none
+		a.Stats = stats
+	}
+	switch failure := report.Failure; a.Outcome {
+	case plan.Finished:
+		a.Fraction = 1
+	case plan.Failed, plan.FetchFailed:
+		a.Input, a.Error, a.Detail = cmp.Or(failure.Input, a.Input), failure.Message, failure.Detail
+		if failure.LastWords != "" {
+			a.Error += ": " + failure.LastWords
+		}
 	}
 }
 
@@ -86,16 +104,11 @@ func (c *Coordinator) finish(d sched.Ended, report *protocol.Report) {
 	a := c.running[d.Attempt]
 	delete(c.running, d.Attempt)
 	a.Outcome = d.Outcome
-	if d.Outcome == plan.Finished {
-		a.Fraction, a.Stats = 1, report.Result.Stats
-	}
 	if d.Outcome == plan.Lost && a.traced.Place != "" {
 		c.round.lastTraced[d.Task] = a.traced
 	}
-	if report != nil && report.Attempt == d.Attempt && (d.Outcome == plan.Failed || d.Outcome == plan.FetchFailed) {
-		a.Error, a.Detail = report.Failure.Message, report.Failure.Detail
-	}
 	if report != nil && report.Attempt == d.Attempt {
+		a.end(report)
 		c.warn(report.Result.Warnings)
 	}
 	c.config.Logger.Debug("attempt ended", "stage", c.round.Plan.Stages[d.Task.Stage].Name, "task", d.Task.Index,

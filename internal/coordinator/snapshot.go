@@ -74,7 +74,7 @@ func (c *Coordinator) Snapshot() snapshot.Job {
 	furthest := map[plan.TaskID]*attempt{} // a task with a backup counts once
 	for _, a := range c.running {
 		job.Running = append(job.Running, a.Attempt)
-		if other := furthest[a.Task]; !c.round.results.of(a.Task).won && (other == nil || other.Fraction < a.Fraction) {
+		if other := furthest[a.Task]; other == nil || other.Fraction < a.Fraction {
 			furthest[a.Task] = a
 		}
 	}
@@ -83,6 +83,9 @@ func (c *Coordinator) Snapshot() snapshot.Job {
 		stage := &job.Stages[task.Stage]
 		stage.Fraction += a.Fraction / float64(stage.Tasks)
 		stage.LiveBytes += a.Stats.BytesIn
+		if stage.Kind == plan.Reduce && a.Stats.BytesIn > stage.Largest.Bytes {
+			stage.Largest = snapshot.Partition{Index: task.Index, Bytes: a.Stats.BytesIn, Records: a.Stats.RecordsIn, HotKeys: a.hotKeys, Running: true}
+		}
 	}
 	return job
 }
@@ -95,10 +98,16 @@ func (c *Coordinator) stageSnapshot(index int) snapshot.Stage {
 		Reads:      c.round.reads[index],
 		Tasks:      len(results.tasks),
 		Done:       results.done,
-		Fraction:   float64(results.done) / float64(max(len(results.tasks), 1)),
 		TotalBytes: c.totalBytes(index),
 		Stats:      results.stats,
 	}
+	for task := range c.scheduler.Lost(index) {
+		if result := &results.tasks[task]; result.won { // else the job was settled before the coordinator heard of it
+			stage.Done, stage.Lost = stage.Done-1, stage.Lost+1
+			stage.Stats.Add(result.stats.Times(-1))
+		}
+	}
+	stage.Fraction = float64(stage.Done) / float64(max(stage.Tasks, 1))
 	if planned.Kind == plan.Reduce {
 		stage.Largest = results.largest
 	}

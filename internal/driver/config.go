@@ -78,7 +78,7 @@ type Config struct {
 	History  bool      // snapshots are to list ended attempts
 	// AddProfile is set if this process's CPU is being profiled. It takes the profiles of workers in others.
 	AddProfile func(profile []byte) error
-	// Watch, if set, is given a way to take snapshots once tasks can start.
+	// Watch, if set, is given a way to take snapshots, before the job does anything.
 	Watch func(take func() snapshot.Job)
 }
 
@@ -105,6 +105,8 @@ type WorkerPool struct {
 	Slots int
 	// Remote says that workers may not share this process's scratch folder.
 	Remote bool
+	// Listens is the address at which it waits for workers that the user starts. It is empty if Run starts them.
+	Listens string
 }
 
 // ResultArgs is what a command line needs to have the same tasks do the same: flags, and then the other arguments.

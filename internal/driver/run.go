@@ -30,6 +30,7 @@ import (
 // fail at any point, so cleanUp must cope with the later ones being unset.
 type job struct {
 	Config
+	watched *watched
 
 	// prepare sets these. It changes nothing outside the scratch folder.
 	scratch *scratch.Dir // this process's folder for temporary files
@@ -57,13 +58,16 @@ type job struct {
 
 func newJob(config Config) *job {
 	config.configureReplay()
-	return &job{Config: config, noted: map[string]bool{}, past: past{tables: map[int]plan.Table{}, kept: map[plan.KeptID]keptData{}}}
+	watched := &watched{name: config.Name, pool: config.Pool, started: time.Now()}
+	return &job{Config: config, watched: watched, noted: map[string]bool{}, past: past{tables: map[int]plan.Table{}, kept: map[plan.KeptID]keptData{}}}
 }
 
 // Run runs a job, and returns its last snapshot whether it succeeded or not.
 func Run(ctx context.Context, config Config) (snapshot.Job, error) {
-	started := time.Now()
 	j := newJob(config)
+	if j.Watch != nil {
+		j.Watch(j.watched.snapshot)
+	}
 	err := j.stopBuild(j.run(ctx))
 	if err != nil && ctx.Err() != nil {
 		err = context.Cause(ctx)
@@ -72,8 +76,8 @@ func Run(ctx context.Context, config Config) (snapshot.Job, error) {
 	}
 	j.cleanUp(context.WithoutCancel(ctx), j.worthKeeping(ctx, err), err)
 
-	final := j.snapshot()
-	final.Started, final.Elapsed, final.State = started, time.Since(started), snapshot.Succeeded
+	final := j.watched.snapshot()
+	final.State, final.Waiting = snapshot.Succeeded, ""
 	final.AlreadyDone = err == nil && j.coordinator == nil
 	if err != nil {
 		final.State, final.Error = snapshot.Failed, err.Error()
@@ -83,15 +87,6 @@ func Run(ctx context.Context, config Config) (snapshot.Job, error) {
 		}
 	}
 	return final, err
-}
-
-func (j *job) snapshot() snapshot.Job {
-	var taken snapshot.Job
-	if j.coordinator != nil {
-		taken = j.coordinator.Snapshot()
-	}
-	taken.Name = j.Name
-	return taken
 }
 
 // prepare runs the job's function up to its first pause.
@@ -104,7 +99,7 @@ func (j *job) prepare(ctx context.Context) (err error) {
 		return err
 	}
 	j.fs = j.Storage(j.scratch.Path, j.Logger)
-	j.inputs = &listing.Listing{FS: j.fs, Stdin: j.Stdin, SpoolDir: j.scratch.Path}
+	j.inputs = &listing.Listing{FS: j.fs, Stdin: j.Stdin, SpoolDir: j.scratch.Path, Copied: j.watched.noteCopied}
 	j.build, err = flow.Start(ctx, j.Spec, j.inputs, j.Budget())
 	return err
 }
@@ -206,9 +201,7 @@ func (j *job) execute(ctx context.Context) (err error) {
 		return err
 	}
 	j.coordinator = coordinator.New(j.coordinatorConfig(ctx, description, first))
-	if j.Watch != nil {
-		j.Watch(j.snapshot)
-	}
+	j.watched.coordinator.Store(j.coordinator)
 
 	// The pool outlasts the job's context, so that workers can be told how the job ended.
 	poolCtx, dismissPool := context.WithCancel(context.WithoutCancel(ctx))
@@ -241,6 +234,7 @@ func (j *job) execute(ctx context.Context) (err error) {
 			j.Logger.Warn(warning)
 		}
 	}
+	j.watched.committing.Store(true)
 	return j.outputs.commit(ctx, &j.past, output.Notes{LaterInputs: j.later, Submission: j.Submission})
 }
 
@@ -278,8 +272,9 @@ func (j *job) describe() (protocol.Job, error) {
 
 func (j *job) coordinatorConfig(ctx context.Context, description protocol.Job, first coordinator.Round) coordinator.Config {
 	config := coordinator.Config{
-		Round: first,
-		Job:   description,
+		Round:   first,
+		Job:     description,
+		Started: j.watched.started,
 		Policy: sched.Policy{
 			MaxFailures:   cmp.Or(j.MaxAttempts, DefaultMaxAttempts),
 			MaxDeaths:     maxDeaths,

@@ -42,6 +42,7 @@ type scanner struct {
 	ahead        *readAhead
 	readErr      error // what follows text: io.EOF, a failure, or nil for more text
 	err          error // set once the reader has come to a failure
+	closed       bool
 }
 
 // A finder looks for the end of the record that text starts in, and returns where the record ends and where the next
@@ -267,6 +268,7 @@ func (sc *scanner) Err() error { return sc.err }
 
 // Close releases the file. Its error matters: it may say that the file changed while it was read.
 func (sc *scanner) Close() error {
+	sc.closed = true
 	if d := sc.decompressor; d != nil {
 		if d.cancel(); sc.ahead != nil {
 			sc.ahead.stop()

@@ -48,6 +48,13 @@ func (c *Cursor) Advance(offset int64, text string) bool {
 	return c.Records < c.AttendAt.Load()
 }
 
+// Peek returns Records and Offset to another goroutine, for display. It races with Advance on purpose, since an atomic
+// store would slow every record. Go promises that such a read of one word sees some value that was written.
+//
+//go:norace
+//go:noinline
+func (c *Cursor) Peek() (records, offset int64) { return c.Records, c.Offset }
+
 // Task is the task that reads a range, as a Source sees it. All but Pulse are about the cursor's record.
 type Task interface {
 	// Attend follows an Advance that returned false, and reports whether to go on.
@@ -129,12 +136,16 @@ func (in *Input) OpenRawRows() (*RawRows, error) {
 	return rows, err
 }
 
-// Consumed is how many of the range's stored bytes have been read, as far as that is known.
+// Consumed is how many of the range's stored bytes the task has dealt with, as far as that is known. What has only been
+// read ahead does not count.
 func (in *Input) Consumed() int64 {
-	if in.scanner == nil {
+	switch sc := in.scanner; {
+	case sc == nil:
 		return in.consumed
+	case sc.closed:
+		return sc.consumed()
 	}
-	return in.scanner.consumed()
+	return min(in.scanner.consumed(), max(in.Cursor.Offset-in.Range.Start, 0))
 }
 
 // Line is the number of the line that the cursor's record starts in, if that can be found at a fair cost.

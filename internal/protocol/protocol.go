@@ -141,7 +141,7 @@ type Request struct {
 type Report struct {
 	Attempt plan.AttemptID
 	Outcome plan.Outcome
-	Result  plan.Result    // if Finished; otherwise only its Warnings
+	Result  plan.Result    // if Finished; otherwise only its Warnings and Stats
 	Failure Failure        // if Failed or FetchFailed
 	Missing plan.AttemptID // if FetchFailed
 }
@@ -153,6 +153,10 @@ type Failure struct {
 	Permanent bool   // another attempt would fail alike
 	Exception []byte // for a caller in another language; only its front door knows the form
 	Cause     error  // for errors.Is in a plain run; does not cross a network
+
+	// These two are for a list of attempts, which has no room for Detail.
+	Input     string // the file at fault, in words, if the task reads several and it is known which
+	LastWords string // the last line of a script's stderr
 }
 
 func (f *Failure) Error() string {
@@ -194,6 +198,7 @@ type Progress struct {
 	Attempt  plan.AttemptID
 	Fraction float64 // of its work, from 0 to 1
 	Stats    plan.Stats
-	Place    string // of the current record; only for a suspect task
-	Status   string // a script's own words
+	Place    string        // of the current record; only for a suspect task
+	Status   string        // a script's own words
+	HotKeys  []plan.HotKey // of a reduce task, with their records so far
 }

@@ -88,6 +88,7 @@ func (s *session) sendFrame(kind byte, items []byte) {
 
 func (s *session) write() {
 	if !s.attempt.Failed() {
+		s.attempt.Publish()
 		s.check(s.interpreter.Write(s.frames))
 	}
 	s.frames = emptied(s.frames)
@@ -156,6 +157,9 @@ func (s *session) noteFailure(items []pickle.Value) {
 		Message: items[3].String(), Detail: items[4].String(), Permanent: permanent != 0,
 		Exception: exception{place, items[5].Contents()}.encode(),
 	})
+	if file := s.locate(items[1]).File; file == s.locate(items[0]).File {
+		s.failure = task.InFile(file, s.failure)
+	}
 }
 
 func (s *session) addCounters(items []pickle.Value) error {

@@ -195,11 +195,17 @@ func decodeReport(r *wire.Report) *protocol.Report {
 }
 
 func encodeFailure(f protocol.Failure) *wire.Failure {
-	return &wire.Failure{Message: []byte(f.Message), Detail: []byte(f.Detail), Permanent: f.Permanent, Exception: f.Exception}
+	return &wire.Failure{
+		Message: []byte(f.Message), Detail: []byte(f.Detail), Permanent: f.Permanent, Exception: f.Exception,
+		Input: []byte(f.Input), LastWords: []byte(f.LastWords),
+	}
 }
 
 func decodeFailure(f *wire.Failure) protocol.Failure {
-	return protocol.Failure{Message: string(f.GetMessage()), Detail: string(f.GetDetail()), Permanent: f.GetPermanent(), Exception: f.GetException()}
+	return protocol.Failure{
+		Message: string(f.GetMessage()), Detail: string(f.GetDetail()), Permanent: f.GetPermanent(), Exception: f.GetException(),
+		Input: string(f.GetInput()), LastWords: string(f.GetLastWords()),
+	}
 }
 
 func encodeAssignment(a protocol.Assignment) *wire.Assignment {
@@ -249,6 +255,7 @@ func encodeProgress(p protocol.Progress) *wire.Progress {
 		Stats:    encodeStats(p.Stats),
 		Place:    []byte(p.Place),
 		Status:   []byte(p.Status),
+		HotKeys:  each(p.HotKeys, encodeHotKey),
 	}
 }
 
@@ -259,5 +266,6 @@ func decodeProgress(p *wire.Progress) protocol.Progress {
 		Stats:    decodeStats(p.GetStats()),
 		Place:    string(p.GetPlace()),
 		Status:   string(p.GetStatus()),
+		HotKeys:  each(p.GetHotKeys(), decodeHotKey),
 	}
 }

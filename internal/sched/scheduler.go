@@ -1,6 +1,7 @@
 package sched
 
 import (
+	"iter"
 	"slices"
 	"time"
 
@@ -192,4 +193,12 @@ func (s *Scheduler) decide(d Decision) {
 func (s *Scheduler) fail(verdict Fail) {
 	s.decide(verdict)
 	s.over = true
+}
+
+// Lost lists the tasks of a stage that have won, but have to run again because their output is gone and still needed.
+func (s *Scheduler) Lost(stage int) iter.Seq[int] {
+	if stage < len(s.stages) && s.stages[stage].needed { // a round that is done has been forgotten
+		return s.stages[stage].gone.all()
+	}
+	return func(func(int) bool) {}
 }

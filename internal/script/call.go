@@ -111,6 +111,7 @@ func (c *call) send(data []byte, last bool) {
 	case c.attempt.Failed():
 		c.ended = true
 	case c.process != nil:
+		c.attempt.Publish()
 		taken, err := c.process.Write(data)
 		if err == nil && (last || !taken) {
 			if err = c.process.Wait(); err == nil {

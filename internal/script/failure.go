@@ -8,6 +8,7 @@ import (
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/storage"
+	"github.com/thresh/thresh/internal/task"
 )
 
 // fail ends the call and the attempt, with a report of all that it takes to mend the script. what completes
@@ -18,7 +19,12 @@ func (c *call) fail(what string, cause error) {
 	if !c.job.replay.shows(c.role) { // else the user has just seen the rest
 		failure.Detail = c.report()
 	}
-	c.attempt.Fail(failure)
+	failure.LastWords = c.stderr.lastWords()
+	var file string
+	if c.input != nil {
+		file = c.input.File.Name
+	}
+	c.attempt.Fail(task.InFile(file, failure))
 }
 
 func (c *call) report() string {
@@ -64,10 +70,8 @@ func (c *call) report() string {
 // reason is the fault on one line, with the last thing that the program said.
 func (c *call) reason() error {
 	reason := fmt.Sprintf("the %s %s", c.role, c.fault)
-	for _, line := range slices.Backward(c.stderr.last()) {
-		if line = strings.TrimSpace(line); line != "" {
-			return fmt.Errorf("%s: %s", reason, line)
-		}
+	if words := c.stderr.lastWords(); words != "" {
+		return fmt.Errorf("%s: %s", reason, words)
 	}
 	return &protocol.Failure{Message: reason}
 }

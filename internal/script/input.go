@@ -42,7 +42,7 @@ func (m plainMapper) Access() format.Access { return m.job.access() }
 func (m plainMapper) Read(in *format.Input, emit func(line []byte)) error {
 	c := m.start(mapper, &in.Range, emit)
 	defer c.close()
-	m.attempt.Fail(c.feedRange(in))
+	m.attempt.Fail(task.InFile(in.Range.File.Name, c.feedRange(in)))
 	c.finish()
 	c.stderr.keep()
 	return nil

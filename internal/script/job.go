@@ -39,6 +39,9 @@ type Job struct {
 	TotalOrder bool
 	// Partition, if set, routes records in place of the hash.
 	Partition func(route []byte, partitions int) int
+	// Route is set if the partition depends on only some of the key. It returns that much of a record's key, by which hot
+	// keys are then counted and named.
+	Route func(key, value []byte) []byte
 	// Lazy leaves out parts that would be empty.
 	Lazy bool
 

@@ -147,20 +147,27 @@ func (r *runner) reduce(as role, emit func(line []byte), records iter.Seq2[[]byt
 // is how hot keys are found.
 func (r *runner) records(groups *task.Groups) iter.Seq2[[]byte, []byte] {
 	return func(yield func(key, value []byte) bool) {
-		script, record := r.job.Reduce, groups.Record
-		var start []byte // of the group's first line. What a record is sorted by need not be text, but its line is.
+		route, join, record := r.job.Route, r.job.Reduce.Join, groups.Record
+		var start []byte // the group's route, or the start of its first line: what a record is sorted by need not be text
 		r.attempt.DescribeKey(func() (string, bool) {
-			if script.Join == nil {
-				return memory.AsString(groups.Key), true
+			switch {
+			case route != nil:
+				return string(start), true
+			case join != nil:
+				key, _, _ := bytes.Cut(start, []byte{'\t'})
+				return string(key), true
 			}
-			key, _, _ := bytes.Cut(start, []byte{'\t'})
-			return string(key), true
+			return memory.AsString(groups.Key), true
 		})
+		if route != nil {
+			groups.SameRoute = func() bool { return bytes.Equal(startOf(route(record.Key, record.Value)), start) }
+		}
 		for groups.NextKey() {
-			if script.Join != nil {
-				const enough = 200 // for any message
-				key, separator, value := script.Join(record.Key, record.Value)
-				start = append(append(append(start[:0], key[:min(len(key), enough)]...), separator...), value[:min(len(value), enough)]...)
+			if route != nil {
+				start = append(start[:0], startOf(route(record.Key, record.Value))...)
+			} else if join != nil {
+				key, separator, value := join(record.Key, record.Value)
+				start = append(append(append(start[:0], startOf(key)...), separator...), startOf(value)...)
 			}
 			for more := true; more; more = groups.NextValue() {
 				if !yield(record.Key, record.Value) {
@@ -173,3 +180,6 @@ func (r *runner) records(groups *task.Groups) iter.Seq2[[]byte, []byte] {
 		}
 	}
 }
+
+// startOf is enough of text for any message.
+func startOf(text []byte) []byte { return text[:min(len(text), 200)] }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"log/slog"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -83,6 +84,16 @@ func (s *stderr) last() []string {
 		lines = append(lines, strings.TrimRight(string(s.tail[i%tailLines]), "\r"))
 	}
 	return lines
+}
+
+// lastWords is the last line that is not blank.
+func (s *stderr) lastWords() string {
+	for _, line := range slices.Backward(s.last()) {
+		if line = strings.TrimSpace(line); line != "" {
+			return line
+		}
+	}
+	return ""
 }
 
 // keep is for a call whose output counts. It adds the counters to the attempt's, and shows some of the rest: a pipeline

@@ -48,6 +48,10 @@ func (s Stream) Job() (*Job, error) {
 			return append(slices.Clip(s.Env), "THRESH_INPUT_FILE="+input.File.Name)
 		},
 	}
+	if s.PartitionFields != 0 {
+		tab := []byte{'\t'}
+		job.Route = func(key, _ []byte) []byte { return key[:FieldsEnd(key, tab, s.PartitionFields)] }
+	}
 	for _, file := range s.Files {
 		job.Files = append(job.Files, ship.File{Path: file, Name: ship.BaseName(file)})
 	}

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"sync/atomic"
 
+	"github.com/thresh/thresh/internal/status/progress"
 	"github.com/vbauerster/cupwriter"
 	"github.com/vbauerster/mpb/v8"
 	"github.com/vbauerster/mpb/v8/decor"
@@ -30,7 +31,7 @@ type bars struct {
 
 type row struct {
 	bar    *mpb.Bar
-	latest atomic.Pointer[progress] // mpb draws from goroutines of its own
+	latest atomic.Pointer[stageWords] // mpb draws from goroutines of its own
 }
 
 func newBars(file *os.File, colours palette) *bars {
@@ -48,27 +49,27 @@ func (w fromMargin) Write(frame []byte) (int, error) {
 	return max(n-1, 0), err
 }
 
-func (b *bars) show(stages []progress) {
+func (b *bars) show(stages []progress.Stage) {
 	const scale = 1000
 	for name, r := range b.rows { // one that the round has no use for, or has in another place
-		if !slices.ContainsFunc(stages, func(stage progress) bool { return stage.name == name && stage.index == r.latest.Load().index }) {
+		if !slices.ContainsFunc(stages, func(stage progress.Stage) bool { return stage.Name == name && stage.Index == r.latest.Load().Index }) {
 			r.bar.Abort(true)
 			delete(b.rows, name)
 		}
 	}
 	for _, stage := range stages {
-		r := b.rows[stage.name]
+		r := b.rows[stage.Name]
 		if r == nil {
 			r = new(row)
-			r.latest.Store(&stage)
-			if err := b.add(r, stage.index); err != nil {
+			r.latest.Store(new(stageWords(stage)))
+			if err := b.add(r, stage.Index); err != nil {
 				return // the terminal has gone, which is no reason to stop the job
 			}
-			b.rows[stage.name] = r
+			b.rows[stage.Name] = r
 			r.bar.SetTotal(scale, false)
 		}
-		r.latest.Store(&stage)
-		r.bar.SetCurrent(int64(stage.fraction * scale))
+		r.latest.Store(new(stageWords(stage)))
+		r.bar.SetCurrent(int64(stage.Fraction * scale))
 	}
 }
 

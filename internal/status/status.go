@@ -1,7 +1,7 @@
 // Package status shows a job to people and to monitors: progress and a summary on stderr, a live page, Prometheus
 // metrics, and a report in a file. Every view draws on snapshots alone and runs beside the job, so none can slow a task.
 //
-// The caller calls Start before any work, Watch once there is something to see, and Finish exactly once.
+// The caller calls Start before any work, then Watch, and Finish exactly once.
 package status
 
 import (

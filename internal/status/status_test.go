@@ -12,6 +12,7 @@ import (
 
 	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/status/progress"
 	"github.com/thresh/thresh/internal/status/report"
 )
 
@@ -79,6 +80,15 @@ func TestPlainLines(t *testing.T) {
 				}
 			})
 		})
+	}
+}
+
+func TestPlainLineSaysWhatHoldsAJobUp(t *testing.T) {
+	stage := snapshot.Stage{Name: "assign", Tasks: 4, Done: 1, Lost: 3, Fraction: 0.25}
+	job := snapshot.Job{Round: 2, KeptBytes: 2048, Waiting: "waiting for workers to start", Stages: []snapshot.Stage{stage}}
+	const want = "[0s] round 2: assign 25%, 0 B, 3 tasks to run again; waiting for workers to start; 2.0 KiB kept"
+	if got := plainLine(job, new(progress.Tracker).Update(job)); got != want {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -71,10 +71,10 @@ func storedSize(all, compressed int64) string {
 
 func describeSkew(out *strings.Builder, stage snapshot.Stage, colours palette) {
 	largest := stage.Largest
-	others := int64(stage.Done - 1)
+	others, _ := report.MeanOfOthers(stage)
 	fmt.Fprintf(out, "%s in %s: partition %d read %s, the rest %s on average\n", colours.warning("Skew"),
-		stage.Name, largest.Index, size(largest.Bytes), size((stage.Stats.BytesIn-largest.Bytes)/others))
+		stage.Name, largest.Index, size(largest.Bytes), size(others))
 	for _, hot := range report.HotKeys(stage) {
-		fmt.Fprintf(out, "  key %q: %s\n", hot.Key, count(hot.Records, "record", "records"))
+		fmt.Fprintf(out, "  key %s: %s\n", printable.Quote(hot.Key), count(hot.Records, "record", "records"))
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/thresh/thresh/internal/coordinator/snapshot"
+	"github.com/thresh/thresh/internal/status/progress"
 )
 
 const (
@@ -54,7 +55,7 @@ func (t *terminal) Write(text []byte) (int, error) {
 func (t *terminal) watch(take func() snapshot.Job) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	var tracked tracker
+	var tracked progress.Tracker
 	wait := firstLine
 	if t.interactive {
 		wait = barsDelay
@@ -66,25 +67,26 @@ func (t *terminal) watch(take func() snapshot.Job) {
 		if t.stopped {
 			return
 		}
-		if t.shown = true; t.interactive {
-			t.showBars(tracked.update(job))
+		if t.interactive {
+			t.showBars(tracked.Update(job))
 			wait = barsInterval
 		} else {
+			t.shown = true
 			t.endLine()
-			fmt.Fprintln(t.file, plainLine(job, tracked.update(job)))
+			fmt.Fprintln(t.file, plainLine(job, tracked.Update(job)))
 			wait = min(max(wait, job.Elapsed/4), longestSilence)
 		}
 		t.timer.Reset(wait)
 	})
 }
 
-func (t *terminal) showBars(stages []progress) {
+func (t *terminal) showBars(stages []progress.Stage) {
 	if len(stages) == 0 {
 		return
 	}
 	if t.bars == nil {
 		t.endLine()
-		t.bars = newBars(t.file, t.palette)
+		t.bars, t.shown = newBars(t.file, t.palette), true
 	}
 	t.bars.show(stages)
 }

@@ -34,7 +34,10 @@ func (g *grouping) writeGroups(a *task.Attempt, records *task.Groups, send func(
 	t := &totaller{grouping: g, attempt: a, records: records, totals: make([]total, len(g.measures))}
 	t.reader, t.space = g.newValueReader(), make([]byte, accumulatorsSize(len(g.measures)))
 	t.bareNumbers = g.spelling.takesNumbersAsTheyAre(g.notation.Point)
-	a.DescribeKey(func() (string, bool) { return groupOf(memory.AsString(records.Key)), true })
+	a.DescribeKey(func() (string, bool) { return keyInWords(groupOf(memory.AsString(records.Key)), g.json), true })
+	if g.uses(countingDistinct, listing) {
+		records.SameRoute = func() bool { return t.cellFollows(groupOf(memory.AsString(records.Key))) }
+	}
 	for i, a := range g.aggregates {
 		if operations[a.Function] == listing {
 			t.quantiles = append(t.quantiles, quantile{aggregate: &g.aggregates[i]})

@@ -20,7 +20,9 @@ type pairer struct {
 
 func (p *pairer) run() {
 	a, records := p.attempt, p.records
-	a.DescribeKey(func() (string, bool) { return memory.AsString(records.Key), true })
+	a.DescribeKey(func() (string, bool) {
+		return keyInWords(memory.AsString(records.Key), p.left.columns[p.left.key[0]].spelt), true
+	})
 	var lefts, rights matchCounts
 	for records.NextKey() {
 		key, more := memory.AsString(records.Key), true

@@ -151,6 +151,18 @@ func splitKey(cells []string, key string) {
 	}
 }
 
+// keyInWords is a key for a message: its cells with commas between them, and without the quote that marks a string of JSON.
+func keyInWords(key string, json bool) string {
+	const enough = 1 << 10
+	cells := strings.Split(key[:min(len(key), enough)], string(rune(cellEnd)))
+	for i, cell := range cells {
+		if cells[i] = unescaper.Replace(cell); json {
+			cells[i] = strings.TrimPrefix(cells[i], `"`)
+		}
+	}
+	return strings.Join(cells, ",")
+}
+
 // hasEmptyCell is for a key of so many cells.
 func hasEmptyCell(key string, width int) bool {
 	return key == "" || width > 1 && (key[0] == cellEnd || key[len(key)-1] == cellEnd || strings.Contains(key, "\x01\x01"))

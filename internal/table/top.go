@@ -140,12 +140,18 @@ func (r *ranking) reduce(t *flow.Task, groups *flow.Groups[string], send func(re
 	if r.first > 0 {
 		records.GroupByPrefix(func(key []byte) int { return bytes.IndexByte(key, keyEnd) + 1 })
 	}
-	t.Attempt.DescribeKey(func() (string, bool) { return groupOf(memory.AsString(records.Key)), r.first > 0 })
+	spelt := len(r.per) > 0 && r.columns[r.per[0]].spelt
+	t.Attempt.DescribeKey(func() (string, bool) {
+		return keyInWords(groupOf(memory.AsString(records.Key)), spelt), r.first > 0
+	})
 	for records.NextKey() {
 		for taken, more := int64(0), true; more; taken, more = taken+1, records.NextValue() {
 			if r.first == 0 || taken < r.first {
 				send(result{left: memory.AsString(records.Record.Value)})
 			}
+		}
+		if !records.Complete() {
+			return
 		}
 	}
 }

@@ -48,12 +48,13 @@ type Attempt struct {
 	ended bool
 
 	cursor  format.Cursor
-	input   *format.Input              // the range that is being read, if any
-	keyText func() (string, bool)      // see DescribeKey
-	inSlice bool                       // the cursor's Offset is an index of a slice
-	aside   bool                       // see Aside
-	root    *plan.Root                 // nil until RelativeFile needs it
-	reading atomic.Pointer[plan.Range] // the last that was entered, for log lines from any goroutine
+	input   *format.Input                // the range that is being read, if any
+	keyText func() (string, bool)        // see DescribeKey
+	inSlice bool                         // the cursor's Offset is an index of a slice
+	aside   bool                         // see Aside
+	root    *plan.Root                   // nil until RelativeFile needs it
+	reading atomic.Pointer[enteredRange] // the last that was entered, for log lines and progress on any goroutine
+	groups  *Groups                      // nil unless it reduces
 	meter
 
 	pieces     *shuffle.Pieces // nil unless its partition is divided
@@ -159,6 +160,7 @@ func (a *Attempt) end() {
 // can add detail, and forbid retries.
 func (a *Attempt) Fail(err error) {
 	if err != nil && a.err == nil {
+		a.publish() // as it stands now, and not once the input has been let go
 		a.err = err
 		a.interrupt()
 	}

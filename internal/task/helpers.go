@@ -246,9 +246,8 @@ func (a *Attempt) adopt(helper *Attempt, out *Outputs) {
 			a.result.Warnings = append(known, warning) //nolint:gocritic // known is that
 		}
 	}
-	for _, hot := range helper.result.HotKeys {
-		a.addHotKey(hot)
-	}
+	a.adoptHotKeys(helper)
+	a.Publish()
 }
 
 // appendHeld adds a helper's part to p.

@@ -26,7 +26,7 @@ func (h *placingHandler) Handle(ctx context.Context, record slog.Record) error {
 	a, p := h.attempt, &h.attempt.env.Plan
 	split := a.assignment.Split
 	if reading := a.reading.Load(); reading != nil {
-		split = plan.Split{*reading}
+		split = plan.Split{reading.Range}
 	}
 	place := []slog.Attr{slog.Int("round", p.Round+1), slog.String("step", a.stage.Name), slog.String("input", p.Describe(a.Task(), split))}
 	if !p.OneOfSeveral() {

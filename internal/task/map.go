@@ -40,7 +40,7 @@ func (s *Split[T]) Each(use func(record T)) error {
 	for _, r := range a.assignment.Split {
 		in := a.enterRange(r)
 		if a.isToBeRead(in, access) {
-			a.Fail(s.source.Read(in, use))
+			a.Fail(InFile(r.File.Name, s.source.Read(in, use)))
 		}
 		if a.stats.BytesIn += r.End - r.Start; in.ByRow || format.IsCompressed(r.File) {
 			a.stats.CompressedIn += r.End - r.Start
@@ -54,12 +54,18 @@ func (s *Split[T]) Each(use func(record T)) error {
 	return nil
 }
 
+// enteredRange is a range of the split that an attempt has come to.
+type enteredRange struct {
+	plan.Range
+	before int64 // the bytes of the split's earlier ranges
+}
+
 // enterRange makes r the range that is being read, which is where an error is then placed.
 func (a *Attempt) enterRange(r plan.Range) *format.Input {
 	if a.cursor.Offset = format.NoOffset; !a.readsKept() { // how kept data is cut into files must not show
 		a.cursor.File = r.File.Name
 	}
-	a.reading.Store(&r)
+	a.reading.Store(&enteredRange{Range: r, before: a.stats.BytesIn})
 	a.input = &format.Input{
 		Opener: format.Opener{
 			Context: a.ctx, FS: a.env.FS, Options: a.Settings().Format, Memory: a.memory.Account, Cursor: &a.cursor, Alive: a.Alive,

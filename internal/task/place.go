@@ -3,7 +3,9 @@ package task
 import (
 	"fmt"
 	"strings"
+	"unicode/utf8"
 
+	"github.com/thresh/thresh/internal/cli/printable"
 	"github.com/thresh/thresh/internal/format"
 )
 
@@ -54,7 +56,11 @@ type Place struct {
 // KeyPlace is the place of a key's values.
 func KeyPlace(key string) Place {
 	if len(key) > maxKeyText {
-		return Place{Key: key[:maxKeyText] + "…", HasKey: true}
+		end := maxKeyText
+		for end > maxKeyText-utf8.UTFMax && !utf8.RuneStart(key[end]) {
+			end--
+		}
+		return Place{Key: key[:end] + "…", HasKey: true}
 	}
 	return Place{Key: strings.Clone(key), HasKey: true}
 }
@@ -62,7 +68,7 @@ func KeyPlace(key string) Place {
 func (p Place) String() string {
 	switch {
 	case p.HasKey:
-		return fmt.Sprintf("key %q", p.Key)
+		return "key " + printable.Quote(p.Key)
 	case p.InSlice:
 		return fmt.Sprintf("index %d", p.Offset)
 	case p.File == "" || p.Offset == format.NoOffset:
@@ -100,10 +106,28 @@ type placedError struct {
 func (e *placedError) Error() string { return e.place + ": " + e.err.Error() }
 func (e *placedError) Unwrap() error { return e.err }
 
+// fileError is an error that one of a task's files has caused. Its message is that of err.
+type fileError struct {
+	file string
+	err  error
+}
+
+func (e *fileError) Error() string { return e.err.Error() }
+func (e *fileError) Unwrap() error { return e.err }
+
+// InFile notes which of the task's files has caused an error, since a task may read many. Either may be zero.
+func InFile(name string, err error) error {
+	if name == "" || err == nil {
+		return err
+	}
+	return &fileError{name, err}
+}
+
 // MarkRecord returns a function that adds the place of the record that is current now to an error.
 func (a *Attempt) MarkRecord() func(error) error {
-	place := a.here().String()
-	return func(err error) error { return At(place, err) }
+	here := a.here()
+	place := here.String()
+	return func(err error) error { return InFile(here.File, At(place, err)) }
 }
 
 // At adds a place, which may be empty, to an error.

@@ -6,6 +6,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 )
@@ -37,7 +38,20 @@ func (a *Attempt) Poll() (protocol.Progress, uint64) {
 	a.interrupt()
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	return a.progress, a.pulses.Load()
+	return a.catchUp(a.progress), a.pulses.Load()
+}
+
+// catchUp adds the records that the cursor has passed since progress was published. An attempt that is held up in a
+// user's function publishes nothing, and that is just when someone will ask how far it has come.
+func (a *Attempt) catchUp(progress protocol.Progress) protocol.Progress {
+	records, offset := a.cursor.Peek()
+	progress.Stats.RecordsIn = max(progress.Stats.RecordsIn, records)
+	if r := a.reading.Load(); r != nil && offset > r.Start && offset < r.End && !format.IsCompressed(r.File) && !a.readsKept() {
+		if bytes := r.before + offset - r.Start; bytes > progress.Stats.BytesIn {
+			progress.Stats.BytesIn, progress.Fraction = bytes, float64(bytes)/float64(a.assignment.Split.Bytes())
+		}
+	}
+	return progress
 }
 
 // Alive says that the attempt is working, though it reads no records. Any goroutine may call it.
@@ -58,6 +72,14 @@ func (a *Attempt) Pulse() error {
 	return a.err
 }
 
+// Publish brings the attempt's progress up to date. It is for just before a wait that may be long.
+func (a *Attempt) Publish() {
+	if a.err == nil {
+		a.publishHotKeys()
+		a.publish()
+	}
+}
+
 // attendToRecord is called when the cursor reaches AttendAt, and reports whether to go on.
 func (a *Attempt) attendToRecord() bool {
 	if a.Failed() {
@@ -67,15 +89,15 @@ func (a *Attempt) attendToRecord() bool {
 	if tracing {
 		a.traceAt = a.cursor.Records + 1 + (a.cursor.Records-a.assignment.TraceFrom)/traceGrowth
 	}
-	progress := a.attend()
-	if tracing {
+	if a.attend(); tracing {
+		progress := a.published()
 		progress.Place = a.here().String()
 		a.trace(progress)
 	}
 	return a.err == nil
 }
 
-func (a *Attempt) attend() protocol.Progress {
+func (a *Attempt) attend() {
 	next := int64(math.MaxInt64)
 	if a.input != nil && a.input.Limit > 0 {
 		next = a.cursor.Records + 1
@@ -88,19 +110,35 @@ func (a *Attempt) attend() protocol.Progress {
 		a.interrupt()
 	}
 	a.Alive()
+	a.Publish()
+}
 
+func (a *Attempt) publish() {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
 	a.progress.Stats = a.currentStats()
 	if a.measure != nil {
 		a.progress.Stats.BytesIn, a.progress.Fraction = a.measure()
 	}
+}
+
+func (a *Attempt) published() protocol.Progress {
+	a.mutex.Lock()
+	defer a.mutex.Unlock()
 	return a.progress
+}
+
+// recordsRead counts the values of a group that is not complete, too.
+func (a *Attempt) recordsRead() int64 {
+	if a.groups == nil {
+		return a.cursor.Records
+	}
+	return a.cursor.Records + a.groups.values
 }
 
 func (a *Attempt) currentStats() plan.Stats {
 	stats := a.stats
-	stats.RecordsIn, stats.SpilledBytes = a.cursor.Records, a.scratch.Spilled
+	stats.RecordsIn, stats.SpilledBytes = a.recordsRead(), a.scratch.Spilled
 	if a.outputs != nil && a.outputs.buffer != nil {
 		stats.ShuffledBytes = a.outputs.buffer.Written()
 	}

@@ -4,10 +4,8 @@ import (
 	"bytes"
 	"cmp"
 	"io"
-	"slices"
 
 	"github.com/thresh/thresh/internal/memory"
-	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/shuffle"
 )
 
@@ -21,6 +19,7 @@ type NewAggregator func(a *Attempt, space memory.Block, put func(key, value []by
 // key and its values into parts, or into map output for a later stage. aggregate may be nil.
 func Reduce(a *Attempt, aggregate NewAggregator, reducer Reducer) error {
 	groups := &Groups{attempt: a}
+	a.groups = groups
 	var err error
 	if a.piece != nil {
 		err = a.openPiece(groups)
@@ -56,7 +55,7 @@ func (a *Attempt) fetchAndSort(aggregate NewAggregator) (*shuffle.Sorted, error)
 	sorter.Borrow = a.borrowForSorting
 	fetched := 0
 	a.measure = func() (int64, float64) { // fetching and reducing count as half each
-		return sorter.Bytes, (float64(fetched)/float64(max(len(segments), 1)) + float64(a.cursor.Records)/float64(max(sorter.Records, 1))) / 2
+		return sorter.Bytes, (float64(fetched)/float64(max(len(segments), 1)) + float64(a.recordsRead())/float64(max(sorter.Records, 1))) / 2
 	}
 	err = a.fetch(segments, func(segment io.Reader, partition int) error {
 		err := sorter.Add(segment, partition)
@@ -68,6 +67,7 @@ func (a *Attempt) fetchAndSort(aggregate NewAggregator) (*shuffle.Sorted, error)
 	if err != nil {
 		return nil, err
 	}
+	a.Publish() // the partition's size is known now
 	sorted := new(shuffle.Sorted)
 	if a.shouldDivide(sorter.Bytes) {
 		a.pieces, err = sorter.Divide(a.pieceSize(), *a.code.Division)
@@ -95,11 +95,15 @@ type Groups struct {
 	KeyIsFree bool
 	// Record stands at the current record. Only Groups moves it.
 	Record *shuffle.Sorted
+	// SameRoute is for a shuffle that partitions by only some of the key. It reports whether the next group, at which Record
+	// stands, agrees with this one in that. Such groups count as one hot key. It may be nil.
+	SameRoute func() bool
 
 	attempt   *Attempt
 	keyLength func(stored []byte) int // nil if a record's whole key is its group's
 	buffer    []byte                  // holds Key, if Record's own bytes will not last
-	values    int64                   // read so far of the current group
+	values    int64                   // read so far of the current group; zero once that is complete
+	onRoute   int64                   // the values of the groups just before it that have the same route
 	repeated  int64                   // of those, how many an earlier piece has counted
 	goesOn    bool                    // the last group's key has more values, in the next piece
 	pending   bool                    // Record stands at the first record of the next group
@@ -166,28 +170,11 @@ func (g *Groups) continuesKey() bool {
 // reducer must never be given part of a group.
 func (g *Groups) Complete() bool {
 	a := g.attempt
-	if g.values > 1 {
-		g.values, g.repeated = g.values-g.repeated, 0
-		a.cursor.Records += g.values - 1
-		if hot := a.result.HotKeys; len(hot) < hotKeys || g.values > hot[hotKeys-1].Records {
-			a.addHotKey(plan.HotKey{Key: a.here().Key, Records: g.values})
-		}
-	}
-	a.cursor.Records++
-	return a.cursor.Records < a.cursor.AttendAt.Load() || a.attendToRecord()
-}
-
-// hotKeys is how many of its largest groups a task reports, so that a skewed job can name them.
-const hotKeys = 3
-
-// addHotKey adds up the counts of a key whose values lay in several pieces.
-func (a *Attempt) addHotKey(key plan.HotKey) {
-	hot := a.result.HotKeys
-	if i := slices.IndexFunc(hot, func(known plan.HotKey) bool { return known.Key == key.Key }); i >= 0 && a.pieces != nil {
-		hot[i].Records += key.Records
+	if g.values == 1 && g.SameRoute == nil { // most often
+		a.cursor.Records++
+		g.values = 0
 	} else {
-		hot = append(hot, key)
+		g.count()
 	}
-	slices.SortStableFunc(hot, func(x, y plan.HotKey) int { return int(y.Records - x.Records) })
-	a.result.HotKeys = hot[:min(len(hot), hotKeys)]
+	return a.cursor.Records < a.cursor.AttendAt.Load() || a.attendToRecord()
 }

@@ -51,7 +51,7 @@ func (a *Attempt) RejectAt(place Place, reason error, text string) {
 		if limit > 0 {
 			reason = fmt.Errorf("%w (more bad records than --skip-bad-records %d)", reason, limit)
 		}
-		a.Fail(At(place.String(), &format.BadRecordError{Err: reason}))
+		a.Fail(InFile(place.File, At(place.String(), &format.BadRecordError{Err: reason})))
 		return
 	}
 	a.stats.Rejected++

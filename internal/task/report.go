@@ -15,7 +15,7 @@ import (
 
 // report says how the attempt ended, and so who is to blame if it did not finish.
 func (a *Attempt) report() protocol.Report {
-	report := protocol.Report{Attempt: a.assignment.Attempt, Result: plan.Result{Warnings: a.result.Warnings}}
+	report := protocol.Report{Attempt: a.assignment.Attempt, Result: plan.Result{Warnings: a.result.Warnings, Stats: a.published().Stats}}
 	var fetch *fetchError
 	switch {
 	case a.err == nil:
@@ -50,6 +50,10 @@ func (a *Attempt) failure() protocol.Failure {
 	if errors.As(a.err, &given) {
 		failure.Message = strings.TrimSuffix(failure.Message, "\n"+given.Detail)
 		failure.Detail, failure.Permanent, failure.Exception = given.Detail, given.Permanent, given.Exception
+		failure.LastWords = given.LastWords
+	}
+	if inFile, known := errors.AsType[*fileError](a.err); known && len(a.Split()) > 1 {
+		failure.Input = fmt.Sprintf("%s, one of the task's %d files", inFile.file, len(a.Split()))
 	}
 	var data *format.DataError
 	var bad *format.BadRecordError

@@ -19,13 +19,15 @@ const (
 	Interrupted State = "interrupted"
 )
 
-// Job is a snapshot. Taking one costs time in proportion to stages, workers and running attempts, not to tasks.
+// Job is a snapshot. Taking one costs time in proportion to stages, workers, running attempts and lost
+// outputs, not to tasks.
 type Job struct {
 	Name     string
 	State    State
 	Error    string
 	Started  time.Time
 	Elapsed  time.Duration
+	Waiting  string   // what the job does while no task can run, as a sentence without its full stop; else empty
 	Stages   []Stage  // of the latest round
 	Workers  []Worker // every one that ever joined
 	Running  []Attempt
@@ -48,14 +50,15 @@ type Job struct {
 type Stage struct {
 	Name       string // unique in the round: "map", "reduce", "reduce 2"
 	Kind       plan.Kind
-	Reads      []int // the stages that it waits for
-	Tasks      int   // a stage without tasks is not worth showing
-	Done       int
+	Reads      []int      // the stages that it waits for
+	Tasks      int        // a stage without tasks is not worth showing
+	Done       int        // less those that are Lost
+	Lost       int        // had finished, but must run again because their output is gone
 	Fraction   float64    // of its work, with running attempts; falls when output is lost
 	TotalBytes int64      // to read; zero while unknown
 	Stats      plan.Stats // of winning attempts
 	LiveBytes  int64      // read so far by running attempts
-	Largest    Partition  // of a reduce stage's finished tasks, by bytes
+	Largest    Partition  // of a reduce stage, by the bytes that its tasks have fetched
 }
 
 // Partition is the input of one reduce task.
@@ -64,6 +67,7 @@ type Partition struct {
 	Bytes   int64
 	Records int64
 	HotKeys []plan.HotKey
+	Running bool // its task has not finished, so these are the figures so far
 }
 
 // Worker is one session of a worker.

@@ -10,12 +10,11 @@
 package wire
 
 import (
+	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
+	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 	reflect "reflect"
 	sync "sync"
 	unsafe "unsafe"
-
-	protoreflect "google.golang.org/protobuf/reflect/protoreflect"
-	protoimpl "google.golang.org/protobuf/runtime/protoimpl"
 )
 
 const (
@@ -1092,6 +1091,8 @@ type Failure struct {
 	Detail        []byte                 `protobuf:"bytes,2,opt,name=detail,proto3" json:"detail,omitempty"`
 	Permanent     bool                   `protobuf:"varint,3,opt,name=permanent,proto3" json:"permanent,omitempty"`
 	Exception     []byte                 `protobuf:"bytes,4,opt,name=exception,proto3" json:"exception,omitempty"`
+	Input         []byte                 `protobuf:"bytes,5,opt,name=input,proto3" json:"input,omitempty"`
+	LastWords     []byte                 `protobuf:"bytes,6,opt,name=last_words,json=lastWords,proto3" json:"last_words,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -1150,6 +1151,20 @@ func (x *Failure) GetPermanent() bool {
 func (x *Failure) GetException() []byte {
 	if x != nil {
 		return x.Exception
+	}
+	return nil
+}
+
+func (x *Failure) GetInput() []byte {
+	if x != nil {
+		return x.Input
+	}
+	return nil
+}
+
+func (x *Failure) GetLastWords() []byte {
+	if x != nil {
+		return x.LastWords
 	}
 	return nil
 }
@@ -2101,6 +2116,7 @@ type Progress struct {
 	Stats         *Stats                 `protobuf:"bytes,3,opt,name=stats,proto3" json:"stats,omitempty"`
 	Place         []byte                 `protobuf:"bytes,4,opt,name=place,proto3" json:"place,omitempty"`
 	Status        []byte                 `protobuf:"bytes,5,opt,name=status,proto3" json:"status,omitempty"`
+	HotKeys       []*HotKey              `protobuf:"bytes,6,rep,name=hot_keys,json=hotKeys,proto3" json:"hot_keys,omitempty"`
 	unknownFields protoimpl.UnknownFields
 	sizeCache     protoimpl.SizeCache
 }
@@ -2166,6 +2182,13 @@ func (x *Progress) GetPlace() []byte {
 func (x *Progress) GetStatus() []byte {
 	if x != nil {
 		return x.Status
+	}
+	return nil
+}
+
+func (x *Progress) GetHotKeys() []*HotKey {
+	if x != nil {
+		return x.HotKeys
 	}
 	return nil
 }
@@ -2735,12 +2758,15 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\aoutcome\x18\x02 \x01(\x03R\aoutcome\x12)\n" +
 	"\x06result\x18\x03 \x01(\v2\x11.thresh.v1.ResultR\x06result\x12,\n" +
 	"\afailure\x18\x04 \x01(\v2\x12.thresh.v1.FailureR\afailure\x12\x18\n" +
-	"\amissing\x18\x05 \x01(\x04R\amissing\"w\n" +
+	"\amissing\x18\x05 \x01(\x04R\amissing\"\xac\x01\n" +
 	"\aFailure\x12\x18\n" +
 	"\amessage\x18\x01 \x01(\fR\amessage\x12\x16\n" +
 	"\x06detail\x18\x02 \x01(\fR\x06detail\x12\x1c\n" +
 	"\tpermanent\x18\x03 \x01(\bR\tpermanent\x12\x1c\n" +
-	"\texception\x18\x04 \x01(\fR\texception\"\xc4\x02\n" +
+	"\texception\x18\x04 \x01(\fR\texception\x12\x14\n" +
+	"\x05input\x18\x05 \x01(\fR\x05input\x12\x1d\n" +
+	"\n" +
+	"last_words\x18\x06 \x01(\fR\tlastWords\"\xc4\x02\n" +
 	"\x06Result\x12,\n" +
 	"\x06output\x18\x01 \x01(\v2\x14.thresh.v1.MapOutputR\x06output\x12%\n" +
 	"\x05parts\x18\x02 \x03(\v2\x0f.thresh.v1.PartR\x05parts\x12&\n" +
@@ -2820,13 +2846,14 @@ const file_wire_thresh_proto_rawDesc = "" +
 	"\aversion\x18\x02 \x01(\x04R\aversion\"O\n" +
 	"\x04Beat\x12\x16\n" +
 	"\x06worker\x18\x01 \x01(\x04R\x06worker\x12/\n" +
-	"\battempts\x18\x02 \x03(\v2\x13.thresh.v1.ProgressR\battempts\"\x96\x01\n" +
+	"\battempts\x18\x02 \x03(\v2\x13.thresh.v1.ProgressR\battempts\"\xc4\x01\n" +
 	"\bProgress\x12\x18\n" +
 	"\aattempt\x18\x01 \x01(\x04R\aattempt\x12\x1a\n" +
 	"\bfraction\x18\x02 \x01(\x01R\bfraction\x12&\n" +
 	"\x05stats\x18\x03 \x01(\v2\x10.thresh.v1.StatsR\x05stats\x12\x14\n" +
 	"\x05place\x18\x04 \x01(\fR\x05place\x12\x16\n" +
-	"\x06status\x18\x05 \x01(\fR\x06status\"O\n" +
+	"\x06status\x18\x05 \x01(\fR\x06status\x12,\n" +
+	"\bhot_keys\x18\x06 \x03(\v2\x11.thresh.v1.HotKeyR\ahotKeys\"O\n" +
 	"\rLocateRequest\x12\x14\n" +
 	"\x05stage\x18\x01 \x01(\x03R\x05stage\x12\x12\n" +
 	"\x04from\x18\x02 \x01(\x03R\x04from\x12\x14\n" +
@@ -2948,31 +2975,32 @@ var file_wire_thresh_proto_depIdxs = []int32{
 	9,  // 22: thresh.v1.Range.file:type_name -> thresh.v1.File
 	29, // 23: thresh.v1.Beat.attempts:type_name -> thresh.v1.Progress
 	20, // 24: thresh.v1.Progress.stats:type_name -> thresh.v1.Stats
-	18, // 25: thresh.v1.Locations.outputs:type_name -> thresh.v1.MapOutput
-	35, // 26: thresh.v1.FetchRequest.segments:type_name -> thresh.v1.Segment
-	0,  // 27: thresh.v1.Coordinator.Describe:input_type -> thresh.v1.Empty
-	3,  // 28: thresh.v1.Coordinator.Recap:input_type -> thresh.v1.RecapRequest
-	10, // 29: thresh.v1.Coordinator.Join:input_type -> thresh.v1.Hello
-	13, // 30: thresh.v1.Coordinator.Next:input_type -> thresh.v1.Request
-	28, // 31: thresh.v1.Coordinator.Heartbeat:input_type -> thresh.v1.Beat
-	30, // 32: thresh.v1.Coordinator.Locate:input_type -> thresh.v1.LocateRequest
-	32, // 33: thresh.v1.Coordinator.Deliver:input_type -> thresh.v1.Chunk
-	36, // 34: thresh.v1.Coordinator.Profile:input_type -> thresh.v1.CPUProfile
-	37, // 35: thresh.v1.Coordinator.Shipment:input_type -> thresh.v1.ShipmentRequest
-	2,  // 36: thresh.v1.Coordinator.Describe:output_type -> thresh.v1.Job
-	4,  // 37: thresh.v1.Coordinator.Recap:output_type -> thresh.v1.RecapPage
-	11, // 38: thresh.v1.Coordinator.Join:output_type -> thresh.v1.Order
-	25, // 39: thresh.v1.Coordinator.Next:output_type -> thresh.v1.Assignment
-	0,  // 40: thresh.v1.Coordinator.Heartbeat:output_type -> thresh.v1.Empty
-	31, // 41: thresh.v1.Coordinator.Locate:output_type -> thresh.v1.Locations
-	33, // 42: thresh.v1.Coordinator.Deliver:output_type -> thresh.v1.Delivered
-	0,  // 43: thresh.v1.Coordinator.Profile:output_type -> thresh.v1.Empty
-	38, // 44: thresh.v1.Coordinator.Shipment:output_type -> thresh.v1.Page
-	36, // [36:45] is the sub-list for method output_type
-	27, // [27:36] is the sub-list for method input_type
-	27, // [27:27] is the sub-list for extension type_name
-	27, // [27:27] is the sub-list for extension extendee
-	0,  // [0:27] is the sub-list for field type_name
+	23, // 25: thresh.v1.Progress.hot_keys:type_name -> thresh.v1.HotKey
+	18, // 26: thresh.v1.Locations.outputs:type_name -> thresh.v1.MapOutput
+	35, // 27: thresh.v1.FetchRequest.segments:type_name -> thresh.v1.Segment
+	0,  // 28: thresh.v1.Coordinator.Describe:input_type -> thresh.v1.Empty
+	3,  // 29: thresh.v1.Coordinator.Recap:input_type -> thresh.v1.RecapRequest
+	10, // 30: thresh.v1.Coordinator.Join:input_type -> thresh.v1.Hello
+	13, // 31: thresh.v1.Coordinator.Next:input_type -> thresh.v1.Request
+	28, // 32: thresh.v1.Coordinator.Heartbeat:input_type -> thresh.v1.Beat
+	30, // 33: thresh.v1.Coordinator.Locate:input_type -> thresh.v1.LocateRequest
+	32, // 34: thresh.v1.Coordinator.Deliver:input_type -> thresh.v1.Chunk
+	36, // 35: thresh.v1.Coordinator.Profile:input_type -> thresh.v1.CPUProfile
+	37, // 36: thresh.v1.Coordinator.Shipment:input_type -> thresh.v1.ShipmentRequest
+	2,  // 37: thresh.v1.Coordinator.Describe:output_type -> thresh.v1.Job
+	4,  // 38: thresh.v1.Coordinator.Recap:output_type -> thresh.v1.RecapPage
+	11, // 39: thresh.v1.Coordinator.Join:output_type -> thresh.v1.Order
+	25, // 40: thresh.v1.Coordinator.Next:output_type -> thresh.v1.Assignment
+	0,  // 41: thresh.v1.Coordinator.Heartbeat:output_type -> thresh.v1.Empty
+	31, // 42: thresh.v1.Coordinator.Locate:output_type -> thresh.v1.Locations
+	33, // 43: thresh.v1.Coordinator.Deliver:output_type -> thresh.v1.Delivered
+	0,  // 44: thresh.v1.Coordinator.Profile:output_type -> thresh.v1.Empty
+	38, // 45: thresh.v1.Coordinator.Shipment:output_type -> thresh.v1.Page
+	37, // [37:46] is the sub-list for method output_type
+	28, // [28:37] is the sub-list for method input_type
+	28, // [28:28] is the sub-list for extension type_name
+	28, // [28:28] is the sub-list for extension extendee
+	0,  // [0:28] is the sub-list for field type_name
 }
 
 func init() { file_wire_thresh_proto_init() }

@@ -138,7 +138,10 @@ func (f *Flags) job(c *conf) (*script.Job, error) {
 
 	stored := c.packing(printed)
 	mapper.NewCut = stored.cutter(printed)
-	job.Map, job.Partition = *mapper, c.partitioner(printed)
+	partition, fields := c.partitioner(printed)
+	if job.Map, job.Partition = *mapper, partition; fields != nil {
+		job.Route = fields.route(stored)
+	}
 	if strings.EqualFold(f.reducer, "aggregate") {
 		job.Reduce = &script.Script{Fold: aggregate(stored, outputSeparator), Join: stored.join("\t", false)}
 		return job, nil

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -154,19 +155,34 @@ func (k *keyFields) hash(key []byte) (hash int32) {
 	return hash
 }
 
-// partitioner is a script.Job's Partition.
-func (c *conf) partitioner(mapped printing) func(key []byte, partitions int) int {
+// partitioner is a script.Job's Partition. fields is nil if that goes by the whole key.
+func (c *conf) partitioner(mapped printing) (partition func(key []byte, partitions int) int, fields *keyFields) {
 	hash := textHash
 	if mapped.offsets {
 		hash = offsetHash
 	}
 	if c.class(keyPartitioner, "HashPartitioner", "KeyFieldBasedPartitioner") == "KeyFieldBasedPartitioner" {
-		hash = stringHash
 		if n := c.number("num.key.fields.for.partition", 0, 0, math.MaxInt32); n > 0 {
-			hash = (&keyFields{c.separator(keyFieldSeparator), []keySpec{{field: 1, byte: 1, endField: int(n)}}}).hash
-		} else if fields := c.keyFields(keyPartitionerOptions); fields != nil {
+			fields = &keyFields{c.separator(keyFieldSeparator), []keySpec{{field: 1, byte: 1, endField: int(n)}}}
+		} else {
+			fields = c.keyFields(keyPartitionerOptions)
+		}
+		if hash = stringHash; fields != nil {
 			hash = fields.hash
 		}
 	}
-	return func(key []byte, partitions int) int { return int(hash(key)&math.MaxInt32) % partitions }
+	return func(key []byte, partitions int) int { return int(hash(key)&math.MaxInt32) % partitions }, fields
+}
+
+// route is a script.Job's Route, for a partitioner of these fields.
+func (k *keyFields) route(stored packing) func(key, value []byte) []byte {
+	return func(key, value []byte) []byte {
+		key, _ = stored.load(key, value)
+		route, _ := k.cut(key, k.specs[0])
+		for _, spec := range k.specs[1:] {
+			part, _ := k.cut(key, spec)
+			route = slices.Concat(route, k.separator, part)
+		}
+		return route
+	}
 }

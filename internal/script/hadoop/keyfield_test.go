@@ -133,7 +133,8 @@ func TestPartitioners(t *testing.T) {
 			}
 		}
 		const partitions = 99_991
-		if got := conf.partitioner(printing{})([]byte(c.key), partitions); got != c.hash%partitions || conf.err != nil {
+		partition, _ := conf.partitioner(printing{})
+		if got := partition([]byte(c.key), partitions); got != c.hash%partitions || conf.err != nil {
 			t.Errorf("%q, %q: partition %d, want %d (%v)", c.defines, c.key, got, c.hash%partitions, conf.err)
 		}
 	}

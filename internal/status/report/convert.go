@@ -49,8 +49,21 @@ func Skewed(stage snapshot.Stage) bool {
 		factor   = 4
 		smallest = 1 << 20 // less than this takes no time, however uneven
 	)
-	largest, others := stage.Largest.Bytes, int64(stage.Done-1)
-	return others > 0 && largest >= smallest && largest >= factor*(stage.Stats.BytesIn-largest)/others
+	others, known := MeanOfOthers(stage)
+	return known && stage.Largest.Bytes >= smallest && stage.Largest.Bytes >= factor*others
+}
+
+// MeanOfOthers is the mean size of a stage's partitions, but for the largest. If the stage's whole input has not been
+// measured, it goes by the tasks that have finished.
+func MeanOfOthers(stage snapshot.Stage) (bytes int64, known bool) {
+	largest := stage.Largest
+	sum, count := stage.Stats.BytesIn, stage.Done
+	if stage.TotalBytes > 0 {
+		sum, count = stage.TotalBytes-largest.Bytes, stage.Tasks-1
+	} else if !largest.Running {
+		sum, count = sum-largest.Bytes, count-1
+	}
+	return max(sum, 0) / int64(max(count, 1)), count > 0
 }
 
 // HotKeys is the keys worth naming in a stage's largest partition: those with a hundredth of its records, and the
@@ -68,11 +81,12 @@ func HotKeys(stage snapshot.Stage) []plan.HotKey {
 func newStep(stages []snapshot.Stage, stage snapshot.Stage) Step {
 	step := Step{
 		Name: stage.Name, Kind: string(stage.Kind), Reads: appendReads([]string{}, stages, stage),
-		Tasks: stage.Tasks, Done: stage.Done, Fraction: stage.Fraction,
+		Tasks: stage.Tasks, Done: stage.Done, Lost: stage.Lost, Fraction: stage.Fraction,
 		TotalBytes: stage.TotalBytes, Stats: newStats(stage.Stats),
 	}
 	if p := stage.Largest; p.Bytes > 0 {
-		step.Largest = &Partition{Index: p.Index, Bytes: p.Bytes, Records: p.Records, Skewed: Skewed(stage), HotKeys: []HotKey{}}
+		step.Largest = &Partition{Index: p.Index, Bytes: p.Bytes, Records: p.Records, Skewed: Skewed(stage), HotKeys: []HotKey{}, Running: p.Running}
+		step.Largest.MeanOfOthers, _ = MeanOfOthers(stage)
 		for _, hot := range HotKeys(stage) {
 			step.Largest.HotKeys = append(step.Largest.HotKeys, HotKey{Key: printable.Line(hot.Key), Records: hot.Records})
 		}

@@ -51,6 +51,7 @@ type Step struct {
 	Reads      []string   `json:"reads"`
 	Tasks      int        `json:"tasks"`
 	Done       int        `json:"done"`
+	Lost       int        `json:"lost,omitzero"` // tasks that had finished, but must run again; Done leaves them out
 	Fraction   float64    `json:"fraction"`
 	TotalBytes int64      `json:"total_bytes"`
 	Stats      Stats      `json:"stats"`
@@ -59,11 +60,13 @@ type Step struct {
 
 // Partition is the input of one reduce task.
 type Partition struct {
-	Index   int      `json:"index"`
-	Bytes   int64    `json:"bytes"`
-	Records int64    `json:"records"`
-	Skewed  bool     `json:"skewed"`
-	HotKeys []HotKey `json:"hot_keys"`
+	Index        int      `json:"index"`
+	Bytes        int64    `json:"bytes"`
+	Records      int64    `json:"records"`
+	Skewed       bool     `json:"skewed"`
+	HotKeys      []HotKey `json:"hot_keys"`
+	Running      bool     `json:"running,omitzero"`        // its task has not finished, so these are the figures so far
+	MeanOfOthers int64    `json:"mean_of_others,omitzero"` // in bytes
 }
 
 // HotKey is a key with many records.

@@ -66,3 +66,19 @@ func TestSkewed(t *testing.T) {
 		}
 	}
 }
+
+func TestSkewShowsWhileItsTaskRuns(t *testing.T) {
+	for name, c := range map[string]struct {
+		stage snapshot.Stage
+		want  bool
+	}{
+		"most of all the input":   {snapshot.Stage{Tasks: 8, TotalBytes: 50 << 20}, true},
+		"its share of that":       {snapshot.Stage{Tasks: 8, TotalBytes: 300 << 20}, false},
+		"beside a small one":      {snapshot.Stage{Tasks: 8, Done: 1, Stats: plan.Stats{BytesIn: 1 << 20}}, true},
+		"nothing to compare with": {snapshot.Stage{Tasks: 8}, false},
+	} {
+		if c.stage.Largest = (snapshot.Partition{Bytes: 40 << 20, Running: true}); Skewed(c.stage) != c.want {
+			t.Errorf("%s: want %v", name, c.want)
+		}
+	}
+}

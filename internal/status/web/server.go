@@ -3,8 +3,6 @@ package web
 
 import (
 	"context"
-	"encoding/json"
-	"fmt"
 	"log/slog"
 	"net"
 	"net/http"
@@ -14,19 +12,16 @@ import (
 
 	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/rpc/connlimit"
-	"github.com/thresh/thresh/internal/status/report"
 )
 
-const (
-	updateInterval = time.Second // a browser may be drawing on the job's own cores
-	updateAttempts = 10_000      // at most in one update, so that a page opened late costs little memory
-	finishGrace    = 2 * time.Second
-)
+// finishGrace is how long a job that has ended waits for a page to take its final state.
+const finishGrace = 2 * time.Second
 
 // Server is read-only: nothing that it answers changes the job.
 type Server struct {
 	http       http.Server
-	url        string
+	access     access
+	hangUp     context.CancelFunc // ends every request, even one whose connection has become a WebSocket
 	take       atomic.Pointer[func() snapshot.Job]
 	finished   chan struct{} // closed once take gives the final state
 	pageTokens chan struct{} // holds a token for each open page, so that pages too cannot take all descriptors
@@ -40,7 +35,8 @@ func Listen(address, secret string) (*Server, error) {
 		return nil, err
 	}
 	access := newAccess(address, listener.Addr().(*net.TCPAddr), secret)
-	s := &Server{url: access.url(), finished: make(chan struct{}), pageTokens: make(chan struct{}, connlimit.Share())}
+	requests, hangUp := context.WithCancel(context.Background())
+	s := &Server{access: access, hangUp: hangUp, finished: make(chan struct{}), pageTokens: make(chan struct{}, connlimit.Share())}
 	s.Watch(func() snapshot.Job { return snapshot.Job{State: snapshot.Running} })
 
 	mux := http.NewServeMux()
@@ -51,6 +47,7 @@ func Listen(address, secret string) (*Server, error) {
 	s.http.ReadHeaderTimeout = 10 * time.Second
 	s.http.IdleTimeout = 2 * time.Minute
 	s.http.ErrorLog = slog.NewLogLogger(slog.DiscardHandler, slog.LevelError) // a visitor's troubles are not the job's
+	s.http.BaseContext = func(net.Listener) context.Context { return requests }
 	s.http.ConnContext = func(ctx context.Context, conn net.Conn) context.Context {
 		return context.WithValue(ctx, connKey{}, conn)
 	}
@@ -62,7 +59,7 @@ func Listen(address, secret string) (*Server, error) {
 type connKey struct{}
 
 // URL is the page's address, with its secret if it has one.
-func (s *Server) URL() string { return s.url }
+func (s *Server) URL() string { return s.access.url() }
 
 // Watch sets the source of snapshots.
 func (s *Server) Watch(take func() snapshot.Job) { s.take.Store(&take) }
@@ -73,79 +70,13 @@ func (s *Server) snapshot() snapshot.Job { return (*s.take.Load())() }
 func (s *Server) Finish(final snapshot.Job) {
 	s.Watch(func() snapshot.Job { return final })
 	close(s.finished)
-	hangUp := func() { _ = s.http.Close() } // nothing is left to lose
+	hangUp := func() {
+		s.hangUp()
+		_ = s.http.Close() // nothing is left to lose
+	}
 	deadline := time.AfterFunc(finishGrace, hangUp)
 	defer deadline.Stop()
 	s.pages.Lock()
 	defer s.pages.Unlock()
 	hangUp()
-}
-
-// update is a report that lists only the ended attempts that the page has not seen, and those that run.
-type update struct {
-	report.Report
-	More bool `json:"more"` // the next update follows at once, so this one is not worth drawing
-	Last bool `json:"last"`
-}
-
-// serveUpdates streams server-sent events. A page that connects again starts again from nothing.
-func (s *Server) serveUpdates(w http.ResponseWriter, r *http.Request) {
-	select {
-	case s.pageTokens <- struct{}{}:
-		defer func() { <-s.pageTokens }()
-	default:
-		http.Error(w, "Too many pages are open.", http.StatusServiceUnavailable)
-		return
-	}
-	if conn, ok := r.Context().Value(connKey{}).(*connlimit.Conn); ok {
-		conn.Admit() // only a page needs its connection for longer than a moment, and it ends with this call
-	}
-	s.pages.RLock()
-	defer s.pages.RUnlock()
-	w.Header().Set("Content-Type", "text/event-stream")
-	w.Header().Set("Transfer-Encoding", "identity") // Finish may hang up before a closing chunk could be sent
-	for sent, round := 0, 0; ; {
-		finished := isClosed(s.finished) // before the snapshot, or the last one sent might not be the final one
-		job := s.snapshot()
-		if job.Round != round {
-			sent, round = 0, job.Round
-		}
-		unseen := job.Ended[min(sent, len(job.Ended)):]
-		job.Ended = unseen[:min(len(unseen), updateAttempts)]
-		sent += len(job.Ended)
-		more := len(job.Ended) < len(unseen)
-		next := update{Report: report.New(job), More: more, Last: finished && !more}
-		if err := send(w, next); err != nil || next.Last {
-			return
-		}
-		if more {
-			continue
-		}
-		select {
-		case <-time.After(updateInterval):
-		case <-s.finished:
-		case <-r.Context().Done():
-			return
-		}
-	}
-}
-
-func send(w http.ResponseWriter, u update) error {
-	data, err := json.Marshal(u)
-	if err != nil {
-		return err
-	}
-	if _, err := fmt.Fprintf(w, "data: %s\n\n", data); err != nil {
-		return err
-	}
-	return http.NewResponseController(w).Flush()
-}
-
-func isClosed(c <-chan struct{}) bool {
-	select {
-	case <-c:
-		return true
-	default:
-		return false
-	}
 }

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/coder/websocket"
 	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/plan"
 )
@@ -86,6 +87,33 @@ func TestFinishOutlastsAPageThatDoesNotRead(t *testing.T) {
 	server.Finish(job)
 	if sent, _ := io.ReadAll(stream); strings.Contains(string(sent), `"last":true`) {
 		t.Error("the stream was not cut")
+	}
+}
+
+func TestFinishOutlastsASocketThatDoesNotRead(t *testing.T) {
+	job := jobWithAttempts(200_000)
+	server := listen(t, job)
+	socket, _, err := websocket.Dial(t.Context(), server.URL()+"updates", nil) //nolint:bodyclose // Dial has done that
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer socket.CloseNow() //nolint:errcheck // it has been cut
+	server.Finish(job)
+	socket.SetReadLimit(-1)
+	for err == nil {
+		var data []byte
+		if _, data, err = socket.Read(t.Context()); strings.Contains(string(data), `"last":true`) {
+			t.Fatal("the socket was not cut")
+		}
+	}
+}
+
+func TestAnotherWebSiteGetsNoSocket(t *testing.T) {
+	server := listen(t, snapshot.Job{})
+	defer server.Finish(snapshot.Job{})
+	options := &websocket.DialOptions{HTTPHeader: http.Header{"Origin": {"https://example.com"}}}
+	if _, response, err := websocket.Dial(t.Context(), server.URL()+"updates", options); err == nil || response.StatusCode != http.StatusForbidden { //nolint:bodyclose // Dial has done that
+		t.Errorf("got %v", err)
 	}
 }
 

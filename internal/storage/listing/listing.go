@@ -26,6 +26,8 @@ type Listing struct {
 	Stdin    io.Reader // nil if the job has none
 	SpoolDir string    // takes the copies of streams
 	Output   string    // the job's -o, which a glob may pass over while it is unfinished
+	// Copied, if it is set, is told how far the copy of a stream has come.
+	Copied func(stream string, bytes int64, ended bool)
 
 	// Stored has the files of each input that has been looked up and is not a stream, by the name that the user gave.
 	// An entry never changes.
@@ -126,13 +128,35 @@ func (in *Listing) spool(ctx context.Context, name string) (plan.File, error) {
 	defer source.Close() //nolint:errcheck // never fails
 	go func() { sink.CloseWithError(in.readStream(name, sink)) }()
 
+	tally := &streamTally{listing: in, name: name}
+	tally.tell(false)
+	defer tally.tell(true)
 	var err error
-	if file.Size, err = storage.Save(ctx, in.FS, file.Path, io.TeeReader(source, &in.Streams)); err != nil {
+	if file.Size, err = storage.Save(ctx, in.FS, file.Path, io.TeeReader(source, tally)); err != nil {
 		return file, fmt.Errorf("copy input %s: %w", name, err)
 	}
 	fmt.Fprint(&in.Streams, file.Size)
 	in.Spooled, in.Named = append(in.Spooled, file), append(in.Named, name)
 	return file, nil
+}
+
+// streamTally is shown the bytes of a stream as they are copied.
+type streamTally struct {
+	listing *Listing
+	name    string
+	bytes   int64
+}
+
+func (t *streamTally) Write(p []byte) (int, error) {
+	t.bytes += int64(len(p))
+	t.tell(false)
+	return t.listing.Streams.Write(p)
+}
+
+func (t *streamTally) tell(ended bool) {
+	if t.listing.Copied != nil {
+		t.listing.Copied(t.name, t.bytes, ended)
+	}
 }
 
 func (in *Listing) readStream(name string, to io.Writer) error {
