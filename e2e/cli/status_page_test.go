@@ -3,12 +3,8 @@
 package cli
 
 import (
-	"context"
 	"fmt"
 	"os"
-	"os/exec"
-	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,79 +18,6 @@ import (
 
 // markup would add an element and change the title, if a page took it for more than text. It can be a file's name.
 const markup = `<img id=planted src=x onerror="document.title='planted'">`
-
-// browser is a tab of headless Chromium.
-type browser struct {
-	t   *testing.T
-	ctx context.Context
-}
-
-// openBrowser fails the test if the page ever writes to its console, as it would on an exception or when its content
-// security policy has had to stop something.
-func openBrowser(t *testing.T) browser {
-	t.Helper()
-	path, err := exec.LookPath("chromium")
-	if err != nil {
-		t.Fatal(err)
-	}
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.ExecPath(path), chromedp.WindowSize(1200, 1600),
-		chromedp.DisableGPU, chromedp.Flag("no-sandbox", os.Geteuid() == 0), chromedp.Flag("disable-quic", true),
-		chromedp.Flag("disable-background-networking", true), chromedp.Flag("disable-component-update", true),
-		chromedp.Flag("disable-sync", true))
-	ctx, stop := context.WithTimeout(context.Background(), 3*time.Minute)
-	ctx, closeBrowser := chromedp.NewExecAllocator(ctx, options...)
-	ctx, closeTab := chromedp.NewContext(ctx)
-	console, silent := chromedp.Console(ctx), make(chan struct{})
-	go func() {
-		defer close(silent)
-		for message, err := range console {
-			if err != nil {
-				return
-			}
-			t.Errorf("console: %s", message)
-		}
-	}()
-	t.Cleanup(func() {
-		closeTab()
-		closeBrowser()
-		stop()
-		<-silent
-	})
-	return browser{t, ctx}
-}
-
-func (b browser) do(steps ...chromedp.Action[chromedp.Void]) {
-	b.t.Helper()
-	if err := chromedp.Do(b.ctx, steps...); err != nil {
-		b.t.Fatal(err)
-	}
-}
-
-func evaluate[T any](b browser, expression string) T {
-	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](expression))
-	if err != nil {
-		b.t.Fatalf("%s: %v", expression, err)
-	}
-	return value
-}
-
-// awaitText waits until one of the selected elements shows all of the texts. What is hidden or folded does not count.
-func (b browser) awaitText(selector string, texts ...string) {
-	b.t.Helper()
-	query := fmt.Sprintf(`[...document.querySelectorAll(%q)].filter(e => e.checkVisibility()).map(e => e.innerText)`, selector)
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		shown := evaluate[[]string](b, query)
-		for _, text := range shown {
-			if !slices.ContainsFunc(texts, func(want string) bool { return !strings.Contains(text, want) }) {
-				return
-			}
-		}
-		if time.Now().After(deadline) {
-			b.t.Fatalf("%s shows %q, want %q", selector, shown, texts)
-		}
-	}
-}
 
 // openFailure opens the attempt that failed, and requires the markup in it to show as text.
 func (b browser) openFailure() {
@@ -115,6 +38,7 @@ func (b browser) expectNoMarkupRan() {
 }
 
 func TestPageFollowsAJobThroughItsFailures(t *testing.T) {
+	t.Parallel()
 	s, b := harness.NewSandbox(t), openBrowser(t)
 	first := "panic </pre></script>" + markup + "\n"
 	s.Write("in/1"+markup, first)
@@ -154,7 +78,7 @@ func TestPageFollowsAJobThroughItsFailures(t *testing.T) {
 	}
 	expectFinalState()
 
-	b.do(chromedp.Navigate("file://" + s.Path("report.html")))
+	b.openReport(s)
 	expectFinalState()
 	b.openFailure()
 	if loaded := evaluate[int](b, `performance.getEntriesByType('resource').length`); loaded != 0 {
@@ -163,6 +87,7 @@ func TestPageFollowsAJobThroughItsFailures(t *testing.T) {
 }
 
 func TestPageFollowsAnAttemptThatIsClicked(t *testing.T) {
+	t.Parallel()
 	s, b := harness.NewSandbox(t), openBrowser(t)
 	s.Write("only.txt", "hold\n")
 	job := startOnTerminal(s, "THRESH_UI_SECRET=sesame", "only.txt", "--slots", "1", "--ui", "127.0.0.1:0")
@@ -178,11 +103,10 @@ func TestPageFollowsAnAttemptThatIsClicked(t *testing.T) {
 }
 
 func TestPageFollowsAJobFromRoundToRound(t *testing.T) {
+	t.Parallel()
 	s, b := harness.NewSandbox(t), openBrowser(t)
 	s.Write("in", "a\n")
-	job := s.Start(s.Command(harness.Program(t, "e2e/testdata/looping"), "in", "-hold", "--ui", "127.0.0.1:0"))
-	job.AwaitStderr("Status page: ")
-	b.do(chromedp.Navigate(regexp.MustCompile(`http://\S+`).FindString(job.Stderr())))
+	job := b.watch(s, s.Command(harness.Program(t, "e2e/testdata/looping"), "in", "-hold"))
 	b.awaitText("#totals", "Round", "kept")
 	b.awaitText(".step", "check lines", "0 of 1 task")
 	s.Write("released", "")
@@ -194,10 +118,11 @@ func TestPageFollowsAJobFromRoundToRound(t *testing.T) {
 }
 
 func TestPageShowsAScriptsStderrAsText(t *testing.T) {
+	t.Parallel()
 	s, b := harness.NewSandbox(t), openBrowser(t)
 	s.Write("in", "</pre></script>"+markup+"\n")
 	s.Thresh("stream", "--map", "cat >&2; exit 3", "in", "--max-attempts", "1", "--report", "report.html").Exits(1, markup)
-	b.do(chromedp.Navigate("file://" + s.Path("report.html")))
+	b.openReport(s)
 	b.awaitText("#state", "Failed")
 	b.do(chromedp.Click(chromedp.CSS("summary")))
 	b.awaitText("details[open] pre", "</pre></script>"+markup)

@@ -50,7 +50,7 @@ func TestProgressBarsAreReplacedByResultsAndSummary(t *testing.T) {
 		s := harness.NewSandbox(t)
 		s.Write("in", "a\nhold\na\n")
 		job := startOnTerminal(s, env, "in")
-		job.Await(`map +━+ +99% .*\nreduce +─+ +waiting\n$`)
+		job.Await(`map +━+─+ +22% .*\nreduce +─+ +waiting\n$`)
 		s.Write("released", "")
 		job.wait(0)
 		job.Await(`^a\t2\nhold\t1\n\nDone in .*: 3 records in \(9 B\), 2 out \(11 B\)\n.*shuffled\n  lines: 3\n$`)

@@ -1,12 +1,14 @@
 package harness
 
 import (
+	"errors"
 	"io"
 	"net"
 	"os/exec"
 	"regexp"
 	"strings"
 	"sync/atomic"
+	"testing"
 )
 
 // LoopbackAddress matches the addresses that a process prints when it listens on 127.0.0.1:0.
@@ -24,32 +26,40 @@ type Proxy struct {
 // NewProxy starts a proxy. While it has no coordinator, it closes every connection.
 func (ctl *Controller) NewProxy() *Proxy {
 	ctl.T.Helper()
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	if err != nil {
-		ctl.T.Fatal(err)
-	}
-	ctl.T.Cleanup(func() { listener.Close() })
-	p := &Proxy{Addr: listener.Addr().String(), ctl: ctl}
-	go func() {
-		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			go p.forward(conn)
-		}
-	}()
+	p := &Proxy{ctl: ctl}
+	p.Addr = Forward(ctl.T, p.dial)
 	return p
 }
 
-func (p *Proxy) forward(client net.Conn) {
+func (p *Proxy) dial() (net.Conn, error) {
+	if coordinator := p.coordinator.Load(); coordinator != nil && !coordinator.HasExited() {
+		_, said, _ := strings.Cut(coordinator.Stderr(), "waiting for workers")
+		if addr := LoopbackAddress.FindString(said); addr != "" {
+			return net.Dial("tcp", addr)
+		}
+	}
+	return nil, errors.New("no coordinator listens")
+}
+
+// Forward opens a port on loopback until the test ends, and joins each connection to one from dial, as ssh -L does.
+func Forward(t *testing.T, dial func() (net.Conn, error)) (addr string) {
+	t.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { listener.Close() })
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go forward(client, dial)
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func forward(client net.Conn, dial func() (net.Conn, error)) {
 	defer client.Close()
-	coordinator := p.coordinator.Load()
-	if coordinator == nil || coordinator.HasExited() {
-		return
-	}
-	_, said, _ := strings.Cut(coordinator.Stderr(), "waiting for workers")
-	addr := LoopbackAddress.FindString(said)
-	if addr == "" {
-		return
-	}
-	server, err := net.Dial("tcp", addr)
+	server, err := dial()
 	if err != nil {
 		return
 	}

@@ -162,6 +162,9 @@ func (h *Host) Path(path string) string {
 	return fmt.Sprintf("/proc/%d/root%s", h.pid, path)
 }
 
+// NetworkNamespace is the file by which nsenter finds the host's network.
+func (h *Host) NetworkNamespace() string { return fmt.Sprintf("/proc/%d/ns/net", h.pid) }
+
 // Listen opens a TCP port of the host, on which the test itself serves until it ends.
 func (h *Host) Listen() net.Listener {
 	h.t.Helper()

@@ -53,7 +53,7 @@ const taskName = attempt => `${attempt.step} task ${attempt.task}`;
 
 function outcomeInWords(job, attempt) {
   const notes = [attempt.backup && 'a backup', job.isStraggler(attempt) && 'a straggler'].filter(Boolean);
-  const verb = attempt.outcome === 'running' ? 'running for' : `${attempt.outcome} after`;
+  const verb = attempt.outcome !== 'running' ? `${attempt.outcome} after` : job.state === 'silent' ? 'last seen running for' : 'running for';
   return [`${verb} ${duration(attempt.end - attempt.start)}`, ...notes].join(', ');
 }
 
@@ -67,7 +67,7 @@ function attemptFacts(job, attempt) {
   const facts = {
     Attempt: `${attempt.id} on ${job.workers.get(attempt.worker).name}, from ${duration(attempt.start)}: ${outcomeInWords(job, attempt)}`,
     Input: attempt.input,
-    Read: stats.bytes_in > 0 && `${size(stats.bytes_in)}, ${counted(stats.records_in, 'record')}`,
+    Read: stats.bytes_in + stats.records_in > 0 && `${size(stats.bytes_in)}, ${counted(stats.records_in, 'record')}`,
     Spilled: stats.spilled_bytes > 0 && size(stats.spilled_bytes),
     Status: attempt.status,
     Error: block(causeOf(job, attempt)),
@@ -81,13 +81,12 @@ function attemptFacts(job, attempt) {
 function sequel(job, failure) {
   const step = job.steps.get(failure.step);
   if (step.winners[failure.task]?.end > failure.end) return '✓ retried';
-  return step.running.some(attempt => attempt.task === failure.task) ? 'retrying' : '';
+  return job.state === 'running' && step.running.some(attempt => attempt.task === failure.task) ? 'retrying' : '';
 }
 
 // FailureList only ever appends, so that a failure that the reader has opened stays open.
 class FailureList {
-  static batch = 100;
-  limit = FailureList.batch;
+  limit = 10;
 
   draw(job) {
     const list = $('failures');
@@ -100,14 +99,14 @@ class FailureList {
       const summary = element('summary', '',
         element('span', 'failed', attempt.outcome), element('strong', '', taskName(attempt)),
         element('span', 'quiet', `${job.workers.get(attempt.worker).name} at ${duration(attempt.end)}`),
-        element('code', '', causeOf(job, attempt).split('\n')[0]), element('span', 'sequel'));
+        element('span', 'sequel'), element('span', 'cause', attempt.input ?? ''), element('code', 'cause', causeOf(job, attempt)));
       list.append(element('details', '', summary, attemptFacts(job, attempt)));
     }
     list.querySelectorAll('.sequel').forEach((node, i) => setText(node, sequel(job, job.failures[i])));
   }
 
   showMore() {
-    this.limit += FailureList.batch;
+    this.limit += 100;
     this.draw(this.job);
   }
 }

@@ -23,12 +23,12 @@ function drawByteAxis(sheet, peak, suffix) {
 
 // readRates spreads each attempt's bytes evenly over its time, and returns every step's bytes a second in each bin.
 function readRates(job, bins) {
-  const width = job.report.elapsed / bins;
+  const {begin} = job, width = (job.report.elapsed - begin) / bins;
   const rates = new Map([...job.steps.keys()].map(name => [name, new Float64Array(bins)]));
   for (const attempts of [job.ended, job.running]) {
     for (const {step, start, end, stats} of attempts) {
       if (job.steps.get(step).skims) continue;
-      const from = start / width, to = Math.max(end / width, from + 1e-6), series = rates.get(step);
+      const from = (start - begin) / width, to = Math.max((end - begin) / width, from + 1e-6), series = rates.get(step);
       for (let bin = Math.floor(from); bin < Math.min(to, bins); bin++) {
         series[bin] += stats.bytes_in / width * (Math.min(to, bin + 1) - Math.max(from, bin)) / (to - from);
       }
@@ -39,7 +39,7 @@ function readRates(job, bins) {
 
 function drawThroughput(job) {
   const sheet = new Sheet($('throughput'), chart.height);
-  const scale = new TimeScale(0, job.report.elapsed, chart.left, sheet.width);
+  const scale = new TimeScale(job.begin, job.report.elapsed, chart.left, sheet.width);
   const bins = Math.max(Math.floor((scale.right - scale.left) / 6), 1);
   const edge = bin => Math.round(scale.left + bin * (scale.right - scale.left) / bins);
   const rates = readRates(job, bins);
@@ -66,10 +66,10 @@ function drawThroughput(job) {
 }
 
 function drawPartitions(steps) {
-  const menu = $('partition-step'), chosen = menu.value;
-  const step = steps.find(s => s.name === chosen) ?? steps.find(s => s.largest_partition?.skewed) ?? steps[0];
-  rebuild(menu, steps.map(s => s.name), names => names.map(name => element('option', '', name)));
-  menu.value = step.name;
+  const menu = $('partition-step');
+  const step = steps.find(s => s.name === menu.dataset.chosen) ?? steps.find(s => s.largest_partition?.skewed) ?? steps[0];
+  fill(menu, steps.map(s => element('option', '', s.name)));
+  if (menu.value !== step.name) menu.value = step.name;
   menu.hidden = steps.length < 2;
 
   // With more partitions than room, a column stands for the largest of several, so that a skewed one is never hidden.
@@ -97,14 +97,14 @@ function drawPartitions(steps) {
   describeLargest(step);
 }
 
-function describeLargest(step) {
-  const largest = step.largest_partition;
+function describeLargest({largest_partition: largest}) {
+  const soFar = largest?.running ? ' so far' : '', keys = largest?.hot_keys ?? [];
   $('partition-note').className = largest?.skewed ? 'warning' : 'quiet';
   setText($('partition-note'), !largest ? '' : largest.skewed
-    ? `Skew: ${size(largest.bytes)} in partition ${largest.index}; others average ${size((step.stats.bytes_in - largest.bytes) / (step.done - 1))}`
-    : `Largest${step.done < step.tasks ? ' finished' : ''}: ${size(largest.bytes)} in partition ${largest.index}`);
-  rebuild($('hot-keys'), largest?.hot_keys ?? [], keys => keys.length === 0 ? [] : [
-    element('span', 'quiet', 'Its hottest keys'),
-    ...keys.map(hot => element('span', '', element('code', '', `"${hot.key}"`), ' ', counted(hot.records, 'record'))),
+    ? `Skew: ${size(largest.bytes)} in partition ${largest.index}; others average ${size(largest.mean_of_others ?? 0)}`
+    : `Largest${soFar}: ${size(largest.bytes)} in partition ${largest.index}`);
+  fill($('hot-keys'), keys.length === 0 ? [] : [
+    element('span', 'quiet', `Its hottest keys${soFar}`),
+    ...keys.map(hot => element('span', '', element('code', '', '"', element('bdi', '', hot.key), '"'), ' ', counted(hot.records, 'record'))),
   ]);
 }

@@ -1,5 +1,8 @@
 const failureOutcomes = new Set(['failed', 'lost', 'fetch failed']);
 
+// emptyReport stands for a job that has never answered.
+const emptyReport = {name: '', state: 'running', counters: {}, steps: [], workers: [], attempts: []};
+
 // Job gathers a run of updates, or one whole report. Taking an update costs time in proportion to what is new in it.
 class Job {
   ended = [];
@@ -7,12 +10,13 @@ class Job {
   failures = [];
   steps = new Map(); // by name
   workers = new Map(); // by id
+  answers = false; // updates are arriving
 
   absorb(report) {
     this.report = report;
     for (const step of report.steps) {
       if (!this.steps.has(step.name)) this.steps.set(step.name, new Step(this.colourFor(step.kind)));
-      Object.assign(this.steps.get(step.name), step, {running: []});
+      Object.assign(this.steps.get(step.name), {lost: 0}, step, {running: [], left: report.left?.[step.name]});
     }
     for (const worker of report.workers) {
       const known = this.workers.get(worker.id) ?? {finished: 0, failed: 0, bytes: 0, attempts: []};
@@ -22,6 +26,26 @@ class Job {
     for (const attempt of report.attempts) this.add(attempt);
     for (const step of this.steps.values()) step.measure(report.state !== 'running');
     return this;
+  }
+
+  // state is the report's, except that a job is running only for as long as it says so.
+  get state() {
+    return this.report.state === 'running' && !this.answers ? 'silent' : this.report.state;
+  }
+
+  // begin is where the time axes start. Earlier rounds' attempts are not kept, and would leave them blank.
+  get begin() {
+    return this.report.round > 1 ? Math.min(this.firstStart, this.report.elapsed) : 0;
+  }
+
+  get firstStart() {
+    return Math.min(...[...this.steps.values()].map(step => step.first));
+  }
+
+  // wholeReport undoes the cutting of a report into updates.
+  wholeReport() {
+    const {waiting, left, more, last, ...report} = this.report;
+    return {...report, attempts: [...this.ended, ...this.running]};
   }
 
   // Steps of one kind take turns at two colours, so that neighbours differ.

@@ -13,18 +13,22 @@ class Timeline {
     lanes.onpointerup = event => this.release(event);
     lanes.onpointercancel = () => this.endDrag();
     lanes.onpointerleave = () => show('tooltip', false);
+    lanes.onkeydown = event => this.press(event);
     $('lanes-scroll').onscroll = () => this.draw(this.job);
+    $('zoom-in').onclick = () => this.zoomBy(2);
+    $('zoom-out').onclick = () => this.zoomBy(1 / 2);
     $('unzoom').onclick = () => this.zoomTo(null);
   }
 
   draw(job) {
-    if (job !== this.job) this.selected = null;
+    if (job !== this.job) this.selected = this.zoom = null;
+    $('zoom-out').ariaDisabled = $('unzoom').ariaDisabled = !this.zoom; // a button that is disabled would drop the focus
     this.job = job;
     if (!show('timeline-section', job.workers.size)) return;
     const sheet = new Sheet($('lanes'), this.layOut());
     const longest = [...job.workers.values()].reduce((most, worker) => Math.max(most, sheet.measure(worker.name)), 40);
     const gutter = Math.round(Math.min(longest, sheet.width / 6)) + 14;
-    this.scale = new TimeScale(...this.zoom ?? [0, job.report.elapsed], gutter, sheet.width - 8);
+    this.scale = new TimeScale(...this.zoom ?? [job.begin, job.report.elapsed], gutter, sheet.width - 8);
 
     for (const {x} of this.scale.ticks()) sheet.box('line', x, 0, 1, sheet.height);
     for (const row of this.rows) this.drawRow(sheet, row);
@@ -50,14 +54,14 @@ class Timeline {
     const running = Map.groupBy(this.job.running, attempt => attempt.worker);
     const view = $('lanes-scroll');
     let top = gap - view.scrollTop;
-    const rows = workers.map(worker => {
+    this.allRows = workers.map(worker => {
       const lane = Math.max(fitting, leastRow / worker.slots);
       const row = {worker, top, lane, height: lane * worker.slots, running: running.get(worker.id) ?? []};
       top += row.height + gap;
       return row;
     });
     $('lanes-extent').style.height = `${top + view.scrollTop}px`;
-    this.rows = rows.filter(row => row.top + row.height > 0 && row.top < view.clientHeight);
+    this.rows = this.allRows.filter(row => row.top + row.height > 0 && row.top < view.clientHeight);
     return view.clientHeight;
   }
 
@@ -103,7 +107,11 @@ class Timeline {
   // drawPhases names the steps above the time when they ran, so that their colours need no key.
   drawPhases(width) {
     const ruler = new Sheet($('phases'), 1, width), ends = [], lineHeight = 22;
-    const phases = [...this.job.steps.values()].filter(step => this.inView({start: step.first, end: step.last})).map(step => {
+    const {begin, firstStart, report} = this.job, steps = [...this.job.steps.values()];
+    if (firstStart < Infinity && firstStart - begin > (report.elapsed - begin) / 10) { // as when it had to read a pipe
+      steps.unshift({name: 'before the first task', colour: 'idle', first: begin, last: firstStart});
+    }
+    const phases = steps.filter(step => this.inView({start: step.first, end: step.last})).map(step => {
       const from = this.scale.x(step.first), to = this.scale.x(step.last), length = ruler.measure(step.name) + 6;
       const labelAt = Math.min(from, width - length), free = ends.findIndex(end => end <= labelAt + 1);
       const line = free < 0 ? ends.length : free;
@@ -124,7 +132,7 @@ class Timeline {
     }
     const attempt = this.selected;
     if (!show('selected', attempt)) return;
-    rebuild($('selected'), attempt, () => [element('strong', '', taskName(attempt)), attemptFacts(this.job, attempt)]);
+    fill($('selected'), [element('strong', '', taskName(attempt)), attemptFacts(this.job, attempt)]);
     const row = this.rows.find(({worker}) => worker.id === attempt.worker);
     if (!row || !this.inView(attempt)) return;
     const {x, y, width, height} = this.place(row, attempt);
@@ -161,8 +169,33 @@ class Timeline {
     const [from, to] = [this.dragStart, event.offsetX].map(x => this.scale.time(x)).sort((a, b) => a - b);
     this.endDrag();
     if ((to - from) * this.scale.perSecond > 5) return this.zoomTo([from, Math.max(to, from + 0.001)]);
-    this.selected = this.attemptAt(event);
+    this.select(this.attemptAt(event));
+  }
+
+  press(event) {
+    if (event.ctrlKey || event.metaKey || event.altKey) return; // those are the browser's
+    const zoomIn = () => this.zoomBy(2);
+    const action = {'+': zoomIn, '=': zoomIn, '-': () => this.zoomBy(1 / 2), 0: () => this.zoomTo(null), Escape: () => this.select(null)}[event.key];
+    if (action) action();
+    else if (event.key in moves) this.reveal(move(this.job, this.selected, event.key));
+    else return;
+    event.preventDefault();
+  }
+
+  select(attempt) {
+    this.selected = attempt;
+    setText($('announced'), attempt ? `${taskName(attempt)}: ${outcomeInWords(this.job, attempt)}` : '');
     this.draw(this.job);
+  }
+
+  // reveal selects an attempt, and scrolls and pans until it is in view.
+  reveal(attempt) {
+    if (!attempt) return;
+    const row = this.allRows.find(({worker}) => worker.id === attempt.worker), view = $('lanes-scroll');
+    const top = row.top + attempt.slot * row.lane;
+    if (top < 0 || top + row.lane > view.clientHeight) view.scrollTop += top - view.clientHeight / 2;
+    if (this.zoom && !this.inView(attempt)) this.zoom = this.around(middleOf(attempt), this.zoom[1] - this.zoom[0]);
+    this.select(attempt);
   }
 
   endDrag() {
@@ -170,9 +203,20 @@ class Timeline {
     show('brush', false);
   }
 
+  // zoomBy keeps the selected attempt in the middle.
+  zoomBy(factor) {
+    const {from, to} = this.scale, centre = this.selected ? middleOf(this.selected) : (from + to) / 2;
+    this.zoomTo(this.around(centre, Math.max((to - from) / factor, 0.001)));
+  }
+
+  // around is a stretch of the job's time, or null if that would be all of it.
+  around(centre, length) {
+    const {begin, report: {elapsed}} = this.job, from = Math.min(Math.max(centre - length / 2, begin), elapsed - length);
+    return length < (elapsed - begin) * 0.999 ? [from, from + length] : null;
+  }
+
   zoomTo(range) {
     this.zoom = range;
-    show('unzoom', range);
     this.draw(this.job);
   }
 }
