@@ -41,7 +41,7 @@ func currentCommandLine(s *harness.Sandbox) commandLine {
 	current := commandLine{"thresh": flagsIn(top)}
 	for line := range strings.Lines(listed) {
 		name := strings.Fields(line)[0]
-		own, common, isJob := strings.Cut(s.Thresh(name, "--help").OK(), "\nInput and output:\n")
+		own, common, isJob := strings.Cut(s.FullHelp(name), "\nInput and output:\n")
 		if current[name] = flagsIn(own); isJob {
 			current[name], current[commonFlags] = append(current[name], commonFlags), flagsIn(common)
 		}

@@ -74,14 +74,21 @@ func completeChoices(cmd *cobra.Command) {
 	})
 }
 
+// packageVersion is set by the linker when the packages are built. See .goreleaser.yaml.
+var packageVersion string
+
 func version() string {
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version + " " + info.GoVersion
+		return strings.TrimSpace(packageVersion + " " + info.Main.Version + " " + info.GoVersion)
 	}
 	return "(devel)"
 }
 
-// printUsage lists a command's own flags first, and then the common ones by group.
+// helpWidth is where the lines of the help are wrapped.
+const helpWidth = 100
+
+// printUsage lists a command's own flags first, and then the common ones by group. Those are many, and the same for every
+// job, so they are only named unless --verbose asks for more.
 func printUsage(cmd *cobra.Command) error {
 	out := cmd.OutOrStderr()
 	fmt.Fprintf(out, "Usage:\n  %s\n", cmd.UseLine())
@@ -96,20 +103,50 @@ func printUsage(cmd *cobra.Command) error {
 			}
 		}
 	}
-	for _, group := range append([]string{""}, groups...) {
-		listed := pflag.NewFlagSet(group, pflag.ContinueOnError)
-		listed.SortFlags = false
-		cmd.Flags().VisitAll(func(f *pflag.Flag) {
-			if groupOf(f) == group {
-				listed.AddFlag(f)
-			}
-		})
-		if group == "" {
-			group = "Flags"
-		}
-		if listed.HasAvailableFlags() {
-			fmt.Fprintf(out, "\n%s:\n%s", group, listed.FlagUsagesWrapped(100))
+	if own := flagsIn(cmd, ""); own.HasAvailableFlags() {
+		fmt.Fprintf(out, "\nFlags:\n%s", own.FlagUsagesWrapped(helpWidth))
+	}
+	// Without a common --verbose, the command is no job, or the program has taken that name for a flag of its own.
+	verbose := cmd.Flags().Lookup("verbose")
+	brief := verbose != nil && groupOf(verbose) != "" && !verbose.Changed
+	if brief {
+		fmt.Fprintf(out, "\nCommon flags, which '%s --help --verbose' explains:\n", cmd.CommandPath())
+	}
+	for _, group := range groups {
+		if common := flagsIn(cmd, group); brief {
+			fmt.Fprint(out, nameFlags(group, common))
+		} else if common.HasAvailableFlags() {
+			fmt.Fprintf(out, "\n%s:\n%s", group, common.FlagUsagesWrapped(helpWidth))
 		}
 	}
 	return nil
+}
+
+func flagsIn(cmd *cobra.Command, group string) *pflag.FlagSet {
+	listed := pflag.NewFlagSet(group, pflag.ContinueOnError)
+	listed.SortFlags = false
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		if groupOf(f) == group && !f.Hidden {
+			listed.AddFlag(f)
+		}
+	})
+	return listed
+}
+
+// nameFlags gives a group's name and then its flags, with their values, on as few lines as they fit on.
+func nameFlags(group string, flags *pflag.FlagSet) string {
+	const margin = "  %-16s"
+	lines := []string{fmt.Sprintf(margin, group)}
+	flags.VisitAll(func(f *pflag.Flag) {
+		value, _ := pflag.UnquoteUsage(f)
+		name := strings.TrimSpace("--" + f.Name + " " + value)
+		if f.Shorthand != "" {
+			name = "-" + f.Shorthand + ", " + name
+		}
+		if len(lines[len(lines)-1])+len(name)+2 > helpWidth {
+			lines = append(lines, fmt.Sprintf(margin, ""))
+		}
+		lines[len(lines)-1] += "  " + name
+	})
+	return strings.Join(lines, "\n") + "\n"
 }

@@ -51,6 +51,16 @@ func (s *Sandbox) Thresh(args ...string) Result {
 	return s.Run(s.Command(Program(s.T, "cmd/thresh"), args...))
 }
 
+// FullHelp is the help of one of thresh's commands, with the common flags explained if it has those.
+func (s *Sandbox) FullHelp(command string) string {
+	s.T.Helper()
+	help := s.Thresh(command, "--help").OK()
+	if strings.Contains(help, "\nCommon flags") {
+		return s.Thresh(command, "--help", "--verbose").OK()
+	}
+	return help
+}
+
 // Bash runs a script with thresh on its PATH. The script stops at the first command that fails, even in a pipeline.
 func (s *Sandbox) Bash(script string) Result {
 	s.T.Helper()
