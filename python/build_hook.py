@@ -1,4 +1,7 @@
-"""Builds the engine into the wheel, as its `thresh` command. GOOS and GOARCH choose another platform than this one."""
+"""Builds the engine into the wheel, as its `thresh` command.
+
+GOOS and GOARCH choose another platform than this one. goreleaser has built the executable already, and names it in THRESH_PREBUILT.
+"""
 
 import os
 import shutil
@@ -25,8 +28,11 @@ class EngineHook(BuildHookInterface[Any]):
         if (system, machine) not in PLATFORMS:
             raise RuntimeError(f"Thresh runs on Linux and macOS, on amd64 and arm64, and not on {system}/{machine}")
         self.folder = tempfile.TemporaryDirectory()
-        executable = os.path.join(self.folder.name, "thresh")
-        self.go("build", "-ldflags=-s -w", "-o", executable, "./cmd/thresh")
+        if executable := os.environ.get("THRESH_PREBUILT"):
+            build_data["extra_metadata"] = {"build/THIRD_PARTY_NOTICES": "THIRD_PARTY_NOTICES"}
+        else:
+            executable = os.path.join(self.folder.name, "thresh")
+            self.go("build", "-ldflags=-s -w", "-o", executable, "./cmd/thresh")
         build_data["shared_scripts"] = {executable: "thresh"}
         build_data["pure_python"] = False
         build_data["tag"] = f"py3-none-{PLATFORMS[system, machine]}"
