@@ -14,14 +14,14 @@ import (
 	"github.com/thresh/thresh/e2e/internal/harness"
 )
 
-// The manual is tested. A page's blocks marked sh are run, in order and in one shell, in a copy of the repository. A
-// block that cannot run so is marked console, and only its flags are checked.
+// The manual is tested. A page's blocks marked sh are run, in order and in one shell, in a copy of the repository. An
+// unmarked block just after one is what that must print. A block that cannot run so is marked console, and only its flags are checked.
 
 func readManual(t *testing.T) []harness.Page {
 	t.Helper()
 	names, _ := fs.Glob(harness.Repository, "docs/*.md")
 	var pages []harness.Page
-	for _, name := range append(names, "README.md") {
+	for _, name := range append(names, "README.md", "CONTRIBUTING.md") {
 		pages = append(pages, harness.ReadPage(t, name))
 	}
 	return pages
@@ -54,6 +54,8 @@ export GOBIN=$TMPDIR MR_SOCKET=$TMPDIR/socket
 set -x
 `
 
+var shownOutput = regexp.MustCompile("```sh\n(?:[^`].*\n|\n)*```\n\n```\n((?:[^`].*\n)*)```")
+
 func TestDocsCommandsRun(t *testing.T) {
 	t.Parallel()
 	dir := t.TempDir() // the same for every page, since Go compiles a package anew in each place
@@ -72,7 +74,13 @@ func TestDocsCommandsRun(t *testing.T) {
 			if !strings.Contains(script, "-buildmode=plugin") {
 				script = "export CGO_ENABLED=0\n" + script // to share compiled code with this suite's programs
 			}
-			s.Bash(pagePrelude + script + "exit 0").OK()
+			printed := s.Bash(pagePrelude + script + "exit 0").OK()
+			for _, shown := range shownOutput.FindAllStringSubmatch(page.Text, -1) {
+				var found bool
+				if _, printed, found = strings.Cut(printed, shown[1]); !found {
+					t.Fatalf("the page shows this, which is not printed:\n%s", shown[1])
+				}
+			}
 		})
 	}
 }
@@ -138,7 +146,7 @@ func TestDocsCoverEveryCommandAndFlag(t *testing.T) {
 		if !strings.Contains(harness.ReadPage(t, "docs/commands.md").Text, "`"+command) {
 			t.Errorf("docs/commands.md lacks %s", command)
 		}
-		for _, flag := range listed.FindAllStringSubmatch(s.Thresh(command, "--help").OK(), -1) {
+		for _, flag := range listed.FindAllStringSubmatch(s.FullHelp(command), -1) {
 			// A flag of another program's, such as Hadoop's, may be known by a single dash.
 			if !slices.Contains(mentioned, flag[1]) && !slices.Contains(mentioned, flag[2]) && !slices.Contains(mentioned, flag[2][1:]) {
 				t.Errorf("no page mentions %s of %s", flag[2], command)
@@ -214,5 +222,22 @@ func TestHelpHasExamplesWithRealFlags(t *testing.T) {
 		}
 		checkFlagsExist(s, examples)
 		s.Thresh("help", command).Prints(help)
+	}
+}
+
+func TestHelpHasACommandsOwnFlagsFirstAndTheCommonOnesInBrief(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	for command, ownFlag := range map[string]string{"wordcount": "--top", "group": "--by", "stream": "--map", "hadoop-streaming": "--mapper"} {
+		own, brief, _ := strings.Cut(s.Thresh(command, "--help").OK(), "\nCommon flags")
+		_, own, _ = strings.Cut(own, "\nFlags:\n")
+		if !strings.Contains(own, ownFlag+" ") || strings.Contains(own, "  --memory ") || strings.Count(brief, "\n") > 16 {
+			t.Errorf("%s has as its own\n%s\nand as common%s", command, own, brief)
+		}
+		_, full, _ := strings.Cut(s.FullHelp(command), "\nInput and output:\n")
+		explained := regexp.MustCompile(`(?m)^  (?:-\w, |    )(--[-\w]+)`).FindAllStringSubmatch(full, -1)
+		if len(explained) != strings.Count(brief, " --")-2 { // the heading names two
+			t.Errorf("%s explains %d flags, and names these:%s", command, len(explained), brief)
+		}
 	}
 }

@@ -1,5 +1,6 @@
 """The manual's examples, as a script and in a real notebook."""
 
+import json
 import re
 import subprocess
 import sys
@@ -15,16 +16,19 @@ def blocks(page):
     return found
 
 
-def test_examples_run_as_a_script():
-    Path("examples.py").write_text("".join(blocks("docs/python.md")))
+@pytest.mark.parametrize("page", ["docs/python.md", "docs/recipes.md"])
+def test_examples_run_as_a_script(page):
+    Path("examples.py").write_text("".join(blocks(page)))
     subprocess.run([sys.executable, "examples.py"], check=True)
 
 
-def test_readme_counts_words():
-    Path("books").mkdir()
-    Path("books/one.txt").write_text("a b a\n")
+def test_readme_counts_visits():
+    Path("examples/data").mkdir(parents=True)
+    times = {"00:00": "a", "01:20": "a", "00:10": "b", "00:30": "a", "01:01": "a"}
+    requests = [json.dumps({"user": user, "ts": f"2026-03-01T{time}:00Z"}) + "\n" for time, user in times.items()]
+    Path("examples/data/requests.jsonl").write_text("".join(requests))
     subprocess.run([sys.executable, "-c", *blocks("README.md")], check=True)
-    assert Path("counts/part-00000.jsonl").read_text() == '["a",2]\n["b",1]\n'
+    assert Path("visits/part-00000.jsonl").read_text() == '["a",2]\n["b",1]\n'
 
 
 @pytest.mark.filterwarnings("ignore")  # Jupyter's own
