@@ -2,8 +2,10 @@ package format
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"math"
 	"os"
 	"slices"
@@ -109,6 +111,23 @@ func TestKeptFileIsEnteredAtAnyRecord(t *testing.T) {
 		}
 		if !slices.Equal(got, records[first:]) || fs.open != 0 {
 			rt.Fatalf("got %d records, want %d; %d files are open", len(got), len(records)-first, fs.open)
+		}
+	})
+}
+
+// FuzzKept seals any bytes as a page, so that they get past the checksum. A kept file holds the same stream as an answer.
+func FuzzKept(f *testing.F) {
+	f.Add(writeKept(f, []string{"one", "", "three"})[keptHeaderSize:], uint16(keptHeaderSize))
+	f.Add([]byte("\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"), uint16(0))
+	f.Fuzz(func(t *testing.T, stream []byte, first uint16) {
+		stream = stream[:min(len(stream), keptPageSize-keptHeaderSize)]
+		page := binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(make([]byte, 4), keptVersion), first)
+		page = append(page, stream...)
+		binary.BigEndian.PutUint32(page, crc32.Checksum(page[4:], castagnoli))
+		kept, keptErr := readKept(t, page)
+		answer, answerErr := DecodeAnswer(stream, keptStrings(t).Values)
+		if first == keptHeaderSize && len(stream) > 0 && ((keptErr == nil) != (answerErr == nil) || keptErr == nil && !slices.Equal(kept, answer)) {
+			t.Errorf("as a file it is %q, %v, and as an answer %q, %v", kept, keptErr, answer, answerErr)
 		}
 	})
 }

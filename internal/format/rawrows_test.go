@@ -114,3 +114,14 @@ func TestRawRowsAreBounded(t *testing.T) {
 		}
 	}
 }
+
+func FuzzRawRows(f *testing.F) {
+	f.Add("a; b\r\n1; \"x\ny\"\"\"\r\n\n5\" disk; \"\n", uint8(2))
+	f.Add(utf8Mark+"\n\"a\",b\r1,2\r", uint8(0))
+	f.Fuzz(func(t *testing.T, data string, size uint8) {
+		whole, wholeErr := readRawRows(t, newFS("in", data), Options{}, 1<<30)
+		if cut, err := readRawRows(t, newFS("in", data), Options{}, int64(size)+1); wholeErr == nil && (err != nil || !slices.Equal(cut, whole)) {
+			t.Errorf("%q in ranges gave %q, %v, and else %q", data, cut, err, whole)
+		}
+	})
+}

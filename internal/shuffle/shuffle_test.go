@@ -321,3 +321,37 @@ func TestSpoolGivesItsValuesAgainAndAgain(t *testing.T) {
 		}
 	})
 }
+
+// inMemory is a file as storage.Ranges.
+type inMemory struct{ *bytes.Reader }
+
+func (m inMemory) Open(offset, length int64) (io.ReadCloser, error) {
+	return io.NopCloser(io.NewSectionReader(m, offset, length)), nil
+}
+
+func (inMemory) Close() error { return nil }
+
+// FuzzIndex changes a map output's file, and what a request says of it. Its one partition is then read right, or not at all.
+func FuzzIndex(f *testing.F) {
+	want := []record{{"a", "1"}, {"b", "2"}}
+	var stored bytes.Buffer
+	file := NewFile(&stored, 1)
+	writeAll(f, file, want, 1, 4<<10)
+	output, err := file.Close()
+	must(f, err)
+	f.Add(stored.Bytes(), output.Indexes[0], output.Indexes[1], 1)
+	f.Fuzz(func(t *testing.T, data []byte, at, entries int64, partitions int) {
+		open := func(partition int) (io.ReadCloser, error) {
+			output := &plan.MapOutput{Indexes: []int64{at, entries}}
+			return OpenSegment(inMemory{bytes.NewReader(data)}, plan.Segment{Output: output, Partition: partition, Partitions: partitions})
+		}
+		if whole, err := open(plan.AllPartitions); err == nil {
+			_, _ = io.Copy(io.Discard, whole) // it may fail, but not panic
+		}
+		if segment, err := open(0); err == nil {
+			if got, err := readStream(segment, 0); err == nil && !slices.Equal(got, want) {
+				t.Errorf("read %q", got)
+			}
+		}
+	})
+}

@@ -308,3 +308,28 @@ func TestLeavesThatDisagreeAreDamage(t *testing.T) {
 		t.Error(err)
 	}
 }
+
+// FuzzCells requires that a cell which a type accepts is spelt as one that gives the same value again.
+func FuzzCells(f *testing.F) {
+	for name, text := range map[string]string{
+		"decimal(30,4)": "-12.50e1", "int8": "-128", "uint64": "18446744073709551615", "float": "NaN", "double": "1e-320", "bool": "true",
+		"date": "+12024-02-29", "timestamp": "2024-05-31 23:59", "timestamptz_ns": "1970-01-01T00:00:00.000000001+02:00", "bytes": "AA==", "string": "é\"",
+	} {
+		f.Add(name, text)
+	}
+	f.Fuzz(func(t *testing.T, name, text string) {
+		typ, err := ParseType(name)
+		if err != nil {
+			return
+		}
+		field := typ.Field()
+		raw, err := field.parse(nil, text)
+		if err != nil || field.String() == "json" {
+			return
+		}
+		spelt := string(field.spell(nil, raw))
+		if again, err := field.parse(nil, cell.Text(spelt)); err != nil || !bytes.Equal(again, raw) {
+			t.Errorf("as %s, %q is %x, which is spelt %s, which is %x, %v", name, text, raw, spelt, again, err)
+		}
+	})
+}

@@ -197,3 +197,23 @@ func TestAnotherProgramDrawsOneWarning(t *testing.T) {
 		}
 	}
 }
+
+// FuzzTemplate requires that a template is refused, or makes manifests that are YAML.
+func FuzzTemplate(f *testing.F) {
+	f.Add("spec: {containers: [{env: [{name: A, value: b}], resources: {limits: {cpu: 4, memory: 8Gi}}}, {name: coordinator}]}")
+	f.Add("metadata: {labels: {a: b}}\nspec: {securityContext: {fsGroup: null}, volumes: [{name: v, nfs: {}}], containers: [{volumeMounts: [{name: v, mountPath: /tmp}]}]}")
+	f.Fuzz(func(t *testing.T, text string) {
+		template, err := readTemplate(t, text)
+		if err != nil {
+			return
+		}
+		template.Shares("/tmp/out")
+		var out strings.Builder
+		if err := DryRun(&out, Job{Image: "job:1", Workers: 1, Template: template, Worker: func(address string) []string { return []string{address} }}); err != nil {
+			return
+		}
+		if _, err := yaml.YAMLToJSON([]byte(out.String())); err != nil {
+			t.Errorf("%q makes %v:\n%s", text, err, &out)
+		}
+	})
+}

@@ -135,3 +135,18 @@ func TestAllocationIsSharedOutThoughNodesAreHidden(t *testing.T) {
 		t.Errorf("got %+v, %v", request.Each, err)
 	}
 }
+
+// FuzzAnswers gives one text to each parser of what Slurm prints.
+func FuzzAnswers(f *testing.F) {
+	f.Add("  Nodes=n[1-2] CPU_IDs=0-3,8 Mem=2000 GRES=gpu:a100:2(IDX:0-1),licence(CNT:2)\n TRES=cpu=2,mem=1.50G,node=1")
+	f.Add("72(x2),36")
+	f.Fuzz(func(t *testing.T, text string) {
+		parseResources(text)
+		if grants := parseGrants(text); len(grants) > strings.Count(text, "CPU_IDs=") {
+			t.Errorf("%q has the grants %v", text, grants)
+		}
+		if nodes, err := parseCPUsPerNode(text[:min(len(text), 40)]); err == nil && slices.Min(nodes) < 1 {
+			t.Errorf("%q has a node without CPUs", text)
+		}
+	})
+}

@@ -242,3 +242,19 @@ func TestFarOffsetNeedsRanges(t *testing.T) {
 		t.Errorf("got %v", err)
 	}
 }
+
+func FuzzResponse(f *testing.F) {
+	f.Add("HTTP/1.1 206 Partial Content\r\nContent-Range: bytes 2-4/9\r\nETag: \"a\"\r\nContent-Length: 3\r\n\r\nabc")
+	f.Add("HTTP/1.1 416 No\r\nContent-Range: bytes */0\r\nContent-Encoding: gzip\r\n\r\n")
+	f.Add("HTTP/1.0 200 OK\r\nETag: W/a\r\n\r\nabc")
+	f.Fuzz(func(t *testing.T, text string) {
+		response, err := http.ReadResponse(bufio.NewReader(strings.NewReader(text)), httptest.NewRequest(http.MethodGet, "/a.gz", nil))
+		if err != nil {
+			return
+		}
+		defer response.Body.Close()
+		if got, err := parse(response); err == nil && (got.start < 0 || got.size < unknown || got.start > 0 && !got.ranged) {
+			t.Errorf("%q is taken as %+v", text, got)
+		}
+	})
+}

@@ -116,3 +116,16 @@ func TestOnlyOneTakesOverFromTheDead(t *testing.T) {
 		}
 	}
 }
+
+func FuzzHolder(f *testing.F) {
+	f.Add(holder{pid: 42, host: "a \"b\"\n", pidSpace: "c d", started: "7"}.String() + "note")
+	f.Fuzz(func(t *testing.T, contents string) {
+		line, _ := cutHolder(contents)
+		if h, ok := parseHolder(line); ok {
+			line, note := cutHolder(h.String() + contents)
+			if again, ok := parseHolder(line); !ok || again != h || note != contents || h.pid < 1 {
+				t.Errorf("%q names %+v, and then %+v", contents, h, again)
+			}
+		}
+	})
+}
