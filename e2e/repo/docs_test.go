@@ -228,6 +228,9 @@ func TestHelpHasExamplesWithRealFlags(t *testing.T) {
 func TestHelpHasACommandsOwnFlagsFirstAndTheCommonOnesInBrief(t *testing.T) {
 	t.Parallel()
 	s := harness.NewSandbox(t)
+	if top := s.Thresh("--help").OK(); strings.Contains(top, "Common flags") {
+		t.Errorf("the list of commands is no job, but says:\n%s", top)
+	}
 	for command, ownFlag := range map[string]string{"wordcount": "--top", "group": "--by", "stream": "--map", "hadoop-streaming": "--mapper"} {
 		own, brief, _ := strings.Cut(s.Thresh(command, "--help").OK(), "\nCommon flags")
 		_, own, _ = strings.Cut(own, "\nFlags:\n")

@@ -107,8 +107,8 @@ func printUsage(cmd *cobra.Command) error {
 		fmt.Fprintf(out, "\nFlags:\n%s", own.FlagUsagesWrapped(helpWidth))
 	}
 	// Without a common --verbose, the command is no job, or the program has taken that name for a flag of its own.
-	verbose := cmd.Flags().Lookup("verbose")
-	brief := verbose != nil && groupOf(verbose) != "" && !verbose.Changed
+	verbose := flagsIn(cmd, groupWatching).Lookup("verbose")
+	brief := verbose != nil && !verbose.Changed
 	if brief {
 		fmt.Fprintf(out, "\nCommon flags, which '%s --help --verbose' explains:\n", cmd.CommandPath())
 	}
