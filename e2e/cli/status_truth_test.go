@@ -59,10 +59,18 @@ func TestPageShowsSkewAndItsKeyWhileTheHotTaskRuns(t *testing.T) {
 		}
 	}
 	s.Write("in.tsv", rows.String())
-	job := b.watch(s, threshCommand(s, "stream", "in.tsv", "-o", "out", "--reducers", "4", "--slots", "4", "--no-backups",
-		"--key-fields", "2", "--partition-fields", "1", "--map", "cat", "--reduce", untilReleased+"cat"))
-	b.awaitText("#partitions-section", "Skew", "so far", `"`+key+`"`)
-	b.awaitText(".step", "reduce", "0 of 4 tasks")
+	start := func() *harness.Process {
+		job := b.watch(s, threshCommand(s, "stream", "in.tsv", "-o", "out", "--reducers", "4", "--slots", "4", "--no-backups",
+			"--key-fields", "2", "--partition-fields", "1", "--map", "cat", "--reduce", untilReleased+"cat"))
+		b.awaitText("#partitions-section", "Skew", "so far", `"`+key+`"`)
+		b.awaitText(".step", "reduce", "0 of 4 tasks")
+		return job
+	}
+	start().Signal(os.Interrupt).Wait().Exits(130)
+	b.awaitText("#state", "Interrupted")
+	b.awaitText("#partitions-section", "Skew", `"`+key+`"`)
+
+	job := start()
 	s.Write("released", "")
 	job.Wait().Exits(0, `key "`+key+`": 80,000 records`)
 	b.awaitText("#partitions-section", "Skew", `"`+key+`" 80,000 records`)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/plan"
@@ -25,10 +26,15 @@ func (a *attempt) update(progress protocol.Progress) {
 	}
 }
 
+// partition is what the attempt has read of one so far, if it is a reduce task's.
+func (a *attempt) partition() snapshot.Partition {
+	return snapshot.Partition{Index: a.Task.Index, Bytes: a.Stats.BytesIn, Records: a.Stats.RecordsIn, HotKeys: a.hotKeys, Running: true}
+}
+
 // end takes in the attempt's own report.
 func (a *attempt) end(report *protocol.Report) {
 	if stats := report.Result.Stats; a.Outcome == plan.Finished || stats != (plan.Stats{}) { // one that hangs reports none
-		a.Stats = stats
+		a.Stats, a.hotKeys = stats, report.Result.HotKeys
 	}
 	switch failure := report.Failure; a.Outcome {
 	case plan.Finished:
@@ -60,7 +66,7 @@ func (c *Coordinator) carryOut(report *protocol.Report) {
 			c.round.results.stages[d.Task.Stage].outputs[d.Task.Index].Addr = c.sessions[d.Worker].hello.Addr
 		case sched.Discard:
 			if d.Worker == 0 && c.config.DiscardShared != nil {
-				c.config.DiscardShared(append([]plan.AttemptID(nil), d.Attempts...))
+				c.config.DiscardShared(slices.Clone(d.Attempts))
 			}
 			c.tell(d.Worker, protocol.Order{Discard: d.Attempts})
 		case sched.Dismiss:
@@ -113,7 +119,7 @@ func (c *Coordinator) finish(d sched.Ended, report *protocol.Report) {
 	}
 	c.config.Logger.Debug("attempt ended", "stage", c.round.Plan.Stages[d.Task.Stage].Name, "task", d.Task.Index,
 		"attempt", d.Attempt, "outcome", a.Outcome.String(), "took", c.now()-a.Start, "error", a.Error)
-	c.history.end(a.Attempt, c.now(), c.config.History)
+	c.noteEnd(a)
 	if d.Outcome == plan.Finished {
 		c.win(d, report.Result)
 	}

@@ -2,6 +2,7 @@ package coordinator
 
 import (
 	"context"
+	"time"
 
 	"github.com/thresh/thresh/internal/coordinator/snapshot"
 	"github.com/thresh/thresh/internal/plan"
@@ -32,6 +33,9 @@ type stageResults struct {
 	done    int        // the number of tasks whose won is set
 	stats   plan.Stats // the sum over those tasks
 	largest snapshot.Partition
+	// wins counts the attempts that have finished under this coordinator, and winTime is what they took together.
+	wins    int
+	winTime time.Duration
 }
 
 // taskResult is as much of the last winner's plan.Result as is needed later. There is one for every task of the job,

@@ -253,7 +253,6 @@ func (c *Coordinator) Heartbeat(_ context.Context, beat protocol.Beat) error {
 		}
 	}
 	c.scheduler.Heartbeat(c.now(), beat.Worker, fractions)
-	c.carryOut(nil)
 	return nil
 }
 

@@ -36,12 +36,22 @@ func (h *history) end(a snapshot.Attempt, now time.Duration, keep bool) {
 	}
 }
 
+// noteEnd adds an attempt that has ended to what people are shown. One that did not finish may yet have met the largest
+// partition, which may well be why.
+func (c *Coordinator) noteEnd(a *attempt) {
+	c.history.end(a.Attempt, c.now(), c.config.History)
+	if stage := &c.round.results.stages[a.Task.Stage]; a.Outcome == plan.Finished {
+		stage.wins, stage.winTime = stage.wins+1, stage.winTime+c.now()-a.Start
+	} else if a.Stats.BytesIn > stage.largest.Bytes {
+		stage.largest = a.partition()
+	}
+}
+
 // cancelRunning ends the attempts that are left when the job is decided.
 func (c *Coordinator) cancelRunning() {
 	for _, id := range slices.Sorted(maps.Keys(c.running)) {
-		a := c.running[id].Attempt
-		a.Outcome = plan.Cancelled
-		c.history.end(a, c.now(), c.config.History)
+		c.running[id].Outcome = plan.Cancelled
+		c.noteEnd(c.running[id])
 	}
 	clear(c.running)
 }
@@ -83,8 +93,9 @@ func (c *Coordinator) Snapshot() snapshot.Job {
 		stage := &job.Stages[task.Stage]
 		stage.Fraction += a.Fraction / float64(stage.Tasks)
 		stage.LiveBytes += a.Stats.BytesIn
-		if stage.Kind == plan.Reduce && a.Stats.BytesIn > stage.Largest.Bytes {
-			stage.Largest = snapshot.Partition{Index: task.Index, Bytes: a.Stats.BytesIn, Records: a.Stats.RecordsIn, HotKeys: a.hotKeys, Running: true}
+		largest, bytes := stage.Largest, a.Stats.BytesIn
+		if stage.Kind == plan.Reduce && (bytes > largest.Bytes || bytes == largest.Bytes && largest.Running) {
+			stage.Largest = a.partition()
 		}
 	}
 	return job
@@ -100,6 +111,7 @@ func (c *Coordinator) stageSnapshot(index int) snapshot.Stage {
 		Done:       results.done,
 		TotalBytes: c.totalBytes(index),
 		Stats:      results.stats,
+		TaskTime:   results.winTime / time.Duration(max(results.wins, 1)),
 	}
 	for task := range c.scheduler.Lost(index) {
 		if result := &results.tasks[task]; result.won { // else the job was settled before the coordinator heard of it

@@ -50,15 +50,16 @@ type Job struct {
 type Stage struct {
 	Name       string // unique in the round: "map", "reduce", "reduce 2"
 	Kind       plan.Kind
-	Reads      []int      // the stages that it waits for
-	Tasks      int        // a stage without tasks is not worth showing
-	Done       int        // less those that are Lost
-	Lost       int        // had finished, but must run again because their output is gone
-	Fraction   float64    // of its work, with running attempts; falls when output is lost
-	TotalBytes int64      // to read; zero while unknown
-	Stats      plan.Stats // of winning attempts
-	LiveBytes  int64      // read so far by running attempts
-	Largest    Partition  // of a reduce stage, by the bytes that its tasks have fetched
+	Reads      []int         // the stages that it waits for
+	Tasks      int           // a stage without tasks is not worth showing
+	Done       int           // less those that are Lost
+	Lost       int           // had finished, but must run again because their output is gone
+	Fraction   float64       // of its work, with running attempts; falls when output is lost
+	TotalBytes int64         // to read; zero while unknown
+	Stats      plan.Stats    // of winning attempts
+	TaskTime   time.Duration // the mean of the attempts that have finished; zero before the first
+	LiveBytes  int64         // read so far by running attempts
+	Largest    Partition     // of a reduce stage, by the bytes that its tasks have fetched
 }
 
 // Partition is the input of one reduce task.

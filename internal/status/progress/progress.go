@@ -12,6 +12,9 @@ import (
 // paceWindow is how far back the rate and the time left look: long enough to be steady, short enough to follow a change.
 const paceWindow = 10 * time.Second
 
+// shortTask is the time below which a single task has no pace worth going by.
+const shortTask = 2 * time.Second
+
 // almostDone is as far as a stage gets while it has tasks to finish: they may have read all their input long before.
 const almostDone = 0.99
 
@@ -54,7 +57,7 @@ func (t *Tracker) Update(job snapshot.Job) []Stage {
 			firstStart[attempt.Task.Stage] = attempt.Start
 		}
 	}
-	slowest := t.slowestTasks(job)
+	tasks := t.runningTasks(job)
 	var stages []Stage
 	for i, stage := range job.Stages {
 		if stage.Tasks == 0 {
@@ -68,7 +71,7 @@ func (t *Tracker) Update(job snapshot.Job) []Stage {
 		if t.history[i] != nil || running || stage.Done > 0 {
 			now := reading{job.Elapsed, stage.Fraction, stage.Stats.BytesIn + stage.LiveBytes, stage.Lost}
 			t.history[i] = p.advance(t.history[i], now)
-			p.Left = max(p.Left, slowest[i])
+			p.Left = refine(p.Left, stage, tasks[i])
 		}
 		stages = append(stages, p)
 	}
@@ -101,26 +104,52 @@ func (p *Stage) advance(history []reading, now reading) []reading {
 	return history
 }
 
-// slowestTasks is, for each stage, how long its slowest running task still needs. A stage's own pace does not show that: where
-// one task has most of the records, the others make it look nearly done.
-func (t *Tracker) slowestTasks(job snapshot.Job) map[int]time.Duration {
-	const tooYoung = 2 * time.Second
-	attempts, tasks := map[plan.AttemptID][]reading{}, map[plan.TaskID]time.Duration{}
+// runningTask is how long a task has run, and how long it needs at its own pace. That is zero while unknown.
+type runningTask struct{ age, left time.Duration }
+
+// runningTasks lists those of each stage.
+func (t *Tracker) runningTasks(job snapshot.Job) map[int][]runningTask {
+	attempts, tasks := map[plan.AttemptID][]reading{}, map[plan.TaskID]runningTask{}
 	for _, attempt := range job.Running {
 		// The first half of its life is left out, since a reduce task fetches at quite another pace than it reduces.
-		age, now := job.Elapsed-attempt.Start, reading{at: job.Elapsed, fraction: attempt.Fraction}
-		history := recent(append(t.attempts[attempt.ID], now), min(age/2, paceWindow))
-		attempts[attempt.ID] = history
-		if left := timeLeft(history[0], now); age >= tooYoung && left > 0 {
-			tasks[attempt.Task] = min(left, cmp.Or(tasks[attempt.Task], left)) // a backup may be the first to finish
+		own, now := runningTask{age: job.Elapsed - attempt.Start}, reading{at: job.Elapsed, fraction: attempt.Fraction}
+		history := recent(append(t.attempts[attempt.ID], now), min(own.age/2, paceWindow))
+		if attempts[attempt.ID] = history; own.age >= shortTask {
+			own.left = timeLeft(history[0], now)
+		}
+		if other, has := tasks[attempt.Task]; !has || own.left > 0 && (other.left == 0 || own.left < other.left) { // a backup may win
+			tasks[attempt.Task] = own
 		}
 	}
 	t.attempts = attempts
-	slowest := map[int]time.Duration{}
-	for task, left := range tasks {
-		slowest[task.Stage] = max(slowest[task.Stage], left)
+	byStage := map[int][]runningTask{}
+	for id, task := range tasks {
+		byStage[id.Stage] = append(byStage[id.Stage], task)
 	}
-	return slowest
+	return byStage
+}
+
+// refine corrects the time left that a stage's own pace gives. That pace misleads where tasks are long, since it jumps each time
+// that some start, and where one task has most of the records, since the others make the stage look nearly done.
+func refine(byPace time.Duration, stage snapshot.Stage, running []runningTask) time.Duration {
+	if len(running) == 0 { // it waits for something, such as lost input
+		return 0
+	}
+	var slowest, shortest time.Duration
+	for _, task := range running {
+		if slowest = max(slowest, task.left); task.left > 0 {
+			shortest = min(task.age+task.left, cmp.Or(shortest, task.age+task.left))
+		}
+	}
+	usual := cmp.Or(stage.TaskTime, shortest)
+	if usual < shortTask {
+		return max(byPace, slowest)
+	}
+	work := usual * time.Duration(stage.Tasks-stage.Done-len(running))
+	for _, task := range running {
+		work += cmp.Or(task.left, max(usual-task.age, 0))
+	}
+	return max(work/time.Duration(len(running)), slowest)
 }
 
 // recent drops the readings that are not needed to look back so far from the last.

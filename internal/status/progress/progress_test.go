@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/thresh/thresh/internal/coordinator/snapshot"
+	"github.com/thresh/thresh/internal/plan"
 	"pgregory.net/rapid"
 )
 
@@ -47,7 +48,7 @@ func TestProgressFallsWhenFinishedWorkIsLost(t *testing.T) {
 	var tracked Tracker
 	at := func(second time.Duration, done, lost int) Stage {
 		stage := snapshot.Stage{Tasks: 24, Done: done, Lost: lost, Fraction: float64(done) / 24}
-		return tracked.Update(snapshot.Job{Elapsed: second * time.Second, Stages: []snapshot.Stage{stage}})[0]
+		return tracked.Update(snapshot.Job{Elapsed: second * time.Second, Stages: []snapshot.Stage{stage}, Running: []snapshot.Attempt{{}}})[0]
 	}
 	at(1, 24, 0)
 	if got := at(2, 12, 12); got.Done || got.Fraction != 0.5 || got.Left != 0 {
@@ -65,12 +66,42 @@ func TestTimeLeftIsThatOfTheSlowestTask(t *testing.T) {
 		hot := 0.5 + 0.001*float64(second) // it has fetched at once, and reduces slowly
 		job := snapshot.Job{
 			Elapsed: second * time.Second, Running: []snapshot.Attempt{{Fraction: hot}},
-			Stages: []snapshot.Stage{{Tasks: 8, Done: int(second), Fraction: (float64(second) + hot) / 8}},
+			Stages: []snapshot.Stage{{Tasks: 8, Done: int(second), TaskTime: time.Second, Fraction: (float64(second) + hot) / 8}},
 		}
 		last = tracked.Update(job)[0]
 	}
 	if last.Left.Round(time.Second) != 494*time.Second {
 		t.Errorf("%v are left", last.Left)
+	}
+}
+
+func TestTimeLeftIsSteadyThoughLongTasksComeInWaves(t *testing.T) {
+	const waves, length = 4, 12 // seconds, of which fetching takes none and counts as half
+	var tracked Tracker
+	for second := range waves * length {
+		wave, fraction := second/length, 0.5+0.5*float64(second%length)/length
+		job := snapshot.Job{Elapsed: time.Duration(second) * time.Second}
+		job.Stages = []snapshot.Stage{{Tasks: 2 * waves, Done: 2 * wave, Fraction: (float64(wave) + fraction) / waves}}
+		if wave > 0 {
+			job.Stages[0].TaskTime = length * time.Second
+		}
+		for task := 2 * wave; task < 2*wave+2; task++ {
+			job.Running = append(job.Running, snapshot.Attempt{
+				ID: plan.AttemptID(task), Task: plan.TaskID{Index: task}, Start: time.Duration(wave*length) * time.Second, Fraction: fraction,
+			})
+		}
+		if left := tracked.Update(job)[0].Left.Round(time.Second); second >= 2 && left != waves*length*time.Second-job.Elapsed {
+			t.Errorf("after %v, %v are left", job.Elapsed, left)
+		}
+	}
+}
+
+func TestStageThatRunsNoTaskHasNoTimeLeft(t *testing.T) {
+	var tracked Tracker
+	tracked.Update(steadyJob(10 * time.Second))
+	waiting := steadyJob(11 * time.Second)
+	if waiting.Running = nil; tracked.Update(waiting)[0].Left != 0 {
+		t.Error("it still has one")
 	}
 }
 

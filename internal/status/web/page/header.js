@@ -14,7 +14,8 @@ function drawHeader({state, report}) {
 }
 
 function drawNotices({state, report}, isSaved) {
-  const {error, waiting} = report;
+  const allDone = report.steps.length > 0 && report.steps.every(step => step.done === step.tasks);
+  const {error, waiting = allDone ? 'all tasks are done; their results are being printed or collected' : ''} = report;
   if (show('error', error)) setText($('error'), error);
   if (show('waiting', waiting && state === 'running')) setText($('waiting'), `${waiting[0].toUpperCase()}${waiting.slice(1)}.`);
   if (!show('ended', state === 'silent' || (state !== 'running' && !isSaved))) return;
@@ -27,9 +28,10 @@ function drawNotices({state, report}, isSaved) {
 function drawTotals(job) {
   const {totals, elapsed, retries, backups, round, kept_bytes} = job.report;
   if (!totals) return;
+  const soFar = job.state === 'running' || job.state === 'silent' ? ' by finished tasks' : '';
   const figures = [
     ['Time', duration(elapsed), job.state === 'running' ? `${counted(job.running.length, 'attempt')} running` : ''],
-    ['Read', size(totals.bytes_in), counted(totals.records_in, 'record')],
+    [`Read${soFar}`, size(totals.bytes_in), counted(totals.records_in, 'record')],
     ['Shuffled', size(totals.shuffled_bytes), `${size(totals.spilled_bytes)} spilled`],
     ['Written', size(totals.bytes_out), counted(totals.records_out, 'record')],
     ['Failed attempts', grouped(retries), counted(backups, 'backup')],

@@ -55,6 +55,7 @@ function stepState(step, job) {
   if (job.state === 'silent') return begun && !allRead ? `was at ${percent}` : 'not finished';
   if (job.state !== 'running') return !begun ? 'not run' : allRead ? 'stopped' : `stopped at ${percent}`;
   if (!begun) return 'waiting';
+  if (step.running.length === 0) return `waiting at ${percent}`;
   if (allRead) return 'input read, still running';
   return step.left ? `${percent}, ${roughly(step.left)} left` : percent;
 }
