@@ -40,6 +40,7 @@ archives:
       - LICENSE
       - README.md
       - docs/*
+      - examples
       - {src: build/THIRD_PARTY_NOTICES, strip_parent: true}
       - {src: build/completions/*, dst: completions, strip_parent: true}
 
@@ -61,7 +62,8 @@ nfpms:
       - {src: build/completions/_thresh, dst: /usr/share/zsh/vendor-completions/_thresh}
       - {src: LICENSE, dst: /usr/share/doc/thresh/copyright}
       - {src: build/THIRD_PARTY_NOTICES, dst: /usr/share/doc/thresh/THIRD_PARTY_NOTICES}
-      - {src: docs/*, dst: /usr/share/doc/thresh/}
+      - {src: docs/*, dst: /usr/share/doc/thresh/docs/}
+      - {src: examples, dst: /usr/share/doc/thresh/examples, type: tree}
 
 checksum:
   name_template: SHA256SUMS

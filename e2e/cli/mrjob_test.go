@@ -46,7 +46,9 @@ func TestHadoopStandInServesMrjob(t *testing.T) {
 		t.Errorf("the result is %q", result)
 	}
 
-	for _, outside := range []string{"hdfs:///", "hdfs:////", "hdfs:///.", "hdfs:///../job.sh", "$PWD/job.sh", "$JOB/files/input/a.txt"} {
+	hadoop("fs -put 'my input' $JOB/files/input").Exits(1, "File exists")
+	hadoop("fs -cat $JOB/files/input/a.txt $JOB/files/input/a.txt").Exits(1, "one path")
+	for _, outside := range []string{"$JOB/'*'", "hdfs:///", "hdfs:////", "hdfs:///.", "hdfs:///../job.sh", "$PWD/job.sh", "$JOB/files/input/a.txt"} {
 		hadoop("fs -rm -R -f -skipTrash " + outside).Exits(1)
 	}
 	hadoop("fs -rm -R -f -skipTrash $JOB").OK()
