@@ -321,3 +321,12 @@ func TestRunWaitsForTheJobsFunction(t *testing.T) {
 		}
 	})
 }
+
+func TestTwoSinksOnOneFolderAreRefusedBeforeAPause(t *testing.T) {
+	_, _, err := intoFolder(t, thresh.Config{}, func(job *thresh.Job) {
+		thresh.WriteText(thresh.FromSlice(job, []int{1}), job.Output())
+		thresh.WriteText(thresh.FromSlice(job, []int{2}), job.Output())
+		_, _ = thresh.Decide(job, func() (int, error) { return 0, nil })
+	})
+	wantFailure(t, err, "already written", "rounds_test.go")
+}

@@ -22,7 +22,8 @@ import (
 //
 // The program's own flags are those of [flag.CommandLine]. Define them before Main, and do not call [flag.Parse]: they
 // are set by the time that build runs, in the workers too. One with the name of a common flag is refused, unless
-// that flag came after Thresh's first release, as --skip-bad-files did: then the program's own flag wins.
+// it is one of these, where the program's own flag wins: --inputs-from, --skip-bad-files, --detach, --ship, --pod-executable,
+// --cpu-profile, --replay, and any that a later release adds.
 func Main(build func(job *Job) error) {
 	os.Exit(cli.RunJob(os.Args, flag.CommandLine, untyped(build)))
 }
@@ -73,7 +74,8 @@ type Result struct {
 // If ctx ends first, the job is stopped and leaves nothing behind. An error that one of the job's functions
 // returned can be found in Run's error with [errors.Is], and a panic becomes an error too.
 //
-// Go cannot stop a call that blocks, so after a failure one to a job's function, to Stdin or to Stdout may outlast Run.
+// Go cannot stop a call that blocks, so after a failure one to a task's function, to Stdin or to Stdout may outlast Run.
+// Run does wait for build itself, so slow work there, as in a Decide, should watch ctx.
 func Run(ctx context.Context, config Config, build func(job *Job) error) (Result, error) {
 	if config.TaskTimeout == 0 {
 		config.TaskTimeout = driver.DefaultTaskTimeout

@@ -14,6 +14,7 @@ import (
 	"runtime"
 	"runtime/metrics"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -166,4 +167,26 @@ func TestATaskHasALimitOnCounters(t *testing.T) {
 		})
 	})
 	wantFailure(t, err, "in.txt:1001: ", "at most 1000 counters")
+}
+
+type closeCounter struct{ closed *atomic.Int64 }
+
+func (c closeCounter) Close() error {
+	c.closed.Add(1)
+	return nil
+}
+
+func TestASetupIsClosedThoughItsTaskExitsTheGoroutine(t *testing.T) {
+	var closed atomic.Int64
+	setup := thresh.PerTask(func(*thresh.Task) (closeCounter, error) { return closeCounter{&closed}, nil })
+	_, _, err := tryPrinting(t, thresh.Config{MaxAttempts: 1}, func(job *thresh.Job) thresh.Data[int] {
+		return each(thresh.FromSlice(job, []int{1}), func(t *thresh.Task, n int) int {
+			_, _ = setup.Get(t)
+			runtime.Goexit()
+			return n
+		})
+	})
+	if wantFailure(t, err, "Goexit"); closed.Load() != 1 {
+		t.Errorf("it was closed %d times", closed.Load())
+	}
 }

@@ -18,8 +18,8 @@ func (f *figures) table() string {
 	for _, r := range f.Results {
 		fmt.Fprintf(&b, "| %s |\n", strings.Join(r.cells(), " | "))
 	}
-	fmt.Fprintf(&b, "\n%s; scale %g. Times and ratios are medians. RSS is the highest peak of any one process;\n", f.Machine, f.Scale)
-	b.WriteString("on Linux it cannot read lower than the benchmark's own, about 10 MiB.\n")
+	fmt.Fprintf(&b, "\n%s; scale %g. Times and ratios are medians. RSS is the highest peak of any one process,\n", f.Machine, f.Scale)
+	b.WriteString("or for py-* the sum of all the peaks. On Linux it cannot read lower than the benchmark's own, about 10 MiB.\n")
 	return b.String()
 }
 

@@ -19,7 +19,7 @@ import (
 // A decoder sets a value, which is zero, from a cell. It keeps nothing of the cell's text.
 type decoder func(v reflect.Value, value string) error
 
-// newDecoder returns that of a checked type. from is the type of the cells, or nil if they may be any JSON.
+// newDecoder returns the decoder for a type that has been checked. from is the type of the cells, or nil if they may be any JSON.
 func newDecoder(t reflect.Type, from *stored.Field) (decoder, error) {
 	if from != nil && from.Kind == stored.JSON {
 		from = nil

@@ -20,7 +20,8 @@ import (
 // An encoder appends the JSON of a value, which must be addressable.
 type encoder func(dst []byte, v reflect.Value) ([]byte, error)
 
-// newEncoder returns that of a checked type, and the type of its column. given, unless it is nil, is that of the leaves.
+// newEncoder returns the encoder for a type that has been checked, and the type of its column. given, unless it is nil, is
+// the type of the leaves.
 func newEncoder(t reflect.Type, given stored.Type) (encoder, stored.Type) {
 	switch {
 	case isScalar(t):

@@ -38,7 +38,7 @@ func isBytes(t reflect.Type) bool {
 	return (t.Kind() == reflect.Slice || t.Kind() == reflect.Array) && t.Elem().Kind() == reflect.Uint8
 }
 
-// fieldsOf lists those of a struct.
+// fieldsOf lists the fields of a struct that have columns.
 func fieldsOf(t reflect.Type) (fields []field, _ error) {
 	for f := range t.Fields() {
 		tag := f.Tag.Get("parquet")
@@ -118,8 +118,8 @@ func isScalar(t reflect.Type) bool {
 	return isText(t) || isBytes(t) || v.CanInt() || v.CanUint() || v.CanFloat() || t.Kind() == reflect.Bool || t.Kind() == reflect.String
 }
 
-// canBeGiven reports whether a tag may give a type to the leaves of t. Each is parsed from a value's text, which only bytes
-// and JSON are not.
+// canBeGiven reports whether a tag may give a type to the leaves of t. The type bytes fits only a field of bytes, json fits
+// none, and any other type fits any other scalar.
 func canBeGiven(given stored.Type, t reflect.Type) bool {
 	for depth := 0; depth < 100 && !isScalar(t) && slices.Contains([]reflect.Kind{reflect.Pointer, reflect.Slice, reflect.Map}, t.Kind()); depth++ {
 		t = t.Elem()

@@ -278,3 +278,19 @@ func TestMisuseNamesTheUsersLine(t *testing.T) {
 		wantError(t, err, "parquet_test.go:", want)
 	}
 }
+
+func TestReadInALaterRound(t *testing.T) {
+	type row struct{ N int64 }
+	input := writtenByAnother(t, []row{{1}, {2}})
+	_, err := thresh.Run(t.Context(), thresh.Config{Stdout: t.Output()}, func(job *thresh.Job) error {
+		for range 2 {
+			if got, err := thresh.Collect(parquet.Read[row](job, input)); err != nil || len(got) != 2 {
+				return fmt.Errorf("got %v, %w", got, err)
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		t.Error(err)
+	}
+}

@@ -31,7 +31,7 @@ func Read[T any](job *thresh.Job, inputs ...string) thresh.Data[T] {
 	for _, f := range s.fields {
 		s.table.Columns = append(s.table.Columns, f.name)
 	}
-	return opaque.Wrap[thresh.Data[T]](flow.Read[T](b, s, inputs))
+	return opaque.Wrap[thresh.Data[T]](flow.Read[T](b, s, inputs).OfThisRound())
 }
 
 // leavesOf puts in the place of each struct its own fields, so that only those are fetched.

@@ -203,3 +203,48 @@ func TestBadJSONLinesAreSetAside(t *testing.T) {
 		}
 	}
 }
+
+func TestJoinFiltersTheSameTableThoughItsFirstFileIsBlank(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	s.Write("csv/a.csv", "\n")
+	s.Write("csv/b.csv", "k,v\na,1\nb,2\n")
+	s.Write("json/a.jsonl", "\n")
+	s.Write("json/b.jsonl", `{"k":"a","v":1}`+"\n"+`{"k":"b","v":2}`+"\n")
+	s.Write("right.csv", "k,v\na,2\nb,1\n")
+	s.Bash("gzip </dev/null >csv/0.csv.gz").OK()
+	for _, left := range []string{"csv", "json"} {
+		s.Thresh("join", "--on=k", "--where=v == 1", "--to=csv", left, "right.csv").Prints("k,v,v_right\na,1,2\n")
+	}
+}
+
+func TestHiveFoldersMeanTheSameInEveryFormat(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	s.Write("in.csv", "v,c\n1,NA\n2,x\n")
+	for _, format := range []string{"csv", "jsonl", "parquet"} {
+		s.Thresh("select", "in.csv", "--partition-by=c", "--to", format, "-o", format).OK()
+		s.Thresh("select", "--hive", "--to=csv", "--null=NA", "--where=c == nil", format).Prints("v,c\n1,\n")
+		s.Thresh("select", "--hive", "--to=csv", `--where=c == "none"`, format).Prints("v,c\n")
+	}
+}
+
+func TestTimesInGMTAreInstants(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	s.Write("in.csv", "t\n2024-05-31 10:00:00 GMT\n")
+	s.Bash("thresh select in.csv --to parquet -o p; thresh select p --to csv").Prints("t\n2024-05-31T10:00:00Z\n")
+	s.Thresh("select", "in.csv", "--to=jsonl", "--types=t=decimal(50,2)").Exits(2, "1 to 38 digits")
+}
+
+func TestExplainCountsThePartitionsThatPartSizeLeaves(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	s.Write("in", strings.Repeat("a line of some length\n", 250_000))
+	args := []string{"shuffle", "in", "--part-size=1MiB", "-o", "out"}
+	s.Thresh(append(args, "--report=r.json")...).OK()
+	steps := s.Report().Steps
+	if plan, want := s.Thresh(append(args, "--explain")...).OK(), fmt.Sprintf("in %d partitions", steps[len(steps)-1].Tasks); !strings.Contains(plan, want) {
+		t.Errorf("the job ran %s, but its plan is\n%s", want, plan)
+	}
+}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"fmt"
 	"io"
 	"net/http"
 	"os"
@@ -79,6 +80,22 @@ func TestSummaryNamesTheKeyThatSkewsAJob(t *testing.T) {
 	sorted.OK()
 	if !regexp.MustCompile(`Skew in reduce: partition \d.*\n  key "the same \\x1b line, over and over": 100,000 records\n`).MatchString(sorted.Stderr) {
 		t.Errorf("stderr is\n%s", sorted.Stderr)
+	}
+}
+
+func TestHadoopsHotKeyIsCountedByPartitionOnlyIfTheSortKeepsItTogether(t *testing.T) {
+	s := harness.NewSandbox(t)
+	var rows strings.Builder
+	for i := range 100_000 {
+		fmt.Fprintf(&rows, "hot\t%d\thot\tand some more\n", i)
+	}
+	s.Write("in", rows.String())
+	for spec, named := range map[string]bool{"-k1,1": true, "-k3,3": false} {
+		run := s.Thresh("hadoop-streaming", "-D", "stream.num.map.output.key.fields=3", "-D", "mapreduce.partition.keypartitioner.options="+spec,
+			"-partitioner", "KeyFieldBasedPartitioner", "-input", "in", "-output", "out"+spec, "-mapper", "cat", "-reducer", "cat", "-numReduceTasks", "4")
+		if run.Exits(0, "Skew"); strings.Contains(run.Stderr, `key "hot": 100,000 records`) != named || strings.Contains(run.Stderr, "key ") != named {
+			t.Errorf("with %s, stderr is\n%s", spec, run.Stderr)
+		}
 	}
 }
 

@@ -5,7 +5,9 @@ import (
 	"net/http/httptest"
 	"strings"
 	"sync/atomic"
+	"syscall"
 	"testing"
+	"time"
 
 	"github.com/thresh/thresh/e2e/internal/harness"
 )
@@ -70,6 +72,12 @@ func TestInputFromTheWeb(t *testing.T) {
 	withToken(s, "stream", "--map", `echo "$THRESH_HTTP_TOKEN."`, url+"/plain/t.tsv.gz").Prints(".\n")
 	withToken(s, "hadoop-streaming", "-input", url+"/plain/t.tsv.gz?a=b/_c", "-output", "hadoop", "-mapper", "cat").OK()
 	withToken(s, "sort", url+"/pinned/absent").Exits(1, url+"/pinned/absent", "404")
+	s.Bash("tar -cf files.tar in.txt").OK()
+	withToken(s, "hadoop-streaming", "-archives", url+"/plain/files.tar?sig=1#files", "-input", "in.txt", "-output", "unpacked", "-mapper", "cat files/in.txt -").OK()
+	missing := withToken(s, "stream", "--file", url+"/plain/absent?token=hush", "--map", "cat", "in.txt")
+	if missing.Exits(1, "cannot ship"); strings.Contains(missing.Stderr, "hush") {
+		t.Errorf("a token shows in %s", missing.Stderr)
+	}
 	s.Thresh("sort", url+"/pinned/in.txt").Exits(1, "401", "THRESH_HTTP_TOKEN")
 	s.Thresh("sort", "in.txt", "-o", url+"/out").Exits(2, "read, but not written")
 	if result := s.Thresh("sort", strings.Replace(url, "//", "//me:hush@", 1)); result.Code == 0 || strings.Contains(result.Stderr, "hush") {
@@ -98,5 +106,18 @@ func TestInputsFromAList(t *testing.T) {
 	for list, want := range map[string]string{"\n": "names no input", "a\x00f\x00": "a name on each line"} {
 		s.Write("list", list)
 		s.Thresh("sort", "--inputs-from=list").Exits(2, want)
+	}
+}
+
+func TestWaitForAListCanBeStopped(t *testing.T) {
+	t.Parallel()
+	s := harness.NewSandbox(t)
+	if err := syscall.Mkfifo(s.Path("list"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	job := s.Start(s.Command(harness.Program(t, "cmd/thresh"), "sort", "--inputs-from=list"))
+	time.Sleep(time.Second) // a signal that comes before the job is ready for it ends the job too
+	if code := job.Signal(syscall.SIGTERM).Wait().Code; code != 130 && job.Cmd.ProcessState.String() != "signal: terminated" {
+		t.Errorf("it ended with %v", job.Cmd.ProcessState)
 	}
 }

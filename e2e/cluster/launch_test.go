@@ -83,6 +83,7 @@ func TestClusterMisuse(t *testing.T) {
 		slurm + " --ship":                            "need --cluster kubernetes",
 		kubernetes + " --ship":                       "would be lost with its pod",
 		"--cluster kubernetes --workers 2 --image i": "needs -o",
+		kubernetes + " /dev/stdin":                   "cannot read stdin",
 		kubernetes + " -":                            "cannot read stdin",
 		kubernetes + " --resume":                     "needs --state",
 		kubernetes + " --workdir s3://b/work":        "--workdir must be a folder",

@@ -85,7 +85,7 @@ func TestKeptDataThatIsGoneFailsTheResumedJobByName(t *testing.T) {
 		}
 	}
 	resumed := resume()
-	if resumed.Exits(1, "round 3: check lines the data of Keep at main.go:32 is lost"); strings.Contains(resumed.Stderr, "--resume can") {
+	if resumed.Exits(1, "round 3: check lines the data of Keep at main.go:33 is lost"); strings.Contains(resumed.Stderr, "--resume can") {
 		t.Errorf("it advises what cannot work: %s", resumed.Stderr)
 	}
 }
@@ -96,12 +96,12 @@ func TestBuildThatDiffersIsRefusedAtItsLine(t *testing.T) {
 		s := harness.NewSandbox(t)
 		s.Write("in", "a\n")
 		ran := s.Run(looping(s, "in", "-o", "out", "--workers=2", "-differ="+round))
-		if ran.Exits(1, "by main.go:41", "belongs in Decide"); strings.Count(ran.Stderr, "built a different plan") != 1 {
+		if ran.Exits(1, "by main.go:48", "belongs in Decide"); strings.Count(ran.Stderr, "built a different plan") != 1 {
 			t.Errorf("want it said once: %s", ran.Stderr)
 		}
 	}
 	_, resume := killInRound3(t, "-differ=2")
-	resume("-differ=2").Exits(1, "cannot resume: by main.go:41 the job's function has built another plan")
+	resume("-differ=2").Exits(1, "cannot resume: by main.go:48 the job's function has built another plan")
 }
 
 func TestWorkerThatCannotSeeKeptDataIsRefused(t *testing.T) {
@@ -116,6 +116,17 @@ func TestWorkerThatCannotSeeKeptDataIsRefused(t *testing.T) {
 		}
 	}
 	ctl.Run(looping(ctl.Sandbox, "worker", proxy.Addr, "--token-file=token")).Exits(1, "cannot see the data of Keep", "-o, --shuffle or a --workdir")
+}
+
+func TestRemoteTaskBothPrintsAndCollects(t *testing.T) {
+	t.Parallel()
+	ctl := harness.NewController(t)
+	ctl.Write("in", "a\nb\n")
+	proxy := ctl.NewProxy()
+	job := proxy.StartBehind(looping(ctl.Sandbox, "in", "-both"))
+	job.AwaitStderr("waiting for workers")
+	ctl.Start(looping(ctl.Sandbox, "worker", proxy.Addr, "--token-file=token"))
+	job.Wait().Prints("a\nb\nb\n")
 }
 
 func TestFailedTaskIsReplayedInOneProcess(t *testing.T) {
@@ -174,7 +185,7 @@ func TestExplainShowsTheFirstRound(t *testing.T) {
 	s := harness.NewSandbox(t)
 	s.Write("in", "a\n")
 	plan := s.Run(looping(s, "in", "-o", "out", "--explain")).OK()
-	for _, want := range []string{"read + check lines\n", "the data of Keep at main.go:29", "the result of Collect at main.go:41", "More may follow"} {
+	for _, want := range []string{"read + check lines\n", "the data of Keep at main.go:30", "the result of Collect at main.go:48", "More may follow"} {
 		if !strings.Contains(plan, want) {
 			t.Errorf("%q is not in:\n%s", want, plan)
 		}

@@ -1,5 +1,5 @@
-// Package builtin is the thresh command. Its jobs handle records through the public API, so a user's own job can be as
-// fast as any of them.
+// Package builtin is the thresh command. Its jobs on lines are written on the public API, so a user's own job can be as
+// fast, except where they call package flow. The jobs on tables are in package table.
 package builtin
 
 import (

@@ -124,7 +124,9 @@ func writingFlags(flags *pflag.FlagSet, o *table.Output) func() error {
 				end += strings.IndexByte(name[end:], ')') + 1
 			}
 			parsed, err := parquet.ParseType(name[:end])
-			if err != nil {
+			if err != nil && name != "" {
+				return fmt.Errorf("--types %.60q: %w", column, err)
+			} else if err != nil {
 				return fmt.Errorf("--types %.60q: give COL=TYPE, where TYPE is %s", rest, parquet.TypeNames)
 			}
 			o.Types, rest = append(o.Types, table.NamedType{Column: column, Type: parsed}), strings.TrimPrefix(name[end:], ",")

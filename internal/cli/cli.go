@@ -1,5 +1,6 @@
 // Package cli is the command line that every Thresh program shares: the common flags, the worker command, signals and
-// exit codes. It is handed its jobs. It also hands the engine what a lab program does without: S3, launchers and views.
+// exit codes. The program supplies the jobs. This package links S3, the launchers and the status views, so that a program on
+// package mr need not.
 package cli
 
 import (
@@ -39,7 +40,7 @@ type Job struct {
 	// Command has the job's name, help and own flags, but nothing to run.
 	Command *cobra.Command
 	// Prepare is given the arguments that are not flags, and a config that has the common flags' values. It sets Build
-	// and Inputs. It is called in the workers too. What they cannot read for themselves, it may put before Args, as flags.
+	// and Inputs. It is called in the workers too. To pass them something that only the coordinator can read, it may put flags before Args.
 	Prepare func(args []string, config *driver.Config) error
 
 	// Caller, if set, is the program that runs the command, in place of a person.

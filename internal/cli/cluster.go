@@ -45,8 +45,8 @@ func (c *clusterFlags) registerCluster(f *pflag.FlagSet) {
 	f.Lookup("worker-pods").Hidden = true
 }
 
-// journalLasts reports whether a journal could outlive this process. One that cannot would only have a job that stops
-// keep data, in a bucket, for a resumption that never comes.
+// journalLasts reports whether a journal could outlive this process. A pod's goes with the pod, unless --state is given.
+// To keep one there would only leave data in the bucket, for a resumption that cannot happen.
 func (c *clusterFlags) journalLasts(config driver.Config) bool {
 	return c.workerPods == 0 || config.State != ""
 }
@@ -81,8 +81,8 @@ func (j *jobFlags) checkCluster(config driver.Config) error {
 		return plan.Usagef("--cluster kubernetes needs -o: a pod's log would mix the result with its messages")
 	case config.Output == "" && !storage.IsURL(config.Shuffle):
 		return plan.Usagef("on Kubernetes, a result comes back by way of a bucket: add the flag --shuffle=s3://BUCKET/PREFIX, or write it out")
-	case slices.Contains(config.Inputs, "-"):
-		return plan.Usagef("--cluster kubernetes cannot read stdin: the job does not run here")
+	case slices.ContainsFunc(config.Inputs, storage.IsStream):
+		return plan.Usagef("--cluster kubernetes cannot read stdin or a pipe: the job does not run here")
 	case config.Resume && config.State == "":
 		return plan.Usagef("--resume with --cluster kubernetes needs --state, in a bucket or on a volume that outlives the pod")
 	case j.listen != "" || j.tokenFile != "":

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +11,7 @@ import (
 	"github.com/thresh/thresh/internal/driver"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
+	"github.com/thresh/thresh/internal/storage/listing"
 )
 
 // listedFlag carries the text of --inputs-from to the workers, which may not see that file, or not the same.
@@ -36,33 +36,24 @@ func (j *jobFlags) listedInputs(ctx context.Context, config *driver.Config) ([]s
 	}
 	inputs, err := parseList(text)
 	if err != nil {
-		return nil, plan.Usagef("--inputs-from %s %w", j.inputsFrom, err)
+		return nil, plan.Usagef("--inputs-from %s %w", storage.Redacted(j.inputsFrom), err)
 	}
 	config.Args = append([]string{"--" + listedFlag + "=" + strings.Join(inputs, "\n")}, config.Args...)
 	return inputs, nil
 }
 
 func readList(ctx context.Context, name string) (_ string, err error) {
-	list := io.NopCloser(os.Stdin)
-	if storage.IsURL(name) {
-		if name, err = storage.Abs(name); err == nil {
-			list, err = Files().Open(ctx, plan.File{Path: name}, 0, storage.ToEnd)
-		}
-	} else if name != "-" {
-		list, err = os.Open(name)
+	var list io.ReadCloser
+	if !storage.IsURL(name) {
+		list = listing.OpenStream(ctx, name, os.Stdin)
+	} else if name, err = storage.Abs(name); err == nil {
+		list, err = Files().Open(ctx, plan.File{Path: name}, 0, storage.ToEnd)
 	}
 	if err != nil {
 		return "", err
 	}
 	defer list.Close()
-	// Reading a terminal or a pipe cannot be cancelled; the pipe between can.
-	source, sink := io.Pipe()
-	defer context.AfterFunc(ctx, func() { sink.CloseWithError(context.Cause(ctx)) })()
-	go func() {
-		_, err := io.Copy(sink, io.LimitReader(list, maxList+1))
-		sink.CloseWithError(cmp.Or(err, io.EOF))
-	}()
-	text, err := io.ReadAll(source)
+	text, err := io.ReadAll(io.LimitReader(list, maxList+1))
 	return string(text), err
 }
 

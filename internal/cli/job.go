@@ -41,7 +41,7 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config driver.Config, final *sn
 	}
 	flags.submitted.configure(&config)
 	if flags.submitted.inSlurm {
-		flags.detach = false // it has been
+		flags.detach = false // this is the detached job itself
 	}
 	switch err := flags.checkCluster(config); {
 	case err != nil:
@@ -77,6 +77,9 @@ func runJob(cmd *cobra.Command, flags *jobFlags, config driver.Config, final *sn
 	config.Logger = flags.newLogger(cmd.Root().Name(), views.Log())
 	config.Storage, config.Journal = Storage, flags.journalLasts(config)
 	config.Stdin, config.Stdout, config.Rejected = os.Stdin, stdout, printable.JSON(views.Log())
+	if flags.workerPods > 0 {
+		config.Stdin = nil // a pod's is empty, and is not what the user meant
+	}
 	config.Watch, config.History = views.Watch, options.NeedsHistory()
 	config.Report = options.Report
 

@@ -29,16 +29,18 @@ func withSignals() (context.Context, func()) {
 	// A closed stdout must be an error that is cleaned up after, not a sudden death.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 	go func() {
+		interrupted := false
 		for received := range signals {
 			switch {
 			case received != os.Interrupt:
 				cancel(driver.ErrSuspended)
-			case errors.Is(context.Cause(ctx), errInterrupted):
+			case interrupted:
 				if words := lastWords.Load(); words != nil {
 					fmt.Fprintln(os.Stderr, *words)
 				}
 				os.Exit(exitInterrupted)
 			default:
+				interrupted = true
 				cancel(errInterrupted)
 			}
 		}

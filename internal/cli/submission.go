@@ -39,7 +39,7 @@ func takeSubmission() *submission {
 		defer os.Unsetenv(name) //nolint:errcheck // never fails
 		return os.Getenv(name)
 	}
-	shell.Program() // takes its variable too
+	shell.Program() // the first call removes ProgramVariable from the environment
 	s := &submission{id: take(launch.SubmissionVariable), shipped: take(launch.ShippedVariable), unpacked: take(kubernetes.UnpackedVariable)}
 	s.inSlurm = s.id != "" && s.id == os.Getenv("SLURM_JOB_ID")
 	if s.id != "" && !s.inSlurm {

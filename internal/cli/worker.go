@@ -88,7 +88,7 @@ func (w *workerFlags) run(cmd *cobra.Command, addr string, parse func([]string) 
 			w.resources.Logger.Debug(fmt.Sprintf("served %d fetches over %d connections", server.Requests.Load(), server.Connections.Load()))
 		}
 	}()
-	// The process is about to exit when this returns, which closes the server and the fetcher.
+	// The server and the fetcher are never closed, since the process exits when the worker is done.
 	connect := func(ctx context.Context, serve protocol.Serve, budget memory.Budget, silence time.Duration) (string, protocol.Fetch, error) {
 		ip, err := client.LocalIP(ctx)
 		if err != nil {

@@ -96,10 +96,10 @@ func marshalerValue(t reflect.Type, at place) coder {
 			if err != nil {
 				panic(at.wrap(err))
 			}
-			return appendSized(dst, content)
+			return AppendSized(dst, content)
 		},
 		decode: func(src []byte, p unsafe.Pointer, pool *Pool, _ int) (n int, err error) {
-			content, n := cutSized(src)
+			content, n := CutSized(src)
 			if n == 0 {
 				return 0, errDamaged
 			}

@@ -19,7 +19,7 @@ var timeValue = coder{
 		dst = binary.AppendUvarint(dst, uint64(t.Nanosecond())<<1|1)
 		abbreviation, offset := t.Zone()
 		dst = binary.AppendVarint(dst, int64(offset))
-		return appendSized(appendSized(dst, abbreviation), locationName(t, abbreviation))
+		return AppendSized(AppendSized(dst, abbreviation), locationName(t, abbreviation))
 	},
 	decode: func(src []byte, p unsafe.Pointer, pool *Pool, _ int) (int, error) {
 		seconds, used := binary.Varint(src)
@@ -85,8 +85,8 @@ func (p *Pool) cutZone(src []byte) (zone, int) {
 	if a <= 0 {
 		return zone{}, 0
 	}
-	abbreviation, b := cutSized(src[a:])
-	name, c := cutSized(src[a+b:])
+	abbreviation, b := CutSized(src[a:])
+	name, c := CutSized(src[a+b:])
 	if b == 0 || c == 0 {
 		return zone{}, 0
 	}

@@ -161,13 +161,13 @@ func unsignedValue[U unsigned]() coder {
 	}
 }
 
-// appendSized appends the length of s, and s.
-func appendSized[S string | []byte](dst []byte, s S) []byte {
+// AppendSized appends the length of s, and s.
+func AppendSized[S string | []byte](dst []byte, s S) []byte {
 	return append(binary.AppendUvarint(dst, uint64(len(s))), s...)
 }
 
-// cutSized returns what appendSized was given and the bytes that it wrote, which are 0 if src is damaged.
-func cutSized(src []byte) (content []byte, used int) {
+// CutSized returns what AppendSized was given and the bytes that it wrote, which are 0 if src is damaged.
+func CutSized(src []byte) (content []byte, used int) {
 	size, n := binary.Uvarint(src)
 	if n <= 0 || size > uint64(len(src)-n) {
 		return nil, 0
@@ -176,9 +176,9 @@ func cutSized(src []byte) (content []byte, used int) {
 }
 
 var stringValue = coder{
-	encode: func(dst []byte, p unsafe.Pointer, _ int) []byte { return appendSized(dst, *(*string)(p)) },
+	encode: func(dst []byte, p unsafe.Pointer, _ int) []byte { return AppendSized(dst, *(*string)(p)) },
 	decode: func(src []byte, p unsafe.Pointer, pool *Pool, _ int) (int, error) {
-		content, n := cutSized(src)
+		content, n := CutSized(src)
 		if n == 0 {
 			return 0, errDamaged
 		}

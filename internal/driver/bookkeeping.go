@@ -54,7 +54,7 @@ func (j *job) warnOfAlteredOutputs(ctx context.Context) {
 	}
 }
 
-func isRejected(f plan.File) bool { return path.Base(f.Name) == output.RejectedName }
+func isRejected(f plan.File) bool { return path.Base(f.Name) == plan.RejectedName }
 
 // foldersOfData is the folders that have, in or below them, one of the files whose names are not hidden.
 func foldersOfData(files plan.FileList) map[string]bool {

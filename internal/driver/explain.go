@@ -10,7 +10,6 @@ import (
 	"github.com/dustin/go-humanize/english"
 
 	"github.com/thresh/thresh/internal/flow"
-	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 )
 
@@ -55,7 +54,7 @@ func Explain(ctx context.Context, config Config) (explanation string, err error)
 		text += recordBytes(source, files)
 		sizes = append(sizes, fmt.Sprintf("%s, %s", english.Plural(files.Len(), "file", ""), humanize.IBytes(uint64(bytes))))
 	}
-	byDefault := plan.DefaultPartitions(text)
+	byDefault := usualPartitions(graph, text)
 	if hasStreams(graph) {
 		byDefault = 0
 	}

@@ -51,13 +51,9 @@ func (j *job) layOut(ctx context.Context) error {
 	} else if only, combines := j.onlyShufflesInput(); only {
 		usualSize = plan.ShuffledSplitSize(stored, count, header.Slots, combines)
 	}
-	usualPartitions := plan.DefaultPartitions(text)
 	for _, sink := range p.Sinks {
-		// Each task starts a part of its own, so it needs enough to fill a few.
-		if enough := partsPerTask * min(sink.PartSize, 1<<50); enough > 0 && p.Stages[sink.Writers[0].Stage].Source != plan.None {
+		if enough := enoughForParts(sink); enough > 0 && p.Stages[sink.Writers[0].Stage].Source != plan.None {
 			usualSize = max(usualSize, enough)
-		} else if enough > 0 {
-			usualPartitions = min(usualPartitions, int(text/enough)+1)
 		}
 	}
 	p.SplitSize = cmp.Or(header.SplitSize, usualSize)
@@ -69,7 +65,7 @@ func (j *job) layOut(ctx context.Context) error {
 			return err
 		}
 	}
-	p.Partitions = j.partitions(&p.Graph, usualPartitions)
+	p.Partitions = j.partitions(&p.Graph, usualPartitions(&p.Graph, text))
 	p.Tasks, p.Splits = make([]int, len(p.Stages)), make([]plan.SplitList, len(p.Stages))
 	for i, stage := range p.Stages {
 		if stage.Source == plan.None {
@@ -246,4 +242,19 @@ func (j *job) stageSplits(stage plan.Stage, splits plan.SplitList) plan.SplitLis
 	default:
 		return splits
 	}
+}
+
+// enoughForParts is the input that a task needs for a sink with a PartSize, or else zero. Each task starts a part of its own,
+// so it needs enough to fill a few.
+func enoughForParts(sink plan.Sink) int64 { return partsPerTask * min(sink.PartSize, 1<<50) }
+
+// usualPartitions is how many a shuffle has by default, given the size of the records that the graph reads.
+func usualPartitions(graph *plan.Graph, text int64) int {
+	partitions := plan.DefaultPartitions(text)
+	for _, sink := range graph.Sinks {
+		if enough := enoughForParts(sink); enough > 0 && graph.Stages[sink.Writers[0].Stage].Source == plan.None {
+			partitions = min(partitions, int(text/enough)+1)
+		}
+	}
+	return partitions
 }

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"slices"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/thresh/thresh/internal/output"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
@@ -33,13 +31,13 @@ type keptData struct {
 // isLasting reports whether a part is needed after its round.
 func isLasting(sinks []plan.Sink, part plan.Part) bool {
 	sink := &sinks[part.Sink]
-	return sink.Path != "" || sink.Kept != 0 && part.Name != output.RejectedName
+	return sink.Path != "" || sink.Kept != 0 && part.Name != plan.RejectedName
 }
 
 // partsOf picks out the parts of one sink, in order of their numbers.
 func partsOf(all []plan.Part, sink int) (parts []plan.Part) {
 	for _, part := range all {
-		if part.Sink == sink && part.Name != output.RejectedName {
+		if part.Sink == sink && part.Name != plan.RejectedName {
 			parts = append(parts, part)
 		}
 	}
@@ -115,17 +113,12 @@ func (j *job) readAnswer(ctx context.Context, parts []plan.Part) ([]byte, error)
 
 // checkWritten fails if a finished round's part of an output is no longer as it was written, since none can be made again.
 func (j *job) checkWritten(ctx context.Context, parts []plan.Part) error {
-	var checks errgroup.Group
-	checks.SetLimit(partsAtOnce)
-	for _, part := range parts {
-		checks.Go(func() error {
-			if folder := j.outputs.of(part.Sink); folder != nil && !folder.Has(ctx, part) {
-				return fmt.Errorf("cannot resume: %s, which an earlier round wrote, is missing or damaged; without --resume the job starts afresh", part.Staged)
-			}
-			return nil
-		})
-	}
-	return checks.Wait()
+	return storage.ForEach(ctx, parts, func(ctx context.Context, part plan.Part) error {
+		if folder := j.outputs.of(part.Sink); folder != nil && !folder.Has(ctx, part) {
+			return fmt.Errorf("cannot resume: %s, which an earlier round wrote, is missing or damaged; without --resume the job starts afresh", part.Staged)
+		}
+		return nil
+	})
 }
 
 // syncNames makes sure that parts which the journal is about to name will be found after a power cut.
@@ -144,10 +137,8 @@ func (j *job) syncNames(ctx context.Context, parts []plan.Part) error {
 
 // removeParts does what it can. The rest goes when the job ends.
 func (j *job) removeParts(ctx context.Context, parts []plan.Part) {
-	var removals errgroup.Group
-	removals.SetLimit(partsAtOnce)
-	for _, part := range parts {
-		removals.Go(func() error { return j.fs.RemoveAll(ctx, part.Staged) })
-	}
-	_ = removals.Wait()
+	_ = storage.ForEach(ctx, parts, func(ctx context.Context, part plan.Part) error {
+		_ = j.fs.RemoveAll(ctx, part.Staged) // a failure must not stop the others
+		return nil
+	})
 }

@@ -4,7 +4,6 @@ import (
 	"bufio"
 	"cmp"
 	"context"
-	"fmt"
 	"io"
 
 	"github.com/zeebo/xxh3"
@@ -35,7 +34,7 @@ func (j *job) packShipment(ctx context.Context) error {
 	if err := cmp.Or(j.Ship(ctx, j.fs, buffered), buffered.Flush()); err != nil {
 		return err
 	}
-	j.shipment = shipment{path, fmt.Sprintf("%016x", digest.Sum64())}
+	j.shipment = shipment{path, hex(digest)}
 	return out.Close()
 }
 

@@ -12,7 +12,6 @@ import (
 	"strings"
 
 	"github.com/dustin/go-humanize/english"
-	"golang.org/x/sync/errgroup"
 
 	"github.com/thresh/thresh/internal/driver/journal"
 	"github.com/thresh/thresh/internal/output"
@@ -242,9 +241,6 @@ func (s *state) close(keep bool) error {
 	return errors.Join(errs...)
 }
 
-// partsAtOnce hides the latency of an object store or a network file system.
-const partsAtOnce = 16
-
 // restored is the winners of earlier runs. Those whose parts are missing or damaged are to run again.
 func (j *job) restored(ctx context.Context) []plan.Winner {
 	winners := j.state.earlier.Winners
@@ -257,16 +253,12 @@ func (j *job) restored(ctx context.Context) []plan.Winner {
 		return nil
 	}
 	shared := j.shared.storedOutputs(ctx)
-	var checks errgroup.Group
-	checks.SetLimit(partsAtOnce)
-	for i, w := range winners {
-		winners[i].OutputLost = !shared[w.Attempt]
-		checks.Go(func() error {
-			winners[i].PartsLost = slices.ContainsFunc(w.Result.Parts, func(part plan.Part) bool { return !j.stillHas(ctx, part) })
-			return nil
-		})
-	}
-	_ = checks.Wait() // none fails
+	_ = storage.ForEachIndex(context.WithoutCancel(ctx), len(winners), func(_ context.Context, i int) error { // none fails, and none is skipped
+		w := &winners[i]
+		w.OutputLost = !shared[w.Attempt]
+		w.PartsLost = slices.ContainsFunc(w.Result.Parts, func(part plan.Part) bool { return !j.stillHas(ctx, part) })
+		return nil
+	})
 	j.state.earlier.Winners = nil
 	return winners
 }

@@ -63,7 +63,7 @@ func (j *job) print(ctx context.Context, finished <-chan struct{}) error {
 	if j.Rejected == nil || j.outputs.of(0) != nil {
 		return nil
 	}
-	rejected := slices.DeleteFunc(j.coordinator.Parts(), func(part plan.Part) bool { return part.Name != output.RejectedName })
+	rejected := slices.DeleteFunc(j.coordinator.Parts(), func(part plan.Part) bool { return part.Name != plan.RejectedName })
 	return j.printParts(ctx, j.Rejected, rejected)
 }
 
@@ -92,25 +92,12 @@ func (j *job) printSink(ctx context.Context, sink int) error {
 
 func (j *job) printParts(ctx context.Context, to io.Writer, parts []plan.Part) error {
 	for _, part := range parts {
-		if err := output.CopyPart(ctx, j.fs, cancellable{ctx, to}, part); err != nil {
+		if err := output.CopyPart(ctx, j.fs, to, part); err != nil {
 			return fmt.Errorf("write the result: %w", err)
 		}
 		_ = j.fs.RemoveAll(ctx, part.Staged) // else it goes with the scratch folder
 	}
 	return nil
-}
-
-// cancellable stops writing when its context ends.
-type cancellable struct {
-	ctx context.Context
-	to  io.Writer
-}
-
-func (c cancellable) Write(p []byte) (int, error) {
-	if err := context.Cause(c.ctx); err != nil {
-		return 0, err
-	}
-	return c.to.Write(p)
 }
 
 // receive stages a part from a worker that cannot write to this process's scratch folder.

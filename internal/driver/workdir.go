@@ -19,7 +19,7 @@ func (j *job) warnOfScratchInMemory() {
 		if j.plan.Stages[stage].Kind != plan.Map || len(j.plan.Stages[stage].ToShuffles) == 0 {
 			continue
 		}
-		for _, r := range splits.Ranges() {
+		for r := range splits.Ranges() {
 			bytes += task.TextSize(r)
 		}
 	}

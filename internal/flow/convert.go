@@ -7,16 +7,7 @@ import "slices"
 func pass[T, U any](in Data[T], open func(t *Task, branch int, send func(U)) func(T)) Data[U] {
 	result := Data[U]{Builder: in.Builder}
 	for branch, from := range in.nodes {
-		from.stage.Note(callSite().String())
-		to := &node[U]{stage: from.stage, borrowed: from.borrowed, placed: from.placed}
-		from.addConsumer(func(t *Task) Receiver[T] {
-			out := to.open(t)
-			if out == nil {
-				return nil
-			}
-			return recordFunc[T](open(t, branch, out.Func()))
-		})
-		result.nodes = append(result.nodes, to)
+		result.nodes = append(result.nodes, follow(from, func(t *Task, out Receiver[U]) func(T) { return open(t, branch, out.Func()) }))
 	}
 	return result
 }

@@ -16,18 +16,25 @@ func fuse[T, U any](operator string, in Data[T], given []Option, open func(t *Ta
 	result := Data[U]{Builder: in.Builder}
 	for _, from := range in.nodes {
 		from = withSides(in.Builder, from, sides)
-		from.stage.Note(callSite().String())
-		to := &node[U]{stage: from.stage, borrowed: true, placed: from.placed, stateless: from.stateless}
-		from.addConsumer(func(t *Task) Receiver[T] {
-			out := to.open(t)
-			if out == nil {
-				return nil
-			}
-			return recordFunc[T](from.owning(t, open(t, out)))
-		})
+		to := follow(from, func(t *Task, out Receiver[U]) func(T) { return from.owning(t, open(t, out)) })
+		to.borrowed, to.stateless = true, from.stateless
 		result.nodes = append(result.nodes, to)
 	}
 	return result
+}
+
+// follow adds a node after from, in the same stage. open is called only in an attempt that has a use for its records.
+func follow[T, U any](from *node[T], open func(t *Task, out Receiver[U]) func(T)) *node[U] {
+	from.stage.Note(callSite().String())
+	to := &node[U]{stage: from.stage, borrowed: from.borrowed, placed: from.placed}
+	from.addConsumer(func(t *Task) Receiver[T] {
+		out := to.open(t)
+		if out == nil {
+			return nil
+		}
+		return recordFunc[T](open(t, out))
+	})
+	return to
 }
 
 // Map adds an operator that calls a user's function on each record. H is the public Task, which wrap makes. Emit is the

@@ -55,7 +55,7 @@ func (b *Builder) claimFolder(dir, place string) {
 	case f == nil:
 		b.Misuse("output %s was not named in time: after its first Collect or Decide, a job can write only -o, "+
 			"or the folders below it that it had got from Job.Output by then", dir)
-	case f.written != "" && b.fixed:
+	case f.written != "":
 		b.Misuse("output %s is already written at %s: give each sink a folder of its own, with Job.Output", dir, f.written)
 	default:
 		f.written = place

@@ -57,6 +57,9 @@ func Top[K, V, S any, P Pair[K, V]](in Data[P], n int, by func(V) S, given []Opt
 					send(P{groups.Key, value})
 				}
 			}
+			if !groups.Complete() {
+				return
+			}
 		}
 	})
 }

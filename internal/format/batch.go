@@ -20,7 +20,7 @@ const (
 type Batch struct {
 	Len     int
 	Columns [][]string // each has Len cells; an empty one has no value
-	// Vectors, unless it is nil, has the columns in place of that. Only a reader that was asked to leaves them so.
+	// Vectors, unless it is nil, replaces Columns with values that are not yet text. A reader sets it only if asked to.
 	Vectors []Vector
 
 	// NoControls says that no cell has any of the bytes 0, 1 and 2.

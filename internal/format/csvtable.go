@@ -127,7 +127,9 @@ func (t *CSVTable) emptyNulls(b *Batch) *Batch {
 func (t *CSVTable) supply(in *Input, rows *Rows) *Supply {
 	supply := NewSupply(t.Columns)
 	if t.Hive {
-		supply.SetHive(in.Range.File.Name, strings.Clone)
+		supply.SetHive(in.Range.File.Name, func(text string) string {
+			return t.emptyNulls(&Batch{Columns: [][]string{{text}}}).Columns[0][0]
+		})
 	}
 	if t.Union {
 		names := rows.Columns()

@@ -21,7 +21,7 @@ func TestCutCoversEveryByteInOrder(t *testing.T) {
 			files = append(files, plan.File{Name: name, Size: rng.Int64N(5*size) >> rng.IntN(12)})
 		}
 		var next int64
-		for _, split := range Cut(plan.FileListOf(files...), size, splittable).All() {
+		for _, split := range splitsOf(Cut(plan.FileListOf(files...), size, splittable)) {
 			if len(split) == 0 || split.Bytes() > size && (len(split) > 1 || splittable(split[0].File)) {
 				t.Fatalf("at size %d, a split is %v", size, split)
 			}
@@ -79,11 +79,18 @@ func TestCutIsLikeTheNaiveCut(t *testing.T) {
 			files[i] = plan.File{Name: name, Path: "/in/" + name, Size: rng.Int64N(5*size) >> rng.IntN(24)}
 		}
 		var got []plan.Split
-		for _, split := range Cut(plan.FileListOf(files...), size, splittable).All() {
+		for _, split := range splitsOf(Cut(plan.FileListOf(files...), size, splittable)) {
 			got = append(got, split)
 		}
 		if want := naiveCut(files, size); !slices.EqualFunc(got, want, slices.Equal) {
 			t.Fatalf("seed %d: got %v, want %v", seed, got, want)
 		}
 	}
+}
+
+func splitsOf(list plan.SplitList) (splits []plan.Split) {
+	for i := range list.Len() {
+		splits = append(splits, list.At(i))
+	}
+	return splits
 }

@@ -33,7 +33,8 @@ func (o Options) Validate() error {
 	return err
 }
 
-func (o Options) maxRecord() int64 { return cmp.Or(o.MaxRecord, DefaultMaxRecord) }
+// LongestRecord is MaxRecord, or else its default.
+func (o Options) LongestRecord() int64 { return cmp.Or(o.MaxRecord, DefaultMaxRecord) }
 
 // DataError is a fault in the input itself, which no retry can mend.
 type DataError struct{ Err error }

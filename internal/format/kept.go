@@ -36,10 +36,6 @@ func KeptBytes(fileSize int64) int64 {
 	return fileSize - (fileSize+keptPageSize-1)/keptPageSize*keptHeaderSize
 }
 
-func appendRecord(dst, record []byte) []byte {
-	return append(binary.AppendUvarint(dst, uint64(len(record))), record...)
-}
-
 // AnswerSink writes records as an answer, which DecodeAnswer reads.
 type AnswerSink[T any] struct{ Values codec.Codec[T] }
 
@@ -49,7 +45,7 @@ func (AnswerSink[T]) Header() string { return "" }
 // NewEncoder implements Sink.
 func (s AnswerSink[T]) NewEncoder(out *Output) (Encoder[T], error) {
 	encoder := &codec.Encoder[T]{Codec: s.Values}
-	return AppendSink[T](func(dst []byte, record T) ([]byte, error) { return appendRecord(dst, encoder.Encode(record)), nil }).NewEncoder(out)
+	return AppendSink[T](func(dst []byte, record T) ([]byte, error) { return codec.AppendSized(dst, encoder.Encode(record)), nil }).NewEncoder(out)
 }
 
 // DecodeAnswer returns the records of an answer.
@@ -57,15 +53,15 @@ func DecodeAnswer[T any](answer []byte, values codec.Codec[T]) ([]T, error) {
 	var records []T
 	var pool codec.Pool
 	for len(answer) > 0 {
-		length, n := binary.Uvarint(answer)
-		if n <= 0 || length > uint64(len(answer)-n) {
+		encoded, used := codec.CutSized(answer)
+		if used == 0 {
 			return nil, io.ErrUnexpectedEOF
 		}
 		records = append(records, *new(T))
-		if err := values.Decode(answer[n:][:length], &records[len(records)-1], &pool); err != nil {
+		if err := values.Decode(encoded, &records[len(records)-1], &pool); err != nil {
 			return nil, err
 		}
-		answer = answer[n:][length:]
+		answer = answer[used:]
 	}
 	return records, nil
 }
@@ -94,7 +90,7 @@ func (e *keptEncoder[T]) Encode(record T) error {
 	}
 	encoded := e.values.Encode(record)
 	if len(e.page)+binary.MaxVarintLen64+len(encoded) < keptPageSize {
-		e.page = appendRecord(e.page, encoded)
+		e.page = codec.AppendSized(e.page, encoded)
 		return nil
 	}
 	if err := e.add(binary.AppendUvarint(nil, uint64(len(encoded)))); err != nil {
@@ -263,9 +259,8 @@ func (r *keptReader) nextPage() error {
 
 // nextRecord returns bytes that are valid until the next call.
 func (r *keptReader) nextRecord() ([]byte, error) {
-	if length, n := binary.Uvarint(r.rest); n > 0 && length <= uint64(len(r.rest)-n) {
-		record := r.rest[n:][:length]
-		r.rest = r.rest[n:][length:]
+	if record, used := codec.CutSized(r.rest); used > 0 {
+		r.rest = r.rest[used:]
 		return record, nil
 	}
 	length, err := binary.ReadUvarint(r)

@@ -64,7 +64,7 @@ func TestKeptFileIsReadWholeWhereverItIsCut(t *testing.T) {
 		var stream []byte
 		for i, length := range rapid.SliceOfN(nearPageEnds, 0, 8).Draw(rt, "lengths") {
 			records = append(records, strings.Repeat(string(rune('a'+i)), length))
-			stream = appendRecord(stream, []byte(records[i]))
+			stream = codec.AppendSized(stream, []byte(records[i]))
 		}
 		file := writeKept(t, records)
 		var cuts []int64

@@ -80,7 +80,7 @@ func checkAgainstNaive(t *testing.T, data string, o Options, splitSize int64, on
 	t.Helper()
 	want := naiveLines(data, o)
 	got, err := readLines(t, &memFS{name: "in", data: data, oneByte: oneByte}, o, splitSize)
-	if slices.ContainsFunc(want, func(r record) bool { return int64(len(r.text)) > o.maxRecord() }) {
+	if slices.ContainsFunc(want, func(r record) bool { return int64(len(r.text)) > o.LongestRecord() }) {
 		if !isDataError(err) {
 			t.Fatalf("%.200q, %+v, ranges of %d: a long record gave %v", data, o, splitSize, err)
 		}

@@ -33,7 +33,7 @@ func (m *memFS) file() plan.File {
 
 func (m *memFS) ranges(size int64) []plan.Range {
 	var ranges []plan.Range
-	for _, split := range Cut(plan.FileListOf(m.file()), size, func(plan.File) bool { return true }).All() {
+	for _, split := range splitsOf(Cut(plan.FileListOf(m.file()), size, func(plan.File) bool { return true })) {
 		ranges = append(ranges, split...)
 	}
 	return ranges

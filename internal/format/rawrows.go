@@ -3,7 +3,6 @@ package format
 import (
 	"errors"
 	"regexp"
-	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -64,13 +63,7 @@ func (o Opener) SurveyRawRows(r plan.Range) (Survey, error) {
 	if r.Start = max(r.Start, dataStart); err != nil || r.Start >= r.End {
 		return emptySurvey, err
 	}
-	// As in SurveyRows, the end of a range with quoted cells mostly settles the state, whatever came before.
-	if tail := (plan.Range{File: r.File, Start: r.End - surveyTail, End: r.End}); tail.Start > r.Start {
-		if found, err := rows.grammar.survey(o, tail); err != nil || slices.Min(found[:]) == slices.Max(found[:]) {
-			return found, err
-		}
-	}
-	return rows.grammar.survey(o, r)
+	return rows.grammar.surveyTailFirst(o, r)
 }
 
 // readHeader returns a closed reader that knows f's header and grammar, and the offset of the row below the header.
@@ -204,8 +197,8 @@ func (r *RawRows) takeRow() (string, bool) {
 // Offset is where the last row starts, as for Lines.
 func (r *RawRows) Offset() int64 { return r.last }
 
-// HeaderSwallowsRows reports whether a stray quote seems to have taken rows into the header. As for Rows, only those
-// who write commas or semicolons are trusted to have meant it.
+// HeaderSwallowsRows reports whether a stray quote seems to have taken rows into the header. A header with commas
+// or semicolons is never suspected, since such files do quote their cells.
 func (r *RawRows) HeaderSwallowsRows() bool {
 	first, rest, _ := strings.Cut(r.Header, "\n")
 	return !strings.ContainsAny(first, ",;") && strings.ContainsAny(first, usualDelimiters) && strings.ContainsAny(rest, usualDelimiters)

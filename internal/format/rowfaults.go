@@ -86,8 +86,8 @@ func (r *Rows) RepeatsHeader() bool {
 }
 
 // SwallowsRows reports whether the last row seems to be several, which stray quotes have made one: its first line and
-// another each have all the cells of a row. Those who write commas or semicolons do quote their cells, and such a row
-// is then more likely an address.
+// another each have all the cells of a row. Tables with commas or semicolons are never suspected: there, a quoted cell
+// of several lines is usually real, such as a postal address.
 func (r *Rows) SwallowsRows() bool {
 	return r.quoted && r.mayBeSwallowed() && r.hasWholeLines()
 }

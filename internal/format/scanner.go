@@ -53,7 +53,7 @@ type finder func(text string, final bool) (end, next int)
 // openScanner starts to read r at offset from, or at the file's first record if that is later. A file that must be
 // decompressed or decoded is read whole by the range that starts it, and is empty to the others.
 func (o Opener) openScanner(r plan.Range, from int64) (*scanner, error) {
-	sc := &scanner{opener: o, r: r, end: r.End, max: o.Options.maxRecord()}
+	sc := &scanner{opener: o, r: r, end: r.End, max: o.Options.LongestRecord()}
 	if r.End >= r.File.Size || !Splittable(r.File, o.Options) {
 		sc.end = endless
 	}

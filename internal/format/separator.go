@@ -1,10 +1,13 @@
 package format
 
 import (
+	"encoding/binary"
 	"math/bits"
 	"strings"
 
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
+	"github.com/thresh/thresh/internal/vector"
 )
 
 // finder returns what finds the end of a line under these options.
@@ -89,22 +92,17 @@ func overlapsItself(separator string) bool {
 // byteSet finds any of three bytes, eight positions at a time. Each field is one of them, eight times over.
 type byteSet struct{ a, b, c uint64 }
 
-const (
-	lowBits  = 0x0101010101010101
-	highBits = 0x8080808080808080
-)
-
 func newByteSet(a, b, c byte) byteSet {
-	return byteSet{lowBits * uint64(a), lowBits * uint64(b), lowBits * uint64(c)}
+	return byteSet{vector.Ones * uint64(a), vector.Ones * uint64(b), vector.Ones * uint64(c)}
 }
 
 // index returns the first position from i on that holds one of the bytes, or len(text).
 func (s *byteSet) index(text string, i int) int {
 	for ; i+8 <= len(text); i += 8 {
-		word := wordAt(text, i)
+		word := binary.LittleEndian.Uint64(memory.AsBytes(text)[i:])
 		// Subtracting one sets the high bit of a zero byte. Its borrow can only mark later bytes.
 		a, b, c := word^s.a, word^s.b, word^s.c
-		if found := ((a-lowBits)&^a | (b-lowBits)&^b | (c-lowBits)&^c) & highBits; found != 0 {
+		if found := ((a-vector.Ones)&^a | (b-vector.Ones)&^b | (c-vector.Ones)&^c) & vector.HighBits; found != 0 {
 			return i + bits.TrailingZeros64(found)/8
 		}
 	}
@@ -112,11 +110,4 @@ func (s *byteSet) index(text string, i int) int {
 		i++
 	}
 	return i
-}
-
-// wordAt is the eight bytes at i, with the first as the lowest.
-func wordAt(text string, i int) uint64 {
-	t := text[i : i+8]
-	return uint64(t[0]) | uint64(t[1])<<8 | uint64(t[2])<<16 | uint64(t[3])<<24 |
-		uint64(t[4])<<32 | uint64(t[5])<<40 | uint64(t[6])<<48 | uint64(t[7])<<56
 }

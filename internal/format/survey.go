@@ -40,6 +40,10 @@ func (o Opener) SurveyRows(r plan.Range, d Dialect) (Survey, error) {
 	if err != nil || r.End >= r.File.Size { // nothing follows the last range
 		return emptySurvey, err
 	}
+	return g.surveyTailFirst(o, r)
+}
+
+func (g *grammar) surveyTailFirst(o Opener, r plan.Range) (Survey, error) {
 	head, tail := r, r
 	head.End = max(r.Start, r.End-surveyTail)
 	tail.Start = head.End

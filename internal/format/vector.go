@@ -27,9 +27,9 @@ func (in *Input) CountRows(columns int) (_ *Batch, wanted int64) {
 	return newBatch(in, columns), wanted
 }
 
-// NoteProgress says that so many of the range's blocks have been read.
-func (in *Input) NoteProgress(done, blocks int) {
-	in.consumed = (in.Range.End - in.Range.Start) * int64(done) / int64(blocks)
+// NoteProgress says that so many of the range's blocks have been read, which need not be a whole number.
+func (in *Input) NoteProgress(done float64, blocks int) {
+	in.consumed = int64(float64(in.Range.End-in.Range.Start) * done / float64(blocks))
 }
 
 // SetVectors makes b so many rows from the one with the given number on, which take about size bytes.

@@ -43,7 +43,7 @@ func newFolder(t *testing.T) *folder {
 // mapped is a finished map attempt, with so little memory that it spilled many times. Its values are its id.
 func mapped(t *testing.T, f *folder, attempt plan.AttemptID, records int) claim {
 	check(t, os.Mkdir(f.attemptDir(attempt), 0o700))
-	file, err := mapStore{f}.Create(t.Context(), mapTask, attempt, reducers)
+	file, err := mapStore{f}.Create(t.Context(), attempt, reducers)
 	check(t, err)
 	writer := shuffle.NewWriter(file, reducers, make(memory.Block, 1024))
 	for i := range records {

@@ -40,17 +40,18 @@ func Coordinate(socket string, files []string, reducers int) (wait func() error,
 	}
 
 	layout := plan.Layout{Tasks: []int{mapStage: len(files), reduceStage: reducers}, Partitions: []int{reducers}}
+	job := protocol.Job{ID: rand.Text(), Args: files}
 	c := coordinator.New(coordinator.Config{
 		Round: coordinator.Round{
 			Plan:  &plan.Plan{Graph: graph, Layout: layout, Splits: []plan.SplitList{mapStage: splitEach(files), reduceStage: {}}},
 			Shape: (&task.Program{Graph: graph}).Shape(),
 		},
-		Job:    protocol.Job{ID: rand.Text(), Args: files},
+		Job:    job,
 		Policy: policy,
 		Epoch:  1,
 		Logger: slog.Default(),
 	})
-	server := rpc.Serve(listener, &oneFolder{Coordinator: c})
+	server := rpc.Serve(listener, &oneFolder{Coordinator: c, jobID: job.ID})
 
 	return func() error {
 		defer server.Close()
@@ -81,11 +82,15 @@ func splitEach(names []string) plan.SplitList {
 // part of its output in each.
 type oneFolder struct {
 	protocol.Coordinator
+	jobID  string
 	first  sync.Once
 	folder string
 }
 
 func (c *oneFolder) Join(ctx context.Context, hello protocol.Hello, obey func(protocol.Order)) error {
+	if hello.JobID != c.jobID { // a worker of the last job at this socket, which is refused and must not count as the first
+		return c.Coordinator.Join(ctx, hello, obey)
+	}
 	c.first.Do(func() { c.folder = hello.Addr })
 	if hello.Addr != c.folder {
 		hello.Unfit = "its working directory is not that of the job's first worker"

@@ -22,6 +22,10 @@ func TestRepeatedReportIsNotCountedForAnotherMap(t *testing.T) {
 	check(t, err)
 	recap, err := client.Recap(t.Context(), 0)
 	check(t, err)
+	// A worker that is left from the last job at this socket must not decide which folder this job is in.
+	if err := client.Join(t.Context(), protocol.Hello{JobID: "earlier", Addr: "elsewhere"}, nil); !errors.Is(err, protocol.ErrRefused) {
+		t.Errorf("another job's worker got %v", err)
+	}
 	welcome := make(chan plan.WorkerID, 1)
 	go func() {
 		_ = client.Join(t.Context(), protocol.Hello{JobID: job.ID, Shape: recap.Open.Shape, Slots: 1}, func(order protocol.Order) {

@@ -24,7 +24,7 @@ func (s mapStore) header(writer plan.AttemptID) string {
 
 func (mapStore) SpillSize(int) int { return 32 << 20 }
 
-func (s mapStore) Create(_ context.Context, _ plan.TaskID, attempt plan.AttemptID, partitions int) (task.MapOutputWriter, error) {
+func (s mapStore) Create(_ context.Context, attempt plan.AttemptID, partitions int) (task.MapOutputWriter, error) {
 	return &mapWriter{
 		dir: s.folder.attemptDir(attempt), header: s.header(attempt), attempt: attempt, started: make([]bool, partitions),
 	}, nil

@@ -66,7 +66,7 @@ func Work[KV Pair](socket string, mapf func(string, string) []KV, reducef func(s
 		},
 		Job: job,
 		Hello: protocol.Hello{
-			JobID: job.ID, Name: fmt.Sprint(os.Getpid()), Addr: folder.identity, Slots: 1,
+			JobID: job.ID, Name: fmt.Sprint(os.Getpid()), Addr: folder.identity,
 		},
 		Budget:    memory.Budget{Slots: 1, Arena: slotMemory},
 		Patience:  patience,

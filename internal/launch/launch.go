@@ -14,6 +14,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/thresh/thresh/internal/cli/shell"
 )
 
@@ -89,19 +91,17 @@ func (s *Supervisor) Run(ctx context.Context) error {
 	if s.Withdraw != nil {
 		defer context.AfterFunc(ctx, s.Withdraw)()
 	}
-	var failure error
-	var once sync.Once
-	var keepers sync.WaitGroup
+	var keepers errgroup.Group
 	for keeper := range s.Count {
-		keepers.Go(func() {
-			if err := s.keepOne(ctx, keeper); err != nil {
-				once.Do(func() { failure = err })
+		keepers.Go(func() error {
+			err := s.keepOne(ctx, keeper)
+			if err != nil {
 				giveUp()
 			}
+			return err
 		})
 	}
-	keepers.Wait()
-	return failure
+	return keepers.Wait()
 }
 
 // keepOne keeps one command running. If that will not join the job, it fails only when none of the others will either:

@@ -92,3 +92,11 @@ func collect() {
 		debug.FreeOSMemory()
 	}
 }
+
+// Emptied returns a buffer for use again, or nil if a long record has made it large.
+func Emptied(buffer []byte) []byte {
+	if cap(buffer) > LongRecord {
+		return nil
+	}
+	return buffer[:0]
+}

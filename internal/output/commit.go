@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/storage"
 )
@@ -31,7 +29,7 @@ type commit struct {
 
 // hasFile reports whether the new output has a file of that name.
 func (c *commit) hasFile(name string) bool {
-	if name == RejectedName {
+	if name == plan.RejectedName {
 		return c.manifest.Rejected != nil
 	}
 	_, found := slices.BinarySearchFunc(c.manifest.Parts, name, func(e entry, name string) int { return strings.Compare(e.Name, name) })
@@ -50,20 +48,20 @@ func (p place) inState(name string) string  { return storage.Join(p.state, name)
 // copyStaged gives the staged files their final names in dir.
 func (p place) copyStaged(ctx context.Context, c *commit, dir string) error {
 	files := c.manifest.files()
-	return forEachIndex(ctx, len(files), func(ctx context.Context, i int) error {
+	return storage.ForEachIndex(ctx, len(files), func(ctx context.Context, i int) error {
 		return p.fsys.Copy(ctx, c.staged[i], storage.Join(dir, files[i].Name))
 	})
 }
 
 // assemble checks the parts and makes their manifest.
 func (o *Output) assemble(ctx context.Context, parts []plan.Part) (*commit, error) {
-	if err := forEach(ctx, parts, o.checkStaged); err != nil {
+	if err := storage.ForEach(ctx, parts, o.checkStaged); err != nil {
 		return nil, err
 	}
 	var rejected []plan.Part
 	ordinary := make([]*plan.Part, 0, len(parts))
 	for i, part := range parts {
-		if part.Name == RejectedName {
+		if part.Name == plan.RejectedName {
 			rejected = append(rejected, part)
 		} else {
 			ordinary = append(ordinary, &parts[i])
@@ -105,7 +103,7 @@ func (o *Output) checkStaged(ctx context.Context, part plan.Part) error {
 
 // joinRejected stages the parts' concatenation as attempt zero, which no task has.
 func (o *Output) joinRejected(ctx context.Context, parts []plan.Part) (plan.Part, error) {
-	w, err := CreatePart(ctx, o.fsys, PartSpec{Staging: o.Staging(), Name: RejectedName, Durability: storage.Durable})
+	w, err := CreatePart(ctx, o.fsys, PartSpec{Staging: o.Staging(), Name: plan.RejectedName, Durability: storage.Durable})
 	if err != nil {
 		return plan.Part{}, err
 	}
@@ -118,27 +116,4 @@ func (o *Output) joinRejected(ctx context.Context, parts []plan.Part) (plan.Part
 		records += part.Records
 	}
 	return w.Finish(records)
-}
-
-// filesAtOnce hides the latency of an object store or a network file system.
-const filesAtOnce = 16
-
-// forEach runs do on several items at once, until one fails.
-func forEach[T any](ctx context.Context, items []T, do func(context.Context, T) error) error {
-	return forEachIndex(ctx, len(items), func(ctx context.Context, i int) error { return do(ctx, items[i]) })
-}
-
-func forEachIndex(ctx context.Context, count int, do func(context.Context, int) error) error {
-	group, groupCtx := errgroup.WithContext(ctx)
-	group.SetLimit(filesAtOnce)
-	for i := range count {
-		group.Go(func() error {
-			if err := groupCtx.Err(); err != nil {
-				return err
-			}
-			// Requests under way run to their end: one that was cancelled could still land after a roll-back.
-			return do(ctx, i)
-		})
-	}
-	return group.Wait()
 }

@@ -27,7 +27,7 @@ func (p copyCommitter) prepare(ctx context.Context, c *commit) error {
 
 // copyOutput copies as much of an output as there is: one that has lost a part can still be replaced.
 func (p copyCommitter) copyOutput(ctx context.Context, m *manifest, from, to string) error {
-	err := forEach(ctx, m.files(), func(ctx context.Context, file entry) error {
+	err := storage.ForEach(ctx, m.files(), func(ctx context.Context, file entry) error {
 		err := p.fsys.Copy(ctx, storage.Join(from, file.Name), storage.Join(to, file.Name))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -103,7 +103,7 @@ func (p copyCommitter) restore(ctx context.Context, unfinished *manifest) error 
 }
 
 func (p copyCommitter) remove(ctx context.Context, files []entry) error {
-	return forEach(ctx, files, func(ctx context.Context, file entry) error {
+	return storage.ForEach(ctx, files, func(ctx context.Context, file entry) error {
 		return p.fsys.RemoveAll(ctx, p.inOutput(file.Name))
 	})
 }

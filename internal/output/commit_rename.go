@@ -46,7 +46,7 @@ func (r renameCommitter) prepare(ctx context.Context, c *commit) error {
 	if err := writeManifest(ctx, r.fsys, storage.Join(next, storage.ManifestName), c.manifest); err != nil {
 		return err
 	}
-	return forEach(ctx, folders, r.fsys.SyncDir)
+	return storage.ForEach(ctx, folders, r.fsys.SyncDir)
 }
 
 // countFolders counts dir and the folders below it.

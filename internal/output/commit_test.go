@@ -29,7 +29,7 @@ type files map[string]string
 
 var (
 	oldParts = files{"part-00000": "old 0", "part-00001": "old 1", "de/part-00000": "old de"}
-	newParts = files{"part-00000": "new 0", "en/part-00000": "new en", RejectedName: "bad"}
+	newParts = files{"part-00000": "new 0", "en/part-00000": "new en", plan.RejectedName: "bad"}
 )
 
 // site is a folder that holds nothing but the output "out".
@@ -297,12 +297,12 @@ func TestRejectedRecordsAreJoinedInOrder(t *testing.T) {
 	o := begin(t, s, "job")
 	var parts []plan.Part
 	for i, line := range []string{"c\n", "a\n", "b\n"} {
-		part, err := stage(t.Context(), s.fsys, o.Staging(), plan.AttemptID(9-i), RejectedName, line)
+		part, err := stage(t.Context(), s.fsys, o.Staging(), plan.AttemptID(9-i), plan.RejectedName, line)
 		check(t, err)
 		parts = append(parts, part)
 	}
 	commitAndClose(t, o, parts...)
-	s.expect(t, "after the commit", files{RejectedName: "c\na\nb\n"})
+	s.expect(t, "after the commit", files{plan.RejectedName: "c\na\nb\n"})
 	if got, err := Verify(t.Context(), s.fsys, s.out()); got != (Summary{Rejected: 3}) {
 		t.Errorf("got %+v, %v", got, err)
 	}

@@ -66,7 +66,7 @@ func (p place) findForeign(ctx context.Context, dir string, m *manifest) (string
 
 // WrittenBy is the job whose manifest the output dir holds now, or empty if it holds none that can be read.
 func WrittenBy(ctx context.Context, fsys storage.Reader, dir string) string {
-	earlier, err := readManifest(ctx, fsys, storage.Join(dir, storage.ManifestName))
+	earlier, err := manifestOf(ctx, fsys, dir)
 	if err != nil || earlier == nil {
 		return ""
 	}

@@ -16,9 +16,6 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 )
 
-// RejectedName is the file of skipped bad records. Parts of this name are joined, and never compressed.
-const RejectedName = plan.RejectedName
-
 const (
 	manifestFormat  = "thresh-output"
 	manifestVersion = 1
@@ -44,15 +41,20 @@ type Notes struct {
 	Submission string `json:"submission,omitempty"`
 }
 
-// LaterInputs is those that the job's id says nothing of, because the job named them after its start.
+// LaterInputs lists the inputs that the job's id says nothing of, because the job named them after its start.
 type LaterInputs struct {
 	Names  []string `json:"names"`
 	Digest string   `json:"digest"`
 }
 
-// NotesOf is those of the output dir. They are zero if it has no manifest that can be read.
+// manifestOf is readManifest for the output dir.
+func manifestOf(ctx context.Context, fsys storage.Reader, dir string) (*manifest, error) {
+	return readManifest(ctx, fsys, storage.Join(dir, storage.ManifestName))
+}
+
+// NotesOf returns the notes in the manifest of the output dir. They are zero if it has no manifest that can be read.
 func NotesOf(ctx context.Context, fsys storage.Reader, dir string) (notes Notes, found bool) {
-	if m, _ := readManifest(ctx, fsys, storage.Join(dir, storage.ManifestName)); m != nil {
+	if m, _ := manifestOf(ctx, fsys, dir); m != nil {
 		return m.Notes, true
 	}
 	return notes, false
@@ -60,22 +62,17 @@ func NotesOf(ctx context.Context, fsys storage.Reader, dir string) (notes Notes,
 
 // RecordsOf is how many records the output dir has, and how many were rejected, by its manifest.
 func RecordsOf(ctx context.Context, fsys storage.Reader, dir string) (records, rejected int64, _ error) {
-	m, err := readManifest(ctx, fsys, storage.Join(dir, storage.ManifestName))
+	m, err := manifestOf(ctx, fsys, dir)
 	if m == nil {
 		return 0, 0, err
 	}
-	for _, part := range m.Parts {
-		records += part.Records
-	}
-	if m.Rejected != nil {
-		rejected = m.Rejected.Records
-	}
-	return records, rejected, nil
+	summary := m.summary()
+	return summary.Records, summary.Rejected, nil
 }
 
-// CopyParts writes those of the output dir to w, one after another.
+// CopyParts writes the parts of the output dir to w, one after another.
 func CopyParts(ctx context.Context, fsys storage.Reader, dir string, w io.Writer) error {
-	m, err := readManifest(ctx, fsys, storage.Join(dir, storage.ManifestName))
+	m, err := manifestOf(ctx, fsys, dir)
 	if m == nil {
 		return cmp.Or(err, fmt.Errorf("%s has no manifest", dir))
 	}
@@ -155,8 +152,8 @@ func (m *manifest) validate() error {
 		}
 		seen[part.Name] = true
 	}
-	if m.Rejected != nil && m.Rejected.Name != RejectedName {
-		return fmt.Errorf("the rejected records are in %q, not %s", m.Rejected.Name, RejectedName)
+	if m.Rejected != nil && m.Rejected.Name != plan.RejectedName {
+		return fmt.Errorf("the rejected records are in %q, not %s", m.Rejected.Name, plan.RejectedName)
 	}
 	for _, file := range m.files() {
 		if file.Bytes < 0 || file.Records < 0 {

@@ -142,7 +142,7 @@ func (o *Output) Has(ctx context.Context, part plan.Part) bool {
 	return verifyFile(ctx, o.fsys, part.Staged, entryOf(part)) == nil
 }
 
-// Prepare does all of the commit that nobody can see. Parts named RejectedName are joined in the order given.
+// Prepare does all of the commit that nobody can see. Parts named plan.RejectedName are joined in the order given.
 func (o *Output) Prepare(ctx context.Context, parts []plan.Part, notes Notes) error {
 	if o.published {
 		return nil

@@ -18,7 +18,7 @@ import (
 type PartSpec struct {
 	Sink        int
 	Staging     string // the folder to write in
-	Name        string // the final name without a compression's extension: "en/part-00003", or RejectedName
+	Name        string // the final name without a compression's extension: "en/part-00003", or plan.RejectedName
 	Attempt     plan.AttemptID
 	Compression Compression
 	Durability  storage.Durability
@@ -46,7 +46,7 @@ func CreatePart(ctx context.Context, fsys storage.FS, spec PartSpec) (*PartWrite
 	}
 	w := &PartWriter{ctx: ctx, fsys: fsys, staging: spec.Staging, borrows: strings.Contains(spec.Name, "/")}
 	name := spec.Name
-	if name != RejectedName {
+	if name != plan.RejectedName {
 		if err := checkPartName(name); err != nil {
 			return nil, err
 		}

@@ -30,7 +30,7 @@ func Verify(ctx context.Context, fsys storage.Reader, dir string) (Summary, erro
 	if err != nil {
 		return Summary{}, err
 	}
-	m, err := readManifest(ctx, fsys, storage.Join(path, storage.ManifestName))
+	m, err := manifestOf(ctx, fsys, path)
 	if err != nil {
 		return Summary{}, err
 	} else if m == nil {
@@ -72,7 +72,7 @@ func (o *Output) Damage(ctx context.Context, jobID string) ([]string, error) {
 // CompareListing returns a line for each way in which the files that were listed in the folder dir differ from its
 // manifest, if it has one. It goes by names and sizes, and reads no part.
 func CompareListing(ctx context.Context, fsys storage.Reader, dir string, listed plan.FileList) (faults []string) {
-	m, _ := readManifest(ctx, fsys, storage.Join(dir, storage.ManifestName)) // it may be another program's
+	m, _ := manifestOf(ctx, fsys, dir) // it may be another program's
 	if m == nil {
 		return nil
 	}
@@ -99,7 +99,7 @@ func findExtra(ctx context.Context, fsys storage.Reader, dir string, m *manifest
 	var faults []string
 	known := m.names()
 	_, err := fsys.List(ctx, dir, storage.Filter{Keep: func(name string, isFolder bool) bool {
-		if _, base := storage.Split(name); storage.IsHidden(base) && name != RejectedName {
+		if _, base := storage.Split(name); storage.IsHidden(base) && name != plan.RejectedName {
 			return false
 		}
 		if wantFolder, ok := known[name]; !isFolder && (!ok || wantFolder) {
@@ -113,7 +113,7 @@ func findExtra(ctx context.Context, fsys storage.Reader, dir string, m *manifest
 func findDamage(ctx context.Context, fsys storage.Reader, dir string, m *manifest) ([]string, error) {
 	var faults []string
 	var mu sync.Mutex
-	err := forEach(ctx, m.files(), func(ctx context.Context, file entry) error {
+	err := storage.ForEach(ctx, m.files(), func(ctx context.Context, file entry) error {
 		if err := verifyFile(ctx, fsys, storage.Join(dir, file.Name), file); err != nil {
 			mu.Lock()
 			defer mu.Unlock()
@@ -125,7 +125,7 @@ func findDamage(ctx context.Context, fsys storage.Reader, dir string, m *manifes
 }
 
 func verifyFile(ctx context.Context, fsys storage.Reader, path string, want entry) error {
-	got := &digest{w: untilDone{ctx}}
+	got := &digest{w: untilDone{ctx, io.Discard}}
 	file, err := fsys.Stat(ctx, path)
 	if err == nil && file.Size == want.Bytes {
 		_, err = storage.CopyTo(ctx, fsys, got, file.Path)
@@ -145,7 +145,7 @@ func verifyFile(ctx context.Context, fsys storage.Reader, path string, want entr
 
 // CopyPart writes a staged part to w, and then fails if that was not what its attempt had written.
 func CopyPart(ctx context.Context, fsys storage.Reader, w io.Writer, part plan.Part) error {
-	got := &digest{w: w}
+	got := &digest{w: untilDone{ctx, w}}
 	if _, err := storage.CopyTo(ctx, fsys, got, part.Staged); err != nil {
 		return err
 	}
@@ -155,14 +155,17 @@ func CopyPart(ctx context.Context, fsys storage.Reader, w io.Writer, part plan.P
 	return nil
 }
 
-// untilDone discards what is written to it, and fails once the context has ended.
-type untilDone struct{ ctx context.Context }
+// untilDone stops writing when its context ends.
+type untilDone struct {
+	ctx context.Context
+	to  io.Writer
+}
 
 func (u untilDone) Write(p []byte) (int, error) {
-	if err := u.ctx.Err(); err != nil {
+	if err := context.Cause(u.ctx); err != nil {
 		return 0, err
 	}
-	return io.Discard.Write(p)
+	return u.to.Write(p)
 }
 
 func (m *manifest) summary() Summary {

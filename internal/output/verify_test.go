@@ -41,7 +41,7 @@ func TestVerifyNamesEveryFault(t *testing.T) {
 		}
 		parts := files{"a": "sound", "b": "flipped", "c": "cut short", "d/part": "lost"}
 		check(t, newJob("job", parts).run(t.Context(), s.fsys, s.out()))
-		for name, content := range (files{"b": "flopped", "c": "cut", "e/part": "", RejectedName: "", ".DS_Store": ""}) {
+		for name, content := range (files{"b": "flopped", "c": "cut", "e/part": "", plan.RejectedName: "", ".DS_Store": ""}) {
 			s.put(t, "out/"+name, content)
 		}
 		check(t, s.fsys.RemoveAll(t.Context(), s.out()+"/d"))
@@ -49,7 +49,7 @@ func TestVerifyNamesEveryFault(t *testing.T) {
 		_, err := Verify(t.Context(), s.fsys, s.out())
 		lines := strings.Split(fmt.Sprint(err), "\n")
 		want := []string{
-			RejectedName + ": extra", "b: damaged: its checksum", "c: damaged: it has 3 bytes, not 9", "d/part: missing",
+			plan.RejectedName + ": extra", "b: damaged: its checksum", "c: damaged: it has 3 bytes, not 9", "d/part: missing",
 			"e/part: extra",
 		}
 		for i := range want {

@@ -69,8 +69,8 @@ const (
 	CutAnywhere Cutting = "anywhere" // a reader can find the next record from any byte
 	CutSurveyed Cutting = "surveyed" // it can, but only from the start of a split, after a survey
 	CutSeekable Cutting = "seekable" // a reader that can seek finds the blocks that start in a range
-	CutNever    Cutting = "never"
-	CutInOne    Cutting = "in one" // nor are they shared out: one task reads them all, and so can stop when it has enough
+	CutNever    Cutting = "never"    // one task reads each file whole
+	CutInOne    Cutting = "in one"   // one task reads all the files, and so can stop when it has enough
 )
 
 // Routing says which task of the next stage a record goes to.

@@ -111,15 +111,15 @@ func wantSplits(t *testing.T, what string, list SplitList, want []Split) {
 	if list.Len() != len(want) || list.Bytes() != all.Bytes() {
 		t.Fatalf("%s: %d splits of %d bytes, want %d of %d", what, list.Len(), list.Bytes(), len(want), all.Bytes())
 	}
-	for i, split := range list.All() {
-		if !slices.Equal(split, want[i]) {
+	for i := range list.Len() {
+		if split := list.At(i); !slices.Equal(split, want[i]) {
 			t.Fatalf("%s: split %d is %#v, want %#v", what, i, split, want[i])
 		}
 	}
 	var ranges Split
-	for file, r := range list.Ranges() {
-		if ranges = append(ranges, r); list.files.At(file) != r.File {
-			t.Fatalf("%s: file %d is not that of %v", what, file, r)
+	for r := range list.Ranges() {
+		if ranges = append(ranges, r); list.files.At(r.FileIndex) != r.File {
+			t.Fatalf("%s: file %d is not that of %v", what, r.FileIndex, r)
 		}
 	}
 	if !slices.Equal(ranges, all) {

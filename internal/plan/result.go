@@ -18,7 +18,7 @@ type MapOutput struct {
 	Attempt AttemptID
 	Addr    string // of the worker that serves it; empty in shared storage
 	Bytes   int64
-	Indexes []int64      // where each spill's index lies in the file
+	Indexes []int64      // what its store needs to read it: for a shuffle.File, the offset and the length of each spill's index
 	Empty   PartitionSet `cbor:",omitzero"` // nobody need ask for these
 	Digest  uint64       // of the records before combining: equal digests make two outputs interchangeable
 }
@@ -57,6 +57,7 @@ type Segment struct {
 const AllPartitions = -1
 
 // RejectedName is that of the parts that hold skipped records. They go with the first sink, whatever that is.
+// They are joined into one file, which is never compressed.
 const RejectedName = "_rejected.jsonl"
 
 // Part is one file of a sink, complete and durable, that waits for the job to commit.
@@ -84,7 +85,7 @@ type Stats struct {
 
 	CompressedIn  int64 // of BytesIn, those in files that are compressed, or Parquet
 	StoredOut     int64 // BytesOut, after any compression
-	CompressedOut int64 // as CompressedIn, of those
+	CompressedOut int64 // of StoredOut, those in parts that are compressed, or Parquet
 }
 
 // Add adds other to s.

@@ -5,7 +5,7 @@ import "strings"
 // Root is how the names of all a source's inputs start. What follows it tells the files apart, wherever they lie.
 type Root string
 
-// Root is that of the source's inputs.
+// Root returns the common start of the names of the source's inputs.
 func (s Source) Root() Root {
 	var root string
 	for i, name := range s.Inputs {

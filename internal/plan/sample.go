@@ -3,9 +3,9 @@ package plan
 // SurveySplits is the ranges that later ranges depend on: of each file that was cut, all but the last.
 func SurveySplits(splits SplitList) SplitList {
 	surveyed := NewSplitList(splits.files)
-	for file, r := range splits.Ranges() {
+	for r := range splits.Ranges() {
 		if r.End < r.File.Size {
-			surveyed.Add(file, r.Start, r.End)
+			surveyed.Add(r.FileIndex, r.Start, r.End)
 		}
 	}
 	return surveyed
@@ -34,15 +34,15 @@ func SampleSplits(splits SplitList, ranges int, seekable func(File) bool) SplitL
 
 	sample := NewSplitList(splits.files)
 	var passed, next int64 // offsets into all the input: of the current range, and of the next window
-	for file, r := range splits.Ranges() {
+	for r := range splits.Ranges() {
 		end := passed + r.End - r.Start
 		if next < end && !seekable(r.File) {
-			sample.Extend(file, r.Start, r.End)
+			sample.Extend(r.FileIndex, r.Start, r.End)
 			next = max(end, next+windowsPerOpening*stride)
 		}
 		for ; next < end; next += stride {
 			start := r.Start + next - passed
-			sample.Extend(file, start, min(start+size, r.End))
+			sample.Extend(r.FileIndex, start, min(start+size, r.End))
 		}
 		passed = end
 	}

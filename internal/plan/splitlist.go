@@ -1,6 +1,9 @@
 package plan
 
-import "iter"
+import (
+	"iter"
+	"slices"
+)
 
 // SplitList is the splits of one stage, a split for each task. It refers to its files by their indexes in a FileList,
 // so a split of a thousand small files is no larger than a split of one. A Split is made only when one is asked for.
@@ -51,29 +54,14 @@ func (l SplitList) At(i int) Split {
 	if i+1 < len(l.starts) {
 		spans = l.spans[l.starts[i]:l.starts[i+1]]
 	}
-	split := make(Split, 0, spans[0].last-spans[0].first+1)
-	for _, r := range l.rangesOf(spans) {
-		split = append(split, r)
-	}
-	return split
+	return slices.AppendSeq(make(Split, 0, spans[0].last-spans[0].first+1), l.rangesOf(spans))
 }
 
-// All yields each split with its index, in order.
-func (l SplitList) All() iter.Seq2[int, Split] {
-	return func(yield func(int, Split) bool) {
-		for i := range l.starts {
-			if !yield(i, l.At(i)) {
-				return
-			}
-		}
-	}
-}
+// Ranges yields the ranges of all the splits in order.
+func (l SplitList) Ranges() iter.Seq[Range] { return l.rangesOf(l.spans) }
 
-// Ranges yields the ranges of all the splits in order, each with the index of its file.
-func (l SplitList) Ranges() iter.Seq2[int, Range] { return l.rangesOf(l.spans) }
-
-func (l SplitList) rangesOf(spans []span) iter.Seq2[int, Range] {
-	return func(yield func(int, Range) bool) {
+func (l SplitList) rangesOf(spans []span) iter.Seq[Range] {
+	return func(yield func(Range) bool) {
 		for _, s := range spans {
 			for file := s.first; file <= s.last; file++ {
 				r := Whole(l.files.At(file))
@@ -83,7 +71,7 @@ func (l SplitList) rangesOf(spans []span) iter.Seq2[int, Range] {
 				if file == s.last {
 					r.End = s.end
 				}
-				if !yield(file, r) {
+				if !yield(r) {
 					return
 				}
 			}

@@ -49,7 +49,7 @@ type Fetch func(ctx context.Context, addr string, segments []plan.Segment) (Segm
 // Serve opens one segment for another worker. Of the output it is given only the attempt's id and the indexes, never a path.
 type Serve func(ctx context.Context, segment plan.Segment) (io.ReadCloser, error)
 
-// Segments is some that are read one after another. It must be closed.
+// Segments reads several segments, one after another. It must be closed.
 type Segments interface {
 	// Next returns the next one, once the last has been read to its end. Any error, then or later, is that one's fault.
 	Next() (io.Reader, error)
@@ -141,7 +141,7 @@ type Request struct {
 type Report struct {
 	Attempt plan.AttemptID
 	Outcome plan.Outcome
-	Result  plan.Result    // if Finished; otherwise only its Warnings and Stats
+	Result  plan.Result    // if Finished; otherwise only its Warnings, Stats and HotKeys
 	Failure Failure        // if Failed or FetchFailed
 	Missing plan.AttemptID // if FetchFailed
 }

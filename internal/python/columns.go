@@ -55,7 +55,7 @@ func writeParquet(batches flow.Data[batch], dir string) error {
 	parquetsink.Write(flow.Transform(objects, func(_ *flow.Task, send func(parquetsink.Row)) func(string) {
 		var array []byte
 		return func(object string) {
-			array = table.appendFields(append(emptied(array), '['), object, false)
+			array = table.appendFields(append(memory.Emptied(array), '['), object, false)
 			array[len(array)-1] = ']'
 			send(parquetsink.Row{Cells: memory.AsString(array)})
 		}

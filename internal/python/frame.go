@@ -75,15 +75,7 @@ func (c *frameCutter) cut(block []byte, use func(kind byte, items []pickle.Value
 		rest = rest[frameHeader+length:]
 	}
 	if len(rest) < len(c.begun) {
-		c.begun = append(emptied(c.begun), rest...)
+		c.begun = append(memory.Emptied(c.begun), rest...)
 	}
 	return nil
-}
-
-// emptied returns a buffer for use again, unless a long record has made it large.
-func emptied(buffer []byte) []byte {
-	if cap(buffer) > memory.LongRecord {
-		return nil
-	}
-	return buffer[:0]
 }

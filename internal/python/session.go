@@ -6,7 +6,7 @@ import (
 	"fmt"
 	"time"
 
-	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/protocol"
 	"github.com/thresh/thresh/internal/python/pickle"
@@ -39,7 +39,7 @@ type session struct {
 
 // open starts a task of a step. send is given what that puts out.
 func (p *pool) open(a *task.Attempt, step int, send func(batch)) *session {
-	longest := int(cmp.Or(a.Settings().Format.MaxRecord, format.DefaultMaxRecord))
+	longest := int(a.Settings().Format.LongestRecord())
 	s := &session{attempt: a, send: send, cutter: frameCutter{max: longest + 16*batchBytes}}
 	var err error
 	if s.interpreter, err = p.borrow(a, s.receive); err != nil {
@@ -75,7 +75,7 @@ func (s *session) flush() {
 		s.frames = appendFrame(s.frames, frameMarks, nil, pickle.AppendBytes(nil, s.marks))
 	}
 	s.frames = appendFrame(s.frames, frameBatch, s.prelude, s.records)
-	s.records, s.marks = emptied(s.records), s.marks[:0]
+	s.records, s.marks = memory.Emptied(s.records), s.marks[:0]
 	s.write()
 }
 
@@ -91,7 +91,7 @@ func (s *session) write() {
 		s.attempt.Publish()
 		s.check(s.interpreter.Write(s.frames))
 	}
-	s.frames = emptied(s.frames)
+	s.frames = memory.Emptied(s.frames)
 }
 
 // finish ends the input, and waits for all that comes of it.

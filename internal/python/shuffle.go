@@ -11,7 +11,7 @@ import (
 )
 
 // A record crosses the shuffle under the form of its key. Its value there is a uvarint, the key's own pickle, and the
-// value's. The uvarint is twice the length of the key's pickle, plus the side. A str has none, if its form gives it back.
+// value's. The uvarint is twice the length of the key's pickle, plus the side. A str key's pickle is left out where it can be rebuilt from the sorted form.
 
 // longGroup is the size from which a key's values go to Python in pieces, which it keeps in a file.
 const longGroup = 256 << 10
@@ -61,13 +61,13 @@ func (w *pairWriter) write(items []pickle.Value) error {
 			return err
 		}
 		var original pickle.Value
-		if w.form, original, err = w.keys.append(emptied(w.form), items[0]); err != nil {
+		if w.form, original, err = w.keys.append(memory.Emptied(w.form), items[0]); err != nil {
 			return err
 		}
 		stored := w.form
 		switch {
 		case w.SortsValues:
-			if w.sorted, _, err = w.keys.append(codec.AppendDelimited(emptied(w.sorted), w.form), items[2]); err != nil {
+			if w.sorted, _, err = w.keys.append(codec.AppendDelimited(memory.Emptied(w.sorted), w.form), items[2]); err != nil {
 				return err
 			}
 			stored = w.sorted
@@ -76,7 +76,7 @@ func (w *pairWriter) write(items []pickle.Value) error {
 		case items[0].Kind() == pickle.String:
 			original = nil
 		}
-		w.head = append(binary.AppendUvarint(emptied(w.head), uint64(2*len(original)+w.side)), original...)
+		w.head = append(binary.AppendUvarint(memory.Emptied(w.head), uint64(2*len(original)+w.side)), original...)
 		if len(value) > memory.LongRecord {
 			w.to.AddLong(w.form, stored, w.head, value)
 		} else {
@@ -131,10 +131,10 @@ func (r *groupReader) add(isFirst bool) {
 	head, n := binary.Uvarint(record)
 	original, value := record[n:][:head/2], record[n:][head/2:]
 	if isFirst && len(original) > 0 {
-		r.key = append(emptied(r.key), original...)
+		r.key = append(memory.Emptied(r.key), original...)
 	} else if isFirst {
-		r.text = codec.Undelimit(emptied(r.text), r.groups.Key[1:])
-		r.key = pickle.AppendString(emptied(r.key), r.text)
+		r.text = codec.Undelimit(memory.Emptied(r.text), r.groups.Key[1:])
+		r.key = pickle.AppendString(memory.Emptied(r.key), r.text)
 	}
 	s := &r.sides[head%2]
 	if s.values, s.count = append(s.values, value...), s.count+1; len(s.values) >= longGroup || r.isLong && len(s.values) >= batchBytes {
@@ -147,7 +147,7 @@ func (r *groupReader) sendPiece(index int) {
 	if r.isLong = true; s.count > 0 {
 		piece := pickle.AppendInt(pickle.AppendInt(nil, int64(index)), s.count)
 		r.sendFrame(framePiece, pickle.AppendBytes(piece, s.values))
-		s.values, s.count = emptied(s.values), 0
+		s.values, s.count = memory.Emptied(s.values), 0
 	}
 }
 

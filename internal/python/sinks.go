@@ -44,7 +44,7 @@ func writeValues(batches flow.Data[batch], dir string) *flow.Sink {
 					part.EndRecord(err)
 				}
 			}
-			part.Buffer, values = appendFrame(part.Buffer, frameBatch, nil, values), emptied(values)
+			part.Buffer, values = appendFrame(part.Buffer, frameBatch, nil, values), memory.Emptied(values)
 			part.EndRecords(len(b.items), nil)
 		}
 	})

@@ -88,7 +88,8 @@ type Script struct {
 	Join func(key, value []byte) (start, separator, end []byte)
 	// NewCut makes, for one attempt, the Cut of a script that prints to the shuffle.
 	NewCut func() Cut
-	// Finish returns, likewise, the line of output for one that the last script printed. By default it is the same.
+	// Finish returns the line of output for one that the last script printed, in three sections as Join does.
+	// By default it is the same.
 	Finish func(line []byte) (start, separator, end []byte)
 }
 

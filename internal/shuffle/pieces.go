@@ -95,7 +95,7 @@ func (s *Sorter) Divide(size int64, division Division) (*Pieces, error) {
 	}
 	needed := len(s.runs) * bufferSize(s.runs)
 	space, err := s.memoryFor(needed)
-	if p.ForOpen, p.Spare = space.Take(needed), nil; err != nil || needed > len(s.space) { // no other goroutine has so much
+	if p.ForOpen = space.Take(needed); err != nil || needed > len(s.space) { // no other goroutine has so much
 		return p, err
 	}
 	p.Spare = space

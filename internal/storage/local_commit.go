@@ -71,8 +71,9 @@ func inheritMode(heir, replaced string) {
 }
 
 // Restrict closes the folder dir, which holds a job's unfinished data, to users who have no part in the job. Others
-// keep their rights only if they may write there, and so may the group unless the folder above is set up for one. Nobody
-// keeps rights who cannot reach the outputs. It does nothing in a bucket, or where modes cannot be set.
+// keep their rights only if they may write in dir. The group keeps its rights if it may write there, or if dir has
+// inherited the setgid bit. Nobody keeps rights who cannot reach the outputs.
+// It does nothing in a bucket, or where modes cannot be set.
 func Restrict(dir string, outputs ...string) {
 	const group, others, write, enter = 0o070, 0o007, 0o222, 0o111
 	info, err := os.Lstat(dir)

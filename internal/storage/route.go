@@ -46,7 +46,7 @@ func (r *router) reader(ctx context.Context, path string) (Reader, error) {
 	if r.connected[scheme] == nil {
 		store, err := connect(ctx)
 		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
+			return nil, fmt.Errorf("%s: %w", Redacted(path), err)
 		}
 		r.connected[scheme] = store
 	}

@@ -1,5 +1,5 @@
 // Package storage puts local files and object stores behind two small interfaces: Reader, and FS, which can also write
-// and commit. Everything that a job reads or writes goes through them, so a test can fail any one operation.
+// and commit. A job's inputs, outputs and map output go through them, so a test can fail any one operation on those.
 //
 // A path is either local or a URL. The FS that Route returns sends each URL to the store of its scheme.
 //

@@ -80,7 +80,7 @@ func (g *grouping) plan(r request, read []column) column {
 		c.field = parquet.DoubleType.Field()
 	case Min, Max: // which may be dates
 		of := read[places[0]].nullable()
-		if c.computed = false; of.field != nil && (of.field.Kind.IsNumber() || of.field.Kind == parquet.Date || of.field.Kind == parquet.Timestamp) {
+		if c.computed = false; of.field != nil && (of.field.Kind.IsNumber() || of.field.Kind.IsTime()) {
 			c.field = of.field
 		}
 		c.untyped = !g.json

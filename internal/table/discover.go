@@ -19,6 +19,10 @@ func (in *input) discoverFields() ([]string, error) {
 	if scout.previewing, scout.scouting, scout.verbatim = true, true, true; in.Limit == 0 {
 		scout.Sample, scout.pruneOnly = 0, true
 	}
+	if in.filesIn(anyFormat).Len() == 0 { // every folder is ruled out, and a result without rows still needs columns
+		const someRows = 1000
+		scout.Conditions, scout.Sample, scout.pruneOnly, scout.Limit = nil, 0, false, someRows
+	}
 	objects, err := scout.read([]string{otherMembers})
 	if err != nil {
 		return nil, err

@@ -80,15 +80,11 @@ func (s *fieldSearch) noteFirst(object string) {
 	s.first, s.names = format.ListNames(outer), append(outer, s.names...)
 }
 
-// startHasField reports whether an object in the first MiB of a file has a field.
-func startHasField(env *flow.Env, f plan.File, name string) (bool, error) {
-	lines, err := env.Opener().Lines(plan.Whole(f))
-	if err != nil {
-		return false, err
-	}
+// startHasField reports whether an object in the first MiB of a file has a field, and whether that has no object at all.
+func startHasField(env *flow.Env, f plan.File, name string) (has, blank bool, _ error) {
 	s := &fieldSearch{missing: []string{cell.OfText(name)}, limit: 1 << 20}
-	err = s.read(lines, func() error { return nil })
-	return len(s.missing) == 0, err
+	err := s.readFiles(env, plan.FileListOf(f))
+	return len(s.missing) == 0, s.first == "", err
 }
 
 // readFiles searches one file after another.

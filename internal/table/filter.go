@@ -12,12 +12,12 @@ import (
 	"github.com/thresh/thresh/internal/task"
 )
 
-// letOf is the index of the last of the first few lets that has the given name, or -1.
-func (f *Filter) letOf(name string, few int) int {
-	for few--; few >= 0 && f.Lets[few].Name != name; {
-		few--
+// letOf is the index of the last let of the given name in Lets[:count], or -1.
+func (f *Filter) letOf(name string, count int) int {
+	for count--; count >= 0 && f.Lets[count].Name != name; {
+		count--
 	}
-	return few
+	return count
 }
 
 // reading is the plan for reading some columns. While it runs, a batch has the stored columns, and then one for each let.
@@ -90,10 +90,10 @@ func (in *input) planReading(names []string) *reading {
 	return r
 }
 
-// need adds the steps and the sources for some columns, as they are after the first few lets.
-func (r *reading) need(names []string, few int) {
+// need adds the steps and the sources for some columns, when only Lets[:count] are in scope.
+func (r *reading) need(names []string, count int) {
 	for _, name := range names {
-		if let := r.letOf(name, few); let < 0 {
+		if let := r.letOf(name, count); let < 0 {
 			number(&r.sources, name)
 		} else if !slices.Contains(r.steps, step{let: let}) {
 			r.need(r.Lets[let].Columns(), let)
@@ -102,9 +102,9 @@ func (r *reading) need(names []string, few int) {
 	}
 }
 
-// place is where a column is, as it is after the first few lets.
-func (r *reading) place(name string, few int) int {
-	if let := r.letOf(name, few); let >= 0 {
+// place is where a column is, when only Lets[:count] are in scope.
+func (r *reading) place(name string, count int) int {
+	if let := r.letOf(name, count); let >= 0 {
 		return len(r.sources) + let
 	}
 	return slices.Index(r.sources, name)

@@ -9,6 +9,7 @@ import (
 
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/table/expr"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -23,7 +24,7 @@ func (w *writing) byFolder(rows rows) rows {
 		return func(b *format.Batch) {
 			for row := range b.Len {
 				router.spell(b, row)
-				strip = appendPackedRow(reuse(strip), b.Columns, row)
+				strip = appendPackedRow(memory.Emptied(strip), b.Columns, row)
 				writer.Add(router.name, strip)
 			}
 		}

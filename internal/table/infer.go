@@ -93,7 +93,7 @@ func (p *profile) addText(c column, text string) {
 		p.Seen |= texts
 	case clock == "":
 		p.Seen |= dates
-	case strings.ContainsAny(clock, "ZzU+-"):
+	case strings.ContainsAny(clock, "ZzUG+-"):
 		p.Seen |= zonedTimes
 	default:
 		p.Seen |= localTimes

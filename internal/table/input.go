@@ -36,14 +36,16 @@ type input struct {
 	format    string                // that of all the files, or mixed
 	hasCSV    bool                  // some file is, or there are none
 	manifests map[string]plan.Table // by the folder of a part
-	footers   map[string]*parquet.Footer
+	// firstFooter is the first that was read, since that is often asked for again. It is of the file at firstPath.
+	firstFooter *parquet.Footer
+	firstPath   string
 	// hidden is the lets that allColumns leaves out.
 	hidden []string
 	// allColumns sets these: the columns that the files have, and the fields that otherMembers leaves out.
 	stored, omitted []string
-	// previewing says that the table is read ahead of the job; with scouting, only its JSON Lines. With pruneOnly, conditions
-	// rule out only folders.
-	previewing, scouting, pruneOnly bool
+	previewing      bool // this is an extra pass before the real one, and leaves warnings and skipped records to that
+	scouting        bool // the pass looks for the fields of JSON Lines, and skips other files
+	pruneOnly       bool // --where skips Hive folders, but filters no rows
 	// verbatim says that otherMembers is all of an object, as it was written.
 	verbatim bool
 	// takesVectors says that the command can work on batches that have not been spelt.
@@ -56,7 +58,7 @@ func open(job *thresh.Job, options Options, names []string) (*input, error) {
 	if err != nil {
 		return nil, err
 	}
-	in := &input{Options: options, job: job, names: names, files: files, manifests: map[string]plan.Table{}, footers: map[string]*parquet.Footer{}}
+	in := &input{Options: options, job: job, names: names, files: files, manifests: map[string]plan.Table{}}
 	if options.Format == tsv {
 		in.Delimiter = cmp.Or(in.Delimiter, '\t')
 	}

@@ -40,7 +40,7 @@ func (g *grouping) planMoments(columns []int) (measures []int) {
 type multiplier struct {
 	factors [][]factor // by column
 	results [][]string
-	text    []byte // of those. Should it move as it grows, the earlier ones stay behind, unchanged
+	text    []byte // holds the bytes of those cells. If append moves it, the earlier cells keep the old array
 }
 
 type factor struct {

@@ -155,7 +155,7 @@ func (c *corpus) documents(texts *table) thresh.Data[similar.Document] {
 					b.Reject(row, err)
 					continue
 				} else if of.spelt {
-					unescaped = cell.AppendUnescaped(reuse(unescaped), strings.TrimPrefix(text, `"`))
+					unescaped = cell.AppendUnescaped(memory.Emptied(unescaped), strings.TrimPrefix(text, `"`))
 					text = memory.AsString(unescaped)
 				}
 				send(similar.Document{Key: c.idOf(t.Attempt, b, row), Value: text})

@@ -26,7 +26,7 @@ type objectReader struct {
 func (o *objectReader) read(in *format.Input, emit func(*format.Batch)) error {
 	supply := format.NewSupply(o.columns)
 	if o.hive {
-		supply.SetHive(in.Range.File.Name, cell.OfText)
+		supply.SetHive(in.Range.File.Name, o.nulls.spell)
 	}
 	fields := supply.Rest()
 	f, columns := &cellFiller{objectReader: o, withRest: slices.Contains(fields, otherMembers)}, len(fields)
@@ -87,7 +87,7 @@ type cellFiller struct {
 // fill sets one row of b from an object.
 func (f *cellFiller) fill(b *format.Batch, row int) error {
 	if row == 0 {
-		f.respelt, f.rests = reuse(f.respelt), reuse(f.rests)
+		f.respelt, f.rests = memory.Emptied(f.respelt), memory.Emptied(f.rests)
 	}
 	f.columns, f.row, f.fault = b.Columns, row, nil
 	for _, column := range b.Columns {
@@ -107,14 +107,6 @@ func (f *cellFiller) fill(b *format.Batch, row int) error {
 		f.searching = !f.search.note(f.scanner.Line())
 	}
 	return f.fault
-}
-
-// reuse empties a buffer, and lets go of one that has held a long record.
-func reuse(buffer []byte) []byte {
-	if cap(buffer) > memory.LongRecord {
-		return nil
-	}
-	return buffer[:0]
 }
 
 func (f *cellFiller) take(members []format.Member) {

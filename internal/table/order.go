@@ -7,6 +7,7 @@ import (
 
 	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/codec/decimal"
+	"github.com/thresh/thresh/internal/codec/sortkey"
 	"github.com/thresh/thresh/internal/format/parquet"
 	"github.com/thresh/thresh/internal/memory"
 )
@@ -56,7 +57,7 @@ func (k *sortKey) appendRank(dst []byte, value string) ([]byte, error) {
 	switch {
 	case value == "", text == "" && isNumeric:
 		return append(dst, rankEmpty), nil
-	case kind == parquet.Date || kind == parquet.Timestamp:
+	case kind.IsTime():
 		when, _ := parquet.ParseTime(text) // it has that type
 		dst = binary.BigEndian.AppendUint64(append(dst, rankTime), uint64(when.Unix())^1<<63)
 		dst = binary.BigEndian.AppendUint32(dst, uint32(when.Nanosecond()))
@@ -73,7 +74,7 @@ func (k *sortKey) appendRank(dst []byte, value string) ([]byte, error) {
 		dst = codec.AppendDelimited(append(dst, rankText), memory.AsBytes(text))
 	}
 	if k.reversed {
-		decimal.Invert(dst[start:])
+		sortkey.Reverse(dst[start:])
 	}
 	return dst, nil
 }

@@ -6,6 +6,7 @@ import (
 
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
+	"github.com/thresh/thresh/internal/format/parquet"
 	"github.com/thresh/thresh/internal/plan"
 	"github.com/thresh/thresh/internal/task"
 )
@@ -125,14 +126,9 @@ func (t *table) find(flag string, names []string) ([]int, error) {
 // arrowSchemaOf returns the first file's Arrow schema, if the columns are still just that file's. It holds what Parquet's
 // own types do not say, such as a time zone.
 func (in *input) arrowSchemaOf(columns []column) string {
-	for _, footer := range in.footers {
-		same := len(columns) == len(footer.Fields)
-		for i := 0; i < len(columns) && same; i++ {
-			same = columns[i].field == footer.Fields[i] && columns[i].name == footer.Fields[i].Name
-		}
-		if same {
-			return footer.ArrowSchema()
-		}
+	isField := func(c column, field *parquet.Field) bool { return c.field == field && c.name == field.Name }
+	if footer := in.firstFooter; footer != nil && slices.EqualFunc(columns, footer.Fields, isField) {
+		return footer.ArrowSchema()
 	}
 	return ""
 }

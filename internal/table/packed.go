@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"strings"
 
+	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/flow"
 	"github.com/thresh/thresh/internal/format"
 	"github.com/thresh/thresh/internal/memory"
@@ -16,7 +17,7 @@ import (
 const batchBytes = 64 << 10
 
 func appendPacked(strip []byte, value string) []byte {
-	return append(binary.AppendUvarint(strip, uint64(len(value))), value...)
+	return codec.AppendSized(strip, value)
 }
 
 // appendPackedRow appends the cells of one row.
@@ -103,7 +104,7 @@ func (u *unpacker) flush() {
 		u.columns[i] = column[:0]
 	}
 	clear(u.key)
-	u.rows, u.text = 0, reuse(u.text)
+	u.rows, u.text = 0, memory.Emptied(u.text)
 }
 
 // keep stores a table, so that a later round can read it. restore returns its rows in that round.
@@ -117,7 +118,7 @@ func (t *table) keep() (restore func() rows) {
 			for row := range b.Len {
 				if strips = appendPackedRow(strips, b.Columns, row); len(strips) >= batchBytes || row == b.Len-1 {
 					send(memory.AsString(strips))
-					strips = reuse(strips)
+					strips = memory.Emptied(strips)
 				}
 			}
 		}

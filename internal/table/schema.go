@@ -27,14 +27,14 @@ func (in *input) readableFiles() plan.FileList {
 
 // footerOf returns nil for a file that --skip-bad-files leaves out.
 func (in *input) footerOf(f plan.File) (footer *parquet.Footer, err error) {
-	if footer = in.footers[f.Path]; footer != nil {
-		return footer, nil
+	if in.firstFooter != nil && in.firstPath == f.Path {
+		return in.firstFooter, nil
 	}
 	if skipped, err := env(in.job).Skips(f); err != nil || skipped {
 		return nil, err
 	}
-	if footer, err = parquet.OpenFooter(env(in.job).Opener(), f); len(in.footers) == 0 && err == nil {
-		in.footers[f.Path] = footer // the first is often asked for again
+	if footer, err = parquet.OpenFooter(env(in.job).Opener(), f); in.firstFooter == nil && err == nil {
+		in.firstFooter, in.firstPath = footer, f.Path
 	}
 	return footer, err
 }
@@ -57,10 +57,11 @@ func (in *input) headerOf(f plan.File) (names []string, _ error) {
 	return nil, nil
 }
 
-// fileHas reports whether a file has a column. Of JSON Lines, it looks only at the start.
-func (in *input) fileHas(f plan.File, name string) (bool, error) {
+// fileHas reports whether a file has a column, and whether it has none at all, as an empty or a skipped file has. Of JSON
+// Lines, it looks only at the start.
+func (in *input) fileHas(f plan.File, name string) (has, blank bool, _ error) {
 	if folders, _ := format.HiveColumns(f.Name); in.Hive && !format.Lacks(folders, name) {
-		return true, nil
+		return true, false, nil
 	}
 	switch in.formatOf(f) {
 	case plan.JSONLines:
@@ -68,13 +69,13 @@ func (in *input) fileHas(f plan.File, name string) (bool, error) {
 	case plan.Parquet:
 		footer, err := in.footerOf(f)
 		if footer == nil {
-			return false, err
+			return false, true, err
 		}
 		_, missing := parquet.Find(footer.Fields, name)
-		return missing == nil, nil
+		return missing == nil, len(footer.Fields) == 0, nil
 	}
 	names, err := in.headerOf(f)
-	return !format.Lacks(names, name), err
+	return !format.Lacks(names, name), len(names) == 0, err
 }
 
 // has reports whether the table has a column. It is for telling apart what the user may mean; reading will check.
@@ -83,7 +84,7 @@ func (in *input) has(name string) bool {
 		return true
 	}
 	for _, f := range in.readableFiles().All() {
-		if has, err := in.fileHas(f, name); has || err != nil || !in.UnionByName && f.Size > 0 {
+		if has, blank, err := in.fileHas(f, name); has || err != nil || !in.UnionByName && !blank {
 			return has
 		}
 	}
@@ -108,14 +109,15 @@ func (in *input) cutName(text string) (name, column string) {
 // allColumns returns the names of all that the table has. If the objects of JSON Lines can pass through as they are,
 // that is otherMembers, which then leaves out the given fields. Otherwise their fields are found in a round of its own.
 func (in *input) allColumns(passesObjects bool, omitted ...string) (names []string, err error) {
-	objects := in.filesIn(plan.JSONLines)
+	readable := in.readableFiles()
+	objects := readable.Filter(func(i int) bool { return in.formatOf(readable.At(i)) == plan.JSONLines })
 	fields := []string{otherMembers}
 	if passesObjects = passesObjects && in.format == plan.JSONLines; !passesObjects && objects.Len() > 0 {
 		if fields, err = in.discoverFields(); err != nil {
 			return nil, err
 		}
 	}
-	names, err = format.ColumnsOf(in.readableFiles(), in.Hive, in.UnionByName, func(f plan.File) ([]string, error) {
+	names, err = format.ColumnsOf(readable, in.Hive, in.UnionByName, func(f plan.File) ([]string, error) {
 		if in.formatOf(f) == plan.JSONLines {
 			return slices.DeleteFunc(slices.Clone(fields), func(name string) bool { return name == otherMembers && !passesObjects }), nil
 		}
@@ -166,7 +168,7 @@ func (in *input) checkPresent(names []string) error {
 			number(&among, name)
 		}
 		missing = slices.DeleteFunc(missing, func(name string) bool {
-			has, _ := in.fileHas(f, name) // the header could be read
+			has, _, _ := in.fileHas(f, name) // the header could be read
 			return has
 		})
 	}
@@ -221,11 +223,10 @@ func (in *input) describe(names []string) ([]column, error) {
 // take notes the type that one more file has for c. If types may differ and do, it leaves c's to be inferred from its
 // cells, and reports that no further file matters.
 func (c *column) take(field *parquet.Field, mayDiffer bool) (settled bool) {
-	isTime := func(f *parquet.Field) bool { return f.Kind == parquet.Date || f.Kind == parquet.Timestamp }
 	if c.field == nil || c.field.Kind == parquet.Null {
 		c.field = field
 	} else if mayDiffer && field.Kind != parquet.Null && c.field.String() != field.String() {
-		c.field, c.untyped = nil, isTime(c.field) && isTime(field)
+		c.field, c.untyped = nil, c.field.Kind.IsTime() && field.Kind.IsTime()
 		return true
 	}
 	return false

@@ -139,12 +139,20 @@ func (set nullSet) has(value string) bool {
 	return set != nil && slices.Contains(set, strings.TrimSpace(strings.TrimPrefix(value, `"`)))
 }
 
+// spell is cell.OfText, except that it makes a text that stands for no value empty.
+func (set nullSet) spell(text string) string {
+	if value := cell.OfText(text); !set.has(value) {
+		return value
+	}
+	return ""
+}
+
 // mayHold reports whether a row group may have a row for which all the conditions are true.
 func (in *input) mayHold(boundsOf func(column string) (least, most string, kind parquet.Kind, known bool)) bool {
 	return !slices.ContainsFunc(in.Conditions, func(condition *expr.Expr) bool {
 		return !condition.MayHold(func(column string) (expr.Bounds, bool) {
 			least, most, kind, known := boundsOf(column)
-			return expr.Bounds{Least: least, Most: most, Numbers: kind.IsNumber(), Times: kind == parquet.Date || kind == parquet.Timestamp}, known && in.letOf(column, len(in.Lets)) < 0
+			return expr.Bounds{Least: least, Most: most, Numbers: kind.IsNumber(), Times: kind.IsTime()}, known && in.letOf(column, len(in.Lets)) < 0
 		})
 	})
 }
@@ -154,6 +162,7 @@ type pruner struct {
 	in      *input
 	names   []string // of the last file's folders
 	filters []expr.Filter
+	nulls   nullSet
 	expr.Evaluator
 }
 
@@ -161,7 +170,7 @@ func (in *input) newPruner() *pruner {
 	if !in.Hive || in.Conditions == nil {
 		return nil
 	}
-	return &pruner{in: in}
+	return &pruner{in: in, nulls: newNullSet(in.Null)}
 }
 
 func (p *pruner) rulesOut(f plan.File) bool {
@@ -174,7 +183,9 @@ func (p *pruner) rulesOut(f plan.File) bool {
 	}
 	columns := make([][]string, len(cells))
 	for i := range cells {
-		columns[i] = cells[i : i+1]
+		if columns[i] = cells[i : i+1]; p.nulls.spell(cells[i]) == "" {
+			cells[i] = ""
+		}
 	}
 	p.Start(columns, f.Name)
 	return slices.ContainsFunc(p.filters, func(filter expr.Filter) bool { return len(filter(expr.Selection{0})) == 0 && !p.Faulty })

@@ -65,7 +65,7 @@ func parseLarge(cell string, point byte) (value *decimal.Big, isDate bool) {
 // appendResult appends nothing if there were no numbers.
 func (t *total) appendResult(dst []byte, f Function, point byte) []byte {
 	start := len(dst)
-	switch cells := t.small.Cells + t.ownCells; {
+	switch cells := t.count(); {
 	case f == Distinct:
 		return decimal.AppendInt(dst, t.distinct)
 	case cells == 0:

@@ -180,7 +180,7 @@ func (c *converter) add(b *format.Batch) {
 		}
 	}
 	c.sendRows(b, c.all, everyRow[:b.Len], faults)
-	c.text = reuse(c.text)
+	c.text = memory.Emptied(c.text)
 }
 
 // noteFault keeps the first fault of each of so many rows. faults is nil until there is one.

@@ -101,12 +101,13 @@ func (a *Attempt) Run() protocol.Report {
 	defer a.goroutines.enter()()
 	defer context.AfterFunc(a.ctx, a.interrupt)()
 	defer a.end()
+	defer a.closeSetUps() // in case the code calls runtime.Goexit
 	a.Fail(a.runCode())
 	a.closeSetUps()
 	return a.report()
 }
 
-// runCode calls the stage's code, which calls Map or Reduce. A panic in it is the attempt's failure.
+// runCode calls the stage's code. A panic in it is the attempt's failure.
 func (a *Attempt) runCode() (err error) {
 	defer func() {
 		if cause := recover(); cause != nil {

@@ -66,6 +66,7 @@ func (a *Attempt) enterRange(r plan.Range) *format.Input {
 		a.cursor.File = r.File.Name
 	}
 	a.reading.Store(&enteredRange{Range: r, before: a.stats.BytesIn})
+	a.interrupt() // so that its first record is published
 	a.input = &format.Input{
 		Opener: format.Opener{
 			Context: a.ctx, FS: a.env.FS, Options: a.Settings().Format, Memory: a.memory.Account, Cursor: &a.cursor, Alive: a.Alive,

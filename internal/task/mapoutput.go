@@ -15,7 +15,7 @@ import (
 type MapOutputStore interface {
 	// SpillSize is the most that is worth gathering in memory for one spill of so many partitions.
 	SpillSize(partitions int) int
-	Create(ctx context.Context, task plan.TaskID, attempt plan.AttemptID, partitions int) (MapOutputWriter, error)
+	Create(ctx context.Context, attempt plan.AttemptID, partitions int) (MapOutputWriter, error)
 	// Open reads segments in the given order. An error, then or later, has that one's output made again.
 	Open(ctx context.Context, segments []plan.Segment) protocol.Segments
 	// Discard removes an output that this worker holds.
@@ -66,7 +66,7 @@ func (s *FileStore) SpillSize(partitions int) int {
 }
 
 // Create implements MapOutputStore.
-func (s *FileStore) Create(ctx context.Context, _ plan.TaskID, attempt plan.AttemptID, partitions int) (MapOutputWriter, error) {
+func (s *FileStore) Create(ctx context.Context, attempt plan.AttemptID, partitions int) (MapOutputWriter, error) {
 	return s.create(ctx, attempt, partitions)
 }
 

@@ -71,7 +71,7 @@ func merge(a *Attempt) error {
 // createMerged returns the output of a merge. In shared storage every spill costs every reader two requests, so there
 // the spills go to a local file first.
 func (a *Attempt) createMerged(partitions int) (MapOutputWriter, error) {
-	final, err := a.env.MapOutputs.Create(a.ctx, a.Task(), a.ID(), partitions)
+	final, err := a.env.MapOutputs.Create(a.ctx, a.ID(), partitions)
 	if err != nil {
 		return nil, err
 	}

@@ -24,7 +24,7 @@ func (a *Attempt) openOutputs() (out *Outputs, err error) {
 		return out, nil
 	}
 	partitions := a.firstPartition(len(a.code.Shuffles))
-	if out.file, err = a.env.MapOutputs.Create(a.ctx, a.Task(), a.ID(), partitions); err != nil {
+	if out.file, err = a.env.MapOutputs.Create(a.ctx, a.ID(), partitions); err != nil {
 		return nil, err
 	}
 	a.Defer(out.file.Abort)

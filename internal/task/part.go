@@ -15,11 +15,7 @@ import (
 	"github.com/thresh/thresh/internal/storage"
 )
 
-const (
-	partBuffer = storage.WriteSize
-	// rejectedPart is the number by which an attempt's rejected records are delivered.
-	rejectedPart = -1
-)
+const partBuffer = storage.WriteSize
 
 // Part is one file of a sink. An encoder adds a record to its Output, and EndRecord follows each. The file is staged
 // under a name of the attempt's own, and gets its real one only if the attempt wins and the job commits.
@@ -177,7 +173,7 @@ func (p *Part) deliver(path string) (string, error) {
 		return "", err
 	}
 	defer contents.Close()
-	return a.env.Coordinator.Deliver(a.ctx, a.ID(), p.number, contents)
+	return a.env.Coordinator.Deliver(a.ctx, a.ID(), len(a.result.Parts), contents) // p.number is unique only within its sink
 }
 
 // AddFile puts a file beside the parts of the job's first sink, as it is, if the attempt wins.

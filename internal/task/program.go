@@ -37,7 +37,7 @@ type Settings struct {
 
 // Code is the part of a stage that cannot be sent to a worker. Its lists run parallel to those of the plan.Stage.
 type Code struct {
-	// Run is a task of the stage. It calls Map, Reduce or Forward.
+	// Run is a task of the stage, such as a call of Map or Reduce.
 	Run        func(*Attempt) error
 	Shuffles   []*ShuffleEdge
 	Sinks      []*SinkEdge

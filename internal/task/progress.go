@@ -27,6 +27,7 @@ type meter struct {
 
 	mutex    sync.Mutex
 	progress protocol.Progress // as last published
+	inBytes  *enteredRange     // the range that it was in then, if the cursor counts the stored bytes of that
 }
 
 // interrupt has the attempt attend before its next record. Any goroutine may call it.
@@ -46,7 +47,7 @@ func (a *Attempt) Poll() (protocol.Progress, uint64) {
 func (a *Attempt) catchUp(progress protocol.Progress) protocol.Progress {
 	records, offset := a.cursor.Peek()
 	progress.Stats.RecordsIn = max(progress.Stats.RecordsIn, records)
-	if r := a.reading.Load(); r != nil && offset > r.Start && offset < r.End && !format.IsCompressed(r.File) && !a.readsKept() {
+	if r := a.inBytes; r != nil && r == a.reading.Load() && offset > r.Start && offset < r.End {
 		if bytes := r.before + offset - r.Start; bytes > progress.Stats.BytesIn {
 			progress.Stats.BytesIn, progress.Fraction = bytes, float64(bytes)/float64(a.assignment.Split.Bytes())
 		}
@@ -116,7 +117,10 @@ func (a *Attempt) attend() {
 func (a *Attempt) publish() {
 	a.mutex.Lock()
 	defer a.mutex.Unlock()
-	a.progress.Stats = a.currentStats()
+	a.progress.Stats, a.inBytes = a.currentStats(), nil
+	if in := a.input; in != nil && !in.ByRow && !format.IsCompressed(in.Range.File) && !a.readsKept() {
+		a.inBytes = a.reading.Load()
+	}
 	if a.measure != nil {
 		a.progress.Stats.BytesIn, a.progress.Fraction = a.measure()
 	}

@@ -104,7 +104,7 @@ type Groups struct {
 	buffer    []byte                  // holds Key, if Record's own bytes will not last
 	values    int64                   // read so far of the current group; zero once that is complete
 	onRoute   int64                   // the values of the groups just before it that have the same route
-	repeated  int64                   // of those, how many an earlier piece has counted
+	repeated  int64                   // how many of the first group's values an earlier piece has already counted
 	goesOn    bool                    // the last group's key has more values, in the next piece
 	pending   bool                    // Record stands at the first record of the next group
 }

@@ -6,7 +6,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/thresh/thresh/internal/format"
-	"github.com/thresh/thresh/internal/output"
+	"github.com/thresh/thresh/internal/plan"
 )
 
 // rejectionVersion rises only with a change that would break a reader.
@@ -73,7 +73,7 @@ func (a *Attempt) RejectAt(place Place, reason error, text string) {
 func (a *Attempt) writeRejection(entry rejection) {
 	entry.Version = rejectionVersion
 	if a.rejected == nil {
-		a.rejected = a.newPart(0, output.RejectedName, rejectedPart)
+		a.rejected = a.newPart(0, plan.RejectedName, 0)
 		a.rejected.flushAt = partBuffer
 	}
 	encoder := json.NewEncoder(&a.rejected.Output)

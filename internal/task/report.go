@@ -15,7 +15,8 @@ import (
 
 // report says how the attempt ended, and so who is to blame if it did not finish.
 func (a *Attempt) report() protocol.Report {
-	report := protocol.Report{Attempt: a.assignment.Attempt, Result: plan.Result{Warnings: a.result.Warnings, Stats: a.published().Stats}}
+	last := a.published()
+	report := protocol.Report{Attempt: a.assignment.Attempt, Result: plan.Result{Warnings: a.result.Warnings, Stats: last.Stats, HotKeys: last.HotKeys}}
 	var fetch *fetchError
 	switch {
 	case a.err == nil:

@@ -34,7 +34,8 @@ func setUpOnce[S any](open func(*Attempt) (S, error)) func(*Attempt) (S, error) 
 	}
 }
 
-// hasPerAttempt says that some code in this process has such values. They would tell if a task were run in pieces.
+// hasPerAttempt says that some code in this process has such values. Each helper would open a value of its own, so no
+// partition is then reduced in pieces.
 var hasPerAttempt atomic.Bool
 
 // PerAttempt returns a function that gives each attempt a value of its own, which is closed before the attempt reports.

@@ -12,7 +12,8 @@ const (
 // Decimals reads cells for as long as they are empty or decimals, and returns how many are. A decimal is perhaps a minus,
 // and then at most 16 bytes: digits, and perhaps a point and more digits.
 //
-// An empty cell gives zero. A decimal gives its digits, as a whole number, above one more than those after the point.
+// An empty cell gives zero. A decimal gives units<<ScaleBits + scale + 1, where units is its digits without the point, and
+// scale is how many follow the point. So 1.25 gives 125<<5 + 3.
 func Decimals[D ~int64](dst []D, cells []string, point byte) (count int) {
 	return decimals(unsafe.Slice((*int64)(unsafe.Pointer(unsafe.SliceData(dst))), len(dst))[:len(cells)], cells, point)
 }

@@ -1,10 +1,11 @@
 // Package vector looks at many bytes of text at once.
 //
 // A loop over bytes mispredicts a branch at the end of nearly every cell or word. The readers avoid that in two steps:
-// [Mark] turns text into a bitmap, with bit i%64 of word i/64 for byte i, and [Positions] lists the bits that are set.
+// [Bitmap.Mark] turns text into a bitmap, with bit i%64 of word i/64 for byte i, and [Bitmap.Positions] lists the bits
+// that are set.
 // In between, they combine bitmaps with ordinary arithmetic.
 //
-// Each routine has a version in AVX2 assembly, and a portable one that gives the same results.
+// Each routine that is in amd64 assembly has a portable twin that gives the same results.
 package vector
 
 import (
@@ -19,14 +20,13 @@ import (
 // A Bitmap has a bit for each byte of a text.
 type Bitmap []uint64
 
-// Mark makes b the bitmap of the bytes of text from low to high, and reports whether there are any. If high is less than
-// low, the range wraps around from 255 to 0. There is always a last word with at least one bit beyond the text.
-func (b *Bitmap) Mark(text string, low, high byte) (found bool) {
+// Mark makes b the bitmap of the bytes of text from low to high. There is always a last word with at least one bit beyond
+// the text.
+func (b *Bitmap) Mark(text string, low, high byte) {
 	whole, tail := b.prepare(text)
-	found = markWords((*b)[:whole], text, low, high-low)
+	markWords((*b)[:whole], text, low, high-low)
 	markWords((*b)[whole:], memory.AsString(tail[:]), low, high-low)
 	(*b)[whole] &= 1<<(len(text)%64) - 1
-	return found || (*b)[whole] != 0
 }
 
 // MarkSpecials makes b the bitmap of the bytes of text that Specials would find, and reports whether all are ASCII. Its
@@ -108,13 +108,12 @@ func below(word uint64, limit byte) uint64 {
 }
 
 // markPortably fills words with the bitmap of the bytes that are at most span above low. text has 64 bytes for each.
-func markPortably(words []uint64, text string, low, span byte) (found bool) {
+func markPortably(words []uint64, text string, low, span byte) {
 	if span == 0 && strings.IndexByte(text[:64*len(words)], low) < 0 {
 		clear(words)
-		return false
+		return
 	}
 	lows, spans, data := uint64(low)*Ones, uint64(span)*Ones, memory.AsBytes(text)
-	var all uint64
 	for i := range words {
 		var word uint64
 		for lanes := range 8 {
@@ -124,9 +123,8 @@ func markPortably(words []uint64, text string, low, span byte) (found bool) {
 			within := spans&^above | ^(spans^above)&(spans|HighBits-above&^HighBits)
 			word = word>>8 | (within&HighBits)*gather&(0xff<<56)
 		}
-		words[i], all = word, all|word
+		words[i] = word
 	}
-	return all != 0
 }
 
 func positionsPortably(dst []uint32, words []uint64) (count int) {

@@ -13,11 +13,12 @@ var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasBMI1 && cpu.X86.HasBMI2 && cpu.X86.H
 // lowest avoids BSF, which the compiler uses for bits.TrailingZeros64, and which is slow on AMD's processors.
 func lowest(word uint64) int { return bits.OnesCount64((word - 1) &^ word) }
 
-func markWords(words []uint64, text string, low, span byte) bool {
+func markWords(words []uint64, text string, low, span byte) {
 	if hasAVX2 {
-		return markAVX2(words, text, low, span)
+		markAVX2(words, text, low, span)
+	} else {
+		markPortably(words, text, low, span)
 	}
-	return markPortably(words, text, low, span)
 }
 
 // bitsOfByte lists the bits that are set in each byte.
@@ -95,7 +96,7 @@ func leadsAVX2(text string) (twoOrMore, threeOrMore uint64)
 func holdsAVX2(text string, a, b, least byte) (hasA, hasB, hasOutlier bool)
 
 //go:noescape
-func markAVX2(words []uint64, text string, low, span byte) (found bool)
+func markAVX2(words []uint64, text string, low, span byte)
 
 //go:noescape
 func positionsAVX2(dst []uint32, words []uint64, bitsOfByte *[256][8]byte) (count int)

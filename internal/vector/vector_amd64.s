@@ -3,8 +3,8 @@
 #include "go_asm.h"
 #include "textflag.h"
 
-// func markAVX2(words []uint64, text string, low, span byte) (found bool)
-TEXT ·markAVX2(SB), NOSPLIT, $0-49
+// func markAVX2(words []uint64, text string, low, span byte)
+TEXT ·markAVX2(SB), NOSPLIT, $0-42
 	MOVQ         words_base+0(FP), DI
 	MOVQ         words_len+8(FP), CX
 	MOVQ         text_base+24(FP), SI
@@ -14,7 +14,6 @@ TEXT ·markAVX2(SB), NOSPLIT, $0-49
 	VMOVD        BX, X1
 	VPBROADCASTB X0, Y0
 	VPBROADCASTB X1, Y1
-	XORL         DX, DX
 	TESTQ        CX, CX
 	JZ           done
 	TESTL        BX, BX
@@ -31,7 +30,6 @@ equal:
 	SHLQ      $32, BX
 	ORQ       BX, AX
 	MOVQ      AX, (DI)(CX*8)
-	ORQ       AX, DX
 	ADDQ      $64, SI
 	INCQ      CX
 	JNZ       equal
@@ -51,8 +49,6 @@ word:
 	VPMOVMSKB Y3, BX
 	MOVL      AX, (DI)
 	MOVL      BX, 4(DI)
-	ORL       AX, DX
-	ORL       BX, DX
 	ADDQ      $64, SI
 	ADDQ      $8, DI
 	DECQ      CX
@@ -60,8 +56,6 @@ word:
 
 done:
 	VZEROUPPER
-	TESTQ DX, DX
-	SETNE found+48(FP)
 	RET
 
 // STORE writes the position of the lowest bit of AX, and clears that bit. If there is none, it writes rubbish.

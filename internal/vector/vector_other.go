@@ -4,8 +4,8 @@ package vector
 
 import "math/bits"
 
-func markWords(words []uint64, text string, low, span byte) bool {
-	return markPortably(words, text, low, span)
+func markWords(words []uint64, text string, low, span byte) {
+	markPortably(words, text, low, span)
 }
 
 func positions(dst []uint32, words []uint64) int { return positionsPortably(dst, words) }

@@ -24,11 +24,11 @@ func TestBothVersionsFindWhatALoopDoes(t *testing.T) {
 				want = append(want, uint32(i))
 			}
 		}
-		found := bitmap.Mark(string(data), low, high)
+		bitmap.Mark(string(data), low, high)
 		portable := make([]uint64, len(data)/64)
-		foundPortably := markPortably(portable, string(data), low, high-low)
-		if found != (want != nil) || foundPortably != (found && int(want[0]) < 64*len(portable)) || !slices.Equal(portable, bitmap[:len(portable)]) {
-			t.Fatalf("%d to %d in %v: %x (%v), and portably %x (%v)", low, high, data, bitmap, found, portable, foundPortably)
+		markPortably(portable, string(data), low, high-low)
+		if !slices.Equal(portable, bitmap[:len(portable)]) {
+			t.Fatalf("%d to %d in %v: %x, and portably %x", low, high, data, bitmap, portable)
 		}
 
 		room := random.IntN(500)
@@ -171,7 +171,7 @@ func TestNothingIsReadPastTheEndOfMemory(t *testing.T) {
 			Decimals(make([]int64, 4), []string{text, text, text, text}, '.') != 4-4*min(size, 1) {
 			t.Fatalf("the last %d bytes were misread", size)
 		}
-		if bitmap.Mark(text, 'k', 'k') != (size > 0) || CanLoad(text) && (byte(Load(text, 0)) != 'k' || size >= LoadReach && Load(text, LoadReach-8) != 'k'*Ones) {
+		if bitmap.Mark(text, 'k', 'k'); (bitmap[0] != 0) != (size > 0) || CanLoad(text) && (byte(Load(text, 0)) != 'k' || size >= LoadReach && Load(text, LoadReach-8) != 'k'*Ones) {
 			t.Fatalf("the last %d bytes were misread", size)
 		}
 	}

@@ -26,8 +26,8 @@ type running struct {
 	returned   chan protocol.Report
 }
 
-// run runs an attempt in a slot, and leaves its round when it returns. If ctx ends, run does not wait long for the
-// attempt to notice.
+// run runs an attempt in a slot, and leaves its round when it returns. If ctx ends, run returns at once, though the
+// attempt may still be running.
 func (s *session) run(ctx context.Context, slot int, round *task.Round, assignment protocol.Assignment, inWords string) protocol.Report {
 	var arena *memory.Arena
 	select {

@@ -237,3 +237,13 @@ def test_a_checkpoint_is_used_again_only_for_the_same_code():
 def test_slurm_is_asked_for_pythons_memory_too(capfd):
     thresh.from_items([1]).write_json("out", cluster="slurm", workers=1, slots=2, memory="1GiB", python_memory="2GiB", flags=["--dry-run"])
     assert f"--mem={1024 + 256 + 2 * 2048}M" in capfd.readouterr().out
+
+
+def test_a_plain_script_is_told_to_ship_a_file_that_it_opens(scripts):
+    Path("a.txt").write_text("a")
+    Path("b.txt").write_text("b")
+    source = """
+        import thresh
+        thresh.from_items(["b.txt"]).map(lambda name: open(name).read()).collect(ship=["a.txt"])
+    """
+    assert "'b.txt'; if that is a file of your own, name it in ship=" in scripts.run(source).stderr

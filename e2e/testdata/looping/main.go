@@ -17,6 +17,7 @@ var (
 	later  = flag.String("later", "", "an input that round 2 is the first to name")
 	hold   = flag.Bool("hold", false, `in round 3, make the file "held", and wait for the file "released"`)
 	differ = flag.Int("differ", 0, "build this round differently in every process")
+	both   = flag.Bool("both", false, "in round 1, print the lines from the tasks that also collect them")
 	spin   = flag.Duration("spin", 0, "keep the CPU busy so long for each line, in round 2")
 )
 
@@ -37,6 +38,12 @@ func main() {
 			}), "check lines")
 			if round == *differ {
 				checked = thresh.Union(checked, thresh.FromSlice(job, []string{fmt.Sprint(os.Getpid())}))
+			}
+			if round == 1 && *both {
+				thresh.WriteText(checked, "")
+				collected, err := thresh.Collect(thresh.Filter(checked, func(line string) bool { return line != "a" }))
+				thresh.WriteText(thresh.FromSlice(job, collected), "")
+				return err
 			}
 			if _, err := thresh.Collect(thresh.Count(checked)); err != nil {
 				return err

@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/binary"
 	"strings"
+
+	"github.com/thresh/thresh/internal/codec/sortkey"
 )
 
 // A number's key is bytes that sort as the numbers do, are the same for equal ones, and show where they end. For
@@ -41,16 +43,9 @@ func (n Number) AppendKey(dst []byte) []byte {
 		dst = append(dst, 1+10*(digits[0]-'0')+digits[1]-'0')
 	}
 	if dst = append(dst, 0); n.Sign() < 0 {
-		Invert(dst[start:])
+		sortkey.Reverse(dst[start:])
 	}
 	return dst
-}
-
-// Invert reverses the order of keys that show where they end.
-func Invert(key []byte) {
-	for i := range key {
-		key[i] ^= 0xff
-	}
 }
 
 // OfKey undoes AppendKey. The number's fraction ends in no zero.
@@ -60,7 +55,7 @@ func OfKey(key []byte) Number {
 	}
 	if key[0] < zeroKey {
 		key = bytes.Clone(key)
-		Invert(key)
+		sortkey.Reverse(key)
 		return OfKey(key).Neg()
 	}
 	exponent, pairs := int(key[0])-midExponent, key[1:len(key)-1]

@@ -10,8 +10,6 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sync/errgroup"
-
 	"github.com/thresh/thresh/internal/storage"
 )
 
@@ -59,15 +57,10 @@ func (b Bucket) read() (Contents, error) {
 	}
 
 	writes := make([][]byte, objects.Len())
-	group, ctx := errgroup.WithContext(b.Context)
-	group.SetLimit(16)
-	for i, object := range objects.All() {
-		group.Go(func() (err error) {
-			writes[i], err = storage.ReadFile(ctx, b.FS, object.Path)
-			return err
-		})
-	}
-	if err := group.Wait(); err != nil {
+	if err := storage.ForEachIndex(b.Context, objects.Len(), func(ctx context.Context, i int) (err error) {
+		writes[i], err = storage.ReadFile(ctx, b.FS, objects.At(i).Path)
+		return err
+	}); err != nil {
 		return Contents{}, err
 	}
 	contents, err := decodeAll(bufio.NewReader(bytes.NewReader(bytes.Join(writes, nil))), size)

@@ -16,7 +16,7 @@ import (
 	"github.com/thresh/thresh/internal/task"
 )
 
-// Row is one that is to be written.
+// Row is a row to be written.
 type Row struct {
 	Folder string // if the sink has subfolders
 	Cells  string // a compact JSON array, with a value for each column
@@ -60,7 +60,7 @@ type writer struct {
 	part   *task.Part // nil until one is open
 	file   *parquet.Writer
 	cells  [][]string
-	text   []byte // of those. Should it move as it grows, the earlier ones stay behind, unchanged
+	text   []byte // holds the bytes of those cells. If append moves it, the earlier cells keep the old array
 }
 
 // open finishes any part, and starts another.
@@ -110,7 +110,5 @@ func (w *writer) flush() {
 		clear(cells)
 		w.cells[i] = cells[:0]
 	}
-	if w.text = w.text[:0]; cap(w.text) > memory.LongRecord {
-		w.text = nil
-	}
+	w.text = memory.Emptied(w.text)
 }

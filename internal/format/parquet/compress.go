@@ -88,7 +88,8 @@ func decompressHadoopLZ4(page, packed []byte) (fits bool) {
 	return len(page)+len(packed) == 0
 }
 
-// compressor returns the codec of a name that --compress takes, which is Snappy for none, and what packs a page in the room of dst.
+// compressor returns the codec for a name that --compress takes, or Snappy for none, and a function that compresses a page,
+// reusing dst.
 func compressor(name string) (pq.CompressionCodec, func(dst, page []byte) []byte) {
 	switch name {
 	case "gzip":

@@ -4,7 +4,7 @@
 // each leaf of the schema, and a chunk is pages: perhaps a dictionary, and then values, with the levels that place them
 // among nulls and lists. A reader holds one page of each chunk that it needs, however large the row group is.
 //
-// parquet-go supplies the structures, their encoding and the codecs. Its own readers trust the sizes that a file states,
+// parquet-go supplies the Thrift encoding, most structures, and the RLE and delta encodings. Its own readers trust the sizes that a file states,
 // and hand out values one by one, so the loop over pages is written here.
 //
 //	file.go, metadata.go  the footer
@@ -197,7 +197,7 @@ func (g Group) Bounds(field *Field) (least, most string, known bool) {
 		return "", "", false
 	}
 	least, most = string(field.spell(nil, stats.MinValue)), string(field.spell(nil, stats.MaxValue))
-	if field.Kind == Date || field.Kind == Timestamp {
+	if field.Kind.IsTime() {
 		return timeBounds(least, most)
 	}
 	return least, most, true

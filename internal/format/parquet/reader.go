@@ -67,9 +67,7 @@ func (r *Reader) Next() (rows int, err error) {
 	if rows = int(min(r.rowsLeft, int64(r.mostRows))); rows == 0 {
 		return 0, nil
 	}
-	if r.text = r.text[:0]; cap(r.text) > memory.LongRecord {
-		r.text = nil
-	}
+	r.text = memory.Emptied(r.text)
 	longest := 0
 	for i := range r.columns {
 		if c := &r.columns[i].chunks[0]; r.columns[i].field.shape == scalarShape {

@@ -39,6 +39,9 @@ const (
 // IsNumber reports whether cells of the kind are numbers, but for NaN and the infinities.
 func (k Kind) IsNumber() bool { return k == Integer || k == Decimal || k == Float }
 
+// IsTime reports whether cells of the kind are dates or timestamps.
+func (k Kind) IsTime() bool { return k == Date || k == Timestamp }
+
 // scalar is the type of a leaf. A raw value is its bytes as the PLAIN encoding has them, but without any length in front,
 // and with a whole byte for a bool.
 type scalar struct {
@@ -50,7 +53,8 @@ type scalar struct {
 	isUnits bool
 	scale   int
 
-	// spell appends the cell of a raw value. parse undoes that, given the cell's text, and loses nothing or fails.
+	// spell appends the cell of a raw value. parse undoes that, given the cell's text. It rounds a float; for any other
+	// type it loses nothing, or fails.
 	spell func(dst, raw []byte) []byte
 	parse func(dst []byte, text string) ([]byte, error)
 	// less orders raw values as statistics do. It is nil if those are neither read nor written.

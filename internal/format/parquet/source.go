@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,7 +16,7 @@ func OpenFooter(o format.Opener, f plan.File) (*Footer, error) {
 	if format.IsCompressed(f) {
 		return nil, blameFile(f, &Fault{"a Parquet file cannot be read while it is compressed as a whole: unpack it first"})
 	}
-	footer, err := ReadFooter(o.ExactReader(f), f.Size, cmp.Or(o.Options.MaxRecord, format.DefaultMaxRecord))
+	footer, err := ReadFooter(o.ExactReader(f), f.Size, o.Options.LongestRecord())
 	return footer, blameFile(f, err)
 }
 
@@ -107,12 +106,12 @@ func (t *Table) Each(in *format.Input, check func(int, Place) error, use func(*f
 	take := func(b *format.Batch) { goOn = use(b) }
 	groups := footer.Groups(in.Range.Start, in.Range.End)
 	for i, group := range groups {
-		in.NoteProgress(i, len(groups))
 		if !goOn || t.MayHold != nil && !t.MayHold(t.boundsIn(footer, group, supply)) {
 			continue
 		}
 		reader.Start(group)
 		for read := int64(0); goOn && read < min(group.meta.NumRows, wanted); read += int64(b.Len) {
+			in.NoteProgress(float64(i)+float64(read)/float64(group.meta.NumRows), len(groups))
 			rows, err := reader.Next()
 			if err != nil {
 				in.Cursor.Offset = format.NoOffset

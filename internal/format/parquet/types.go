@@ -15,7 +15,7 @@ import (
 // MaxPrecision is the most digits that other programs read in a decimal.
 const MaxPrecision = 38
 
-// TypeNames is those that ParseType knows, for a message.
+// TypeNames lists the usual names that ParseType takes, for a message.
 const TypeNames = "string, int64, int32, double, float, decimal(P,S), bool, date, timestamp, timestamptz, bytes or json"
 
 var (

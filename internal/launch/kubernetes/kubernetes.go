@@ -37,7 +37,7 @@ type Job struct {
 	Program     string  // describes the one that the image should have; empty if that is not to be checked
 	Detach      bool
 
-	// These are environment variables. The template overrules the first.
+	// The pods' environment variables. One that the template sets overrules Env, but not Secrets.
 	Env, Secrets map[string]string
 
 	Title, Output string     // for whoever looks at the job later

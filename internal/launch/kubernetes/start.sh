@@ -1,4 +1,4 @@
-# Fetches the bundle, checks it, unpacks it, and runs its program. Any image with a shell, tar and gzip can do that.
+# Fetches the bundle, checks it, unpacks it, and runs its program. The image needs sh, tar, gzip and sha256sum.
 # Usage: start.sh PATH SHA256 FOLDER PROGRAM ARGUMENT...
 set -eu
 path=$1 digest=$2 folder=$3 program=$4

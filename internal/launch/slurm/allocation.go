@@ -176,8 +176,7 @@ func parseResources(text string) Resources {
 	if match == nil {
 		return Resources{}
 	}
-	cpus, _ := strconv.Atoi(match[1])
 	amount, _ := strconv.ParseFloat(match[2], 64)
 	unit := int64(1) << (20 + 10*strings.Index("MGTP", match[3]))
-	return Resources{CPUs: cpus, Memory: int64(amount * float64(unit))}
+	return Resources{CPUs: number(match[1]), Memory: int64(amount * float64(unit))}
 }

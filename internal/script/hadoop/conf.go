@@ -110,6 +110,7 @@ func (c *conf) separator(key string) []byte {
 	return []byte(separator)
 }
 
+// number returns unset for a key that has neither a value nor an entry in defaults.
 func (c *conf) number(key string, unset, least, most int64) int64 {
 	value, ok := c.values[key]
 	if !ok {

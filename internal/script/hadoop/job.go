@@ -20,7 +20,7 @@ import (
 	"github.com/thresh/thresh/internal/script/ship"
 )
 
-// Translate makes config run the job that the flags describe. configure is script.Job's, less the replay.
+// Translate makes config run the job that the flags describe. configure calls script.Job.Configure, with the value of --replay.
 func (f *Flags) Translate(stray []string, config *driver.Config, configure func(*script.Job, *driver.Config) error) error {
 	switch {
 	case f.set.Changed("inputs-from"):
@@ -233,7 +233,7 @@ func (f *Flags) configureEngine(c *conf, config *driver.Config) {
 
 	text := &config.Settings.Format
 	text.LoneCR = true
-	if c.inputFormat() != nLineInput { // which Hadoop does not tell of this key
+	if c.inputFormat() != nLineInput { // Hadoop's NLineInputFormat ignores this key
 		text.Separator = cmp.Or(text.Separator, c.text("textinputformat.record.delimiter", ""))
 	}
 	config.Preflight, config.Splitter = c.preflight(config), c.splitter(*text)

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"regexp"
-	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf16"
@@ -174,15 +173,22 @@ func (c *conf) partitioner(mapped printing) (partition func(key []byte, partitio
 	return func(key []byte, partitions int) int { return int(hash(key)&math.MaxInt32) % partitions }, fields
 }
 
-// route is a script.Job's Route, for a partitioner of these fields.
+// route is a script.Job's Route, for a partitioner of these fields. It is nil unless they are what the keys are sorted by
+// first, since only then are the records of one route next to each other.
 func (k *keyFields) route(stored packing) func(key, value []byte) []byte {
+	spec := k.specs[0]
+	leads := spec.field == 1 && spec.byte == 1
+	if order := stored.order; order != nil {
+		first := order.specs[0]
+		first.numeric, first.reverse = spec.numeric, spec.reverse
+		leads = first == spec && bytes.Equal(order.separator, k.separator)
+	}
+	if !leads || len(k.specs) > 1 {
+		return nil
+	}
 	return func(key, value []byte) []byte {
 		key, _ = stored.load(key, value)
-		route, _ := k.cut(key, k.specs[0])
-		for _, spec := range k.specs[1:] {
-			part, _ := k.cut(key, spec)
-			route = slices.Concat(route, k.separator, part)
-		}
+		route, _ := k.cut(key, spec)
 		return route
 	}
 }

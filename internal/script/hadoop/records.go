@@ -1,11 +1,11 @@
 package hadoop
 
 import (
-	"encoding/binary"
 	"math"
 	"strconv"
 	"strings"
 
+	"github.com/thresh/thresh/internal/codec"
 	"github.com/thresh/thresh/internal/memory"
 	"github.com/thresh/thresh/internal/script"
 )
@@ -127,7 +127,7 @@ func (s packing) cutter(p printing) func() script.Cut {
 				return key, key, value
 			}
 			sortKey = s.order.appendSortKey(sortKey[:0], key)
-			pair = append(append(binary.AppendUvarint(pair[:0], uint64(len(key))), key...), value...)
+			pair = append(codec.AppendSized(pair[:0], key), value...)
 			return key, sortKey, pair
 		}
 	}
@@ -138,8 +138,8 @@ func (s packing) load(storedKey, storedValue []byte) (key, value []byte) {
 	if s.order == nil {
 		return storedKey, storedValue
 	}
-	length, n := binary.Uvarint(storedValue)
-	return storedValue[n:][:length], storedValue[n:][length:]
+	key, used := codec.CutSized(storedValue)
+	return key, storedValue[used:]
 }
 
 // join is a Script's Join.

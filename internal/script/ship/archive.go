@@ -29,7 +29,7 @@ func (p packer) addArchive(archive plan.File, folder string) error {
 	if err := p.addEntry(tar.TypeDir, folder, ""); err != nil {
 		return err
 	}
-	archive.Name = tgzName.ReplaceAllString(archive.Path, ".tar.gz") // the name says how to decompress
+	archive.Name = tgzName.ReplaceAllString(storage.WithoutQuery(archive.Path), ".tar.gz") // the name says how to decompress
 	switch {
 	case zipName.MatchString(archive.Name):
 		return p.addZip(archive, folder)

@@ -47,10 +47,10 @@ func Check(files []File) error {
 	byName := map[string]File{}
 	for _, file := range files {
 		if !filepath.IsLocal(file.Name) || file.Name == "." || strings.Contains(file.Name, "/") {
-			return plan.Usagef("%q cannot be shipped under the name %q", file.Path, file.Name)
+			return plan.Usagef("%q cannot be shipped under the name %q", storage.Redacted(file.Path), file.Name)
 		}
 		if other, taken := byName[file.Name]; taken && other != file {
-			return plan.Usagef("%s and %s would both be shipped as %s", other.Path, file.Path, file.Name)
+			return plan.Usagef("%s and %s would both be shipped as %s", storage.Redacted(other.Path), storage.Redacted(file.Path), file.Name)
 		}
 		byName[file.Name] = file
 	}
@@ -67,7 +67,7 @@ func Pack(ctx context.Context, shipped []File, files storage.Reader, to io.Write
 		}
 		packed[file] = true
 		if err := p.add(file); err != nil {
-			return &Error{fmt.Errorf("cannot ship %s: %w", file.Path, err)}
+			return &Error{fmt.Errorf("cannot ship %s: %w", storage.Redacted(file.Path), err)}
 		}
 	}
 	return p.out.Close()

@@ -8,7 +8,7 @@ import (
 )
 
 // A file's Version is its validator: the ETag or, without one, the time of its last change. Every response must have the same.
-// plan.InOnePiece comes before that, unless tasks may read ranges.
+// The Version starts with plan.InOnePiece if one task must read the whole file.
 
 // noValidator starts a random one, for a file that has none. A later run then never takes that for the same file.
 const noValidator = "none:"

@@ -122,11 +122,8 @@ func (in *Listing) ListStored(ctx context.Context, graph *plan.Graph) error {
 
 func (in *Listing) spool(ctx context.Context, name string) (plan.File, error) {
 	file := plan.File{Name: name, Path: storage.Join(in.SpoolDir, fmt.Sprint("stream-", len(in.Spooled)))}
-	// Opening or reading a pipe can block for ever, and cannot be cancelled; the pipe between can.
-	source, sink := io.Pipe()
-	defer context.AfterFunc(ctx, func() { sink.CloseWithError(context.Cause(ctx)) })()
+	source := OpenStream(ctx, name, in.Stdin)
 	defer source.Close() //nolint:errcheck // never fails
-	go func() { sink.CloseWithError(in.readStream(name, sink)) }()
 
 	tally := &streamTally{listing: in, name: name}
 	tally.tell(false)
@@ -159,8 +156,19 @@ func (t *streamTally) tell(ended bool) {
 	}
 }
 
-func (in *Listing) readStream(name string, to io.Writer) error {
-	from := in.Stdin
+// OpenStream reads a local file or pipe, or stdin if the name is "-", until ctx ends. Any failure comes from Read.
+func OpenStream(ctx context.Context, name string, stdin io.Reader) io.ReadCloser {
+	// Opening or reading a pipe can block for ever, and cannot be cancelled; the pipe between can.
+	source, sink := io.Pipe()
+	stop := context.AfterFunc(ctx, func() { sink.CloseWithError(context.Cause(ctx)) })
+	go func() {
+		defer stop()
+		sink.CloseWithError(copyStream(sink, name, stdin))
+	}()
+	return source
+}
+
+func copyStream(to io.Writer, name string, from io.Reader) error {
 	if name != "-" {
 		file, err := os.Open(name)
 		if err != nil {

@@ -40,9 +40,7 @@ type Evaluator struct {
 
 // Start begins on a batch, and ends the life of all that was worked out for the last.
 func (v *Evaluator) Start(columns [][]string, file string) {
-	if v.Columns, v.File, v.text = columns, file, v.text[:0]; cap(v.text) > memory.LongRecord {
-		v.text = nil
-	}
+	v.Columns, v.File, v.text = columns, file, memory.Emptied(v.text)
 	if v.Faulty {
 		clear(v.Faults[:])
 		v.Faulty = false

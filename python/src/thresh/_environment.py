@@ -92,7 +92,8 @@ def executable() -> str:
     if given := os.environ.get("THRESH_EXECUTABLE"):
         return given
     for folder in [os.path.dirname(os.path.dirname(__file__)), *installed_roots()]:
-        for file in files_of(records_in(folder).get(DISTRIBUTION, "")):
+        record = records_in(folder).get(DISTRIBUTION)
+        for file in files_of(record) if record else []:
             # pip install --target records a path that it does not use.
             for path in (os.path.join(folder, file), os.path.join(folder, "bin", "thresh")):
                 if file.endswith("bin/thresh") and os.path.isfile(path):

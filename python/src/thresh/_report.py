@@ -69,16 +69,16 @@ def make(
     libraries = tuple(root + os.sep for root in _environment.installed_roots())
     own = [frame for frame in stack if not frame[0].startswith(libraries)] or stack
     frames = [(shipped.get(file, file), line, function) for file, line, function in own]
-    summary = summarize(error) + _advise(error, bool(shipped))
+    summary = summarize(error) + _advise(error)
     return Report(summary, call, _clip(describe_briefly(record[0])) if record else "", frames, _pickle(error, freeze))
 
 
-def _advise(error: BaseException, has_shipment: bool) -> str:
+def _advise(error: BaseException) -> str:
     if isinstance(error, ModuleNotFoundError):
         return "; if that is a module of your own, import it before the action, or name it in ship="
     if (
         isinstance(error, FileNotFoundError)
-        and has_shipment
+        and _environment.shipped_folder
         and os.path.abspath(str(error.filename)).startswith(_environment.shipped_folder)
     ):
         return "; if that is a file of your own, name it in ship=, or the folder of the package that it belongs to"

@@ -1,0 +1,3 @@
+package cli
+
+import _ "github.com/thresh/thresh/internal/testenv/noaws"
