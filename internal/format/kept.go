@@ -253,6 +253,9 @@ func (r *keptReader) nextPage() error {
 	}
 	r.end += int64(len(r.page))
 	r.first, r.rest = int(binary.BigEndian.Uint16(r.page[6:])), r.page[keptHeaderSize:]
+	if r.first != 0 && (r.first < keptHeaderSize || r.first >= len(r.page)) {
+		return errKeptDamaged
+	}
 	r.in.consumed = min(r.end, r.in.Range.End) - r.in.Range.Start
 	return nil
 }

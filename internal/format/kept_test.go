@@ -119,6 +119,7 @@ func TestKeptFileIsEnteredAtAnyRecord(t *testing.T) {
 func FuzzKept(f *testing.F) {
 	f.Add(writeKept(f, []string{"one", "", "three"})[keptHeaderSize:], uint16(keptHeaderSize))
 	f.Add([]byte("\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"), uint16(0))
+	f.Add([]byte("0"), uint16(33))
 	f.Fuzz(func(t *testing.T, stream []byte, first uint16) {
 		stream = stream[:min(len(stream), keptPageSize-keptHeaderSize)]
 		page := binary.BigEndian.AppendUint16(binary.BigEndian.AppendUint16(make([]byte, 4), keptVersion), first)

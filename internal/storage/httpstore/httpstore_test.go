@@ -246,6 +246,8 @@ func TestFarOffsetNeedsRanges(t *testing.T) {
 func FuzzResponse(f *testing.F) {
 	f.Add("HTTP/1.1 206 Partial Content\r\nContent-Range: bytes 2-4/9\r\nETag: \"a\"\r\nContent-Length: 3\r\n\r\nabc")
 	f.Add("HTTP/1.1 416 No\r\nContent-Range: bytes */0\r\nContent-Encoding: gzip\r\n\r\n")
+	f.Add("HTTP/1.1 200 OK\r\nContent-Range: bytes 5-9/10\r\n\r\n")
+	f.Add("HTTP/1.1 206 Partial Content\r\nContent-Range: bytes -5-9/-10\r\n\r\n")
 	f.Add("HTTP/1.0 200 OK\r\nETag: W/a\r\n\r\nabc")
 	f.Fuzz(func(t *testing.T, text string) {
 		response, err := http.ReadResponse(bufio.NewReader(strings.NewReader(text)), httptest.NewRequest(http.MethodGet, "/a.gz", nil))
