@@ -133,7 +133,9 @@ func TestPageKeepsTimeWhileAPipeIsRead(t *testing.T) {
 	fmt.Fprintln(pipe, "some words")
 	b.awaitText("#waiting", "Reading stdin, 11 B so far")
 	b.await(`/^([2-9]|\d\d)[.\d]*s$/.test(document.querySelector('#totals .figure').innerText)`)
-	pipe.Close()
+	if err := pipe.Close(); err != nil {
+		t.Fatal(err)
+	}
 	job.Wait().OK()
 	b.awaitText("#state", "Succeeded")
 	b.expectNoText("main", "Reading stdin")

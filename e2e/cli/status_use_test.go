@@ -100,7 +100,7 @@ func TestPageOpensInManyTabs(t *testing.T) {
 	tabs := []browser{b}
 	for range 7 {
 		ctx, closeTab := chromedp.NewContext(b.ctx, chromedp.WithNewWindow(false))
-		defer closeTab() //nolint:revive // they stay open to the end
+		defer closeTab()
 		tab := browser{t, ctx}
 		tab.do(chromedp.Navigate(pageURL(job)))
 		tab.await(`document.title.includes('Running')`)

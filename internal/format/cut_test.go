@@ -78,10 +78,7 @@ func TestCutIsLikeTheNaiveCut(t *testing.T) {
 			name := strconv.Itoa(i) + []string{"", ".txt", ".gz"}[rng.IntN(3)]
 			files[i] = plan.File{Name: name, Path: "/in/" + name, Size: rng.Int64N(5*size) >> rng.IntN(24)}
 		}
-		var got []plan.Split
-		for _, split := range splitsOf(Cut(plan.FileListOf(files...), size, splittable)) {
-			got = append(got, split)
-		}
+		got := splitsOf(Cut(plan.FileListOf(files...), size, splittable))
 		if want := naiveCut(files, size); !slices.EqualFunc(got, want, slices.Equal) {
 			t.Fatalf("seed %d: got %v, want %v", seed, got, want)
 		}

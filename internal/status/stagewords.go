@@ -74,14 +74,15 @@ func plainLine(job snapshot.Job, stages []progress.Stage) string {
 			parts = append(parts, list(p.Name+" "+p.percent(), p.amount(), p.speed(), p.remaining(), p.again()))
 		}
 	}
-	if job.Waiting != "" {
+	switch {
+	case job.Waiting != "":
 		parts = append(parts, printable.Line(job.Waiting))
-	} else if len(stages) > 0 && !slices.ContainsFunc(stages, func(p progress.Stage) bool { return !p.Done }) {
+	case len(stages) > 0 && !slices.ContainsFunc(stages, func(p progress.Stage) bool { return !p.Done }):
 		parts = append(parts, "all tasks are done")
 		if job.Round == 0 { // else more may follow
 			parts = append(parts, "finishing")
 		}
-	} else if len(parts) == 0 {
+	case len(parts) == 0:
 		parts = append(parts, "no task is running")
 	}
 	if job.Retries > 0 {

@@ -107,10 +107,11 @@ func parse(response *http.Response) (answer, error) {
 		_, _ = fmt.Sscan(size, &got.size) // it may be "*"
 	}
 	got.ranged, got.pastTheEnd = response.StatusCode == http.StatusPartialContent, response.StatusCode == http.StatusRequestedRangeNotSatisfiable
-	if got.size = max(got.size, unknown); got.ranged { // any other answer starts at the start, whatever it says
-		if _, err := fmt.Sscanf(span, "bytes %d-", &got.start); err != nil || got.start < 0 {
-			return got, errors.New("the server sent a part of it, but did not say which")
-		}
+	got.size = max(got.size, unknown)
+	if _, err := fmt.Sscanf(span, "bytes %d-", &got.start); got.ranged && (err != nil || got.start < 0) {
+		return got, errors.New("the server sent a part of it, but did not say which")
+	} else if !got.ranged && got.start != 0 {
+		return got, errors.New("the server says both that it sent all of it, and that it sent a part")
 	}
 	// Servers mark a stored .gz file in this way too, and send its bytes as they are.
 	coding := strings.ToLower(cmp.Or(response.Header.Get("Content-Encoding"), "identity"))

@@ -123,7 +123,7 @@ func (in *Listing) ListStored(ctx context.Context, graph *plan.Graph) error {
 func (in *Listing) spool(ctx context.Context, name string) (plan.File, error) {
 	file := plan.File{Name: name, Path: storage.Join(in.SpoolDir, fmt.Sprint("stream-", len(in.Spooled)))}
 	source := OpenStream(ctx, name, in.Stdin)
-	defer source.Close() //nolint:errcheck // never fails
+	defer source.Close()
 
 	tally := &streamTally{listing: in, name: name}
 	tally.tell(false)
