@@ -98,10 +98,12 @@ func TestTablesAsSpreadsheetsSaveThem(t *testing.T) {
 func TestSuspiciousTablesGiveOneWarning(t *testing.T) {
 	s := harness.NewSandbox(t)
 	s.Write("latin.csv", "k,v\na,\xe9\nK\xf6ln,1\nK\xf6ln,2\n")
+	s.Write("titled.csv", "K, ,\nid,x,y\n")
 	s.Write("twice.csv", "k,v\na,1\nk,v\na,2\nk,v\n")
 	for _, c := range []struct{ args, want, warning string }{
 		{"latin.csv", "k,count\nK\xf6ln,2\na,1\n", "latin.csv:3: a cell is not UTF-8"},
 		{"latin.csv --encoding windows-1252", "k,count\nKöln,2\na,1\n", ""},
+		{"titled.csv", "k,count\nid,1\n", "titled.csv: only its first column has a name"},
 		{"twice.csv", "k,count\na,2\nk,2\n", "twice.csv:3: this row repeats the header"},
 	} {
 		got := s.Thresh(strings.Fields("group -q --by k --count " + c.args)...)

@@ -17,6 +17,9 @@ const swallowedRows = "a quoted cell runs on over lines that look like rows, and
 // KeptNotUTF8 is the warning for a row that is read though a cell of it is not text.
 const KeptNotUTF8 = "a cell is not UTF-8, and its bytes are kept as they are; to decode the file, name its --encoding"
 
+// PaddedTitle is the warning for a header that may be a title.
+const PaddedTitle = "only its first column has a name; if a title is above the header, use --skip-rows N"
+
 // CSVTable reads some columns of tables, in batches.
 type CSVTable struct {
 	Dialect Dialect
@@ -56,6 +59,9 @@ func (t *CSVTable) each(in *Input, reuse bool, use func(*Batch) bool) error {
 	rows.ReadOnly(places)
 	if rows.HeaderSwallowsRows {
 		in.Task.Warn(swallowedRows)
+	}
+	if rows.hasPaddedTitle() {
+		in.WarnOfFile(PaddedTitle)
 	}
 
 	batcher, b := newRowBatcher(rows, places, reuse), newBatch(in, len(places))

@@ -23,6 +23,24 @@ func (r *Rows) Columns() []string {
 	return names
 }
 
+// NumberNameless is for formats in which names must differ. It leaves the first column that has no name as it is, and
+// calls the later ones by their number, as in column4. A spreadsheet may end each row with a thousand of them.
+func NumberNameless(names []string) []string {
+	names = slices.Clone(names)
+	for i := slices.Index(names, "") + 1; i < len(names); i++ {
+		if names[i] == "" {
+			names[i] = "column" + strconv.Itoa(i+1)
+		}
+	}
+	return names
+}
+
+// hasPaddedTitle reports whether the header looks like a title that a spreadsheet has padded to the table's width.
+func (r *Rows) hasPaddedTitle() bool {
+	hasText := func(cell string) bool { return strings.TrimSpace(cell) != "" }
+	return !r.dialect.NoHeader && len(r.first.Cells) > 1 && !slices.ContainsFunc(r.first.Cells[1:], hasText)
+}
+
 // Header returns the column names of a file.
 func (o Opener) Header(f plan.File, d Dialect) ([]string, error) {
 	rows, err := o.Rows(plan.Whole(f), d, nil)

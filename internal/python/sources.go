@@ -91,7 +91,11 @@ func (f *feeder) Reject(reason error) {
 
 // Warn implements format.Task.
 func (f *feeder) Warn(reason string) {
-	if reason != format.KeptNotUTF8 { // a str cannot keep such bytes, so the row is rejected
+	switch reason {
+	case format.KeptNotUTF8: // a str cannot keep such bytes, so the row is rejected
+	case format.PaddedTitle:
+		f.Task.Warn(strings.Replace(reason, "use --skip-rows N", "give skip_rows", 1))
+	default:
 		f.Task.Warn(reason)
 	}
 }
@@ -125,9 +129,6 @@ func csvReader(b *flow.Builder, source *Source) reader {
 		if err != nil || len(columns) == 0 {
 			return err
 		}
-		if len(columns) > 1 && strings.Join(columns[1:], "") == "" { // a spreadsheet pads a title to the table's width
-			f.in.WarnOfFile("only its first column has a name; if a title is above the header, give skip_rows")
-		}
 		names, err := f.nameColumns(columns, new(pickle.Prelude))
 		if err != nil {
 			return err
@@ -151,7 +152,7 @@ func csvReader(b *flow.Builder, source *Source) reader {
 // nameColumns adds the keys of a row's dict to a prelude, and starts to use that. A name that repeats gets a suffix.
 func (f *feeder) nameColumns(columns []string, prelude *pickle.Prelude) (names []pickle.Value, _ error) {
 	taken := map[string]bool{}
-	for _, name := range columns {
+	for _, name := range format.NumberNameless(columns) {
 		for taken[name] {
 			name += "_2"
 		}

@@ -81,6 +81,9 @@ func (in *input) write(t *table) (err error) {
 		return plan.Usagef("--partition-by names every column, which leaves none for the files")
 	}
 	if w.to.Format != plan.CSV {
+		for i, name := range format.NumberNameless(namesOf(t.columns)) {
+			t.columns[i].name = name
+		}
 		makeNamesDistinct(t.columns, 0, "_2")
 		if t, err = in.giveTypes(t, w.own); err != nil {
 			return err

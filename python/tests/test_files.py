@@ -98,6 +98,11 @@ def test_each_table_has_its_own_header():
     assert thresh.read_csv("a.csv", "b.tsv", "c.csv").collect() == [{"x": "1", "y": "2"}, {"y": "3", "x": "4", "x_2": "5"}]
 
 
+def test_columns_without_names_are_numbered():
+    Path("in.csv").write_text(",a,,\n0,1,2,3\n")
+    assert thresh.read_csv("in.csv").collect() == [{"": "0", "a": "1", "column3": "2", "column4": "3"}]
+
+
 def test_a_title_as_wide_as_the_table_draws_a_warning(capfd):
     Path("in.csv").write_text("Sales,\nx,y\n1,2\n")
     thresh.read_csv("in.csv").collect()
