@@ -70,6 +70,8 @@ func TestCommandsOnNamedFiles(t *testing.T) {
 		"twice.csv":            "a,a\n1,2\n",
 		"none/_ignored":        "",
 
+		"twice.parquet":   strings.ReplaceAll(parquetText(t, []struct{ Qa, Qb, N int32 }{{1, 2, 3}}), "Qb", "Qa"),
+		"cases.parquet":   parquetText(t, []struct{ In struct{ Id, ID int32 } }{{}}), //nolint:revive,staticcheck // the names differ only in case
 		"events.parquet":  events,
 		"spoilt.parquet":  strings.ReplaceAll(events, "\x09\x00\x00\x00", "\x08\x00\x00\x00"),
 		"cut.parquet":     events[:len(events)-9],
@@ -95,6 +97,11 @@ func TestCommandsOnNamedFiles(t *testing.T) {
 		{command: `group --count --to csv times.parquet --where at=="2026-01-01\x2012:00:00.500"`, want: "count\n1\n"},
 		{command: "select --to csv nameless.parquet", want: "\"\"\n1\n"},
 		{command: "select --hive --to jsonl zips", want: `{"Z":"123"}` + "\n"},
+		{command: "select --columns N --to csv twice.parquet", want: "N\n3\n"},
+		{command: "select --columns In.Id --to csv cases.parquet", want: "In.Id\n0\n"},
+		{command: "select --to csv twice.parquet", err: `twice.parquet: 2 columns are named "Qa"`},
+		{command: "group --by Qa --count --to csv --union-by-name twice.parquet", err: `twice.parquet: 2 columns are named "Qa"`},
+		{command: "select --columns in.id --to csv --union-by-name cases.parquet", err: `cases.parquet: 2 columns are named "id"`},
 		{command: "select events.parquet", err: "needs -o"},
 		{command: "select --columns req.uri events.parquet --to csv", err: `the nearest is "req.url"`},
 		{command: "select --columns n spoilt.parquet --to csv", err: "spoilt.parquet: the Parquet file is damaged"},

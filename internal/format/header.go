@@ -99,6 +99,16 @@ func (e *MissingColumnError) Error() string {
 	return fmt.Sprintf("no column %q among %s", e.Name, ListNames(e.Among))
 }
 
+// AmbiguousColumnError is a name that several columns have.
+type AmbiguousColumnError struct {
+	Name  string
+	Count int
+}
+
+func (e *AmbiguousColumnError) Error() string {
+	return fmt.Sprintf("%d columns are named %q", e.Count, e.Name)
+}
+
 // Lacks reports whether no column is found by a name.
 func Lacks(names []string, wanted string) bool {
 	loose := looseName(wanted)
@@ -125,7 +135,7 @@ func MatchColumns(names, wanted []string) ([]int, error) {
 		case len(uses[name]):
 			found[i] = candidates[slices.Index(uses[name], i)]
 		default:
-			return nil, fmt.Errorf("%d columns are named %q; to go by number, use --no-header --skip-rows 1", len(candidates), name)
+			return nil, &AmbiguousColumnError{name, len(candidates)}
 		}
 	}
 	return found, nil
@@ -159,11 +169,11 @@ func ListNames(names []string) string {
 	return strings.Join(list, ", ")
 }
 
-// advice names the likely reasons why a column is missing.
+// advice names the likely reasons why a column is missing, or the way to tell apart those with one name.
 func (r *Rows) advice(err error) string {
 	missing, ok := errors.AsType[*MissingColumnError](err)
 	if !ok {
-		return ""
+		return "; to go by number, use --no-header --skip-rows 1"
 	}
 	switch raw, other, near := r.first.Raw, r.otherDelimiter(), Suggest(missing.Name, missing.Among, r.r.File.Name); {
 	case strings.HasPrefix(raw, "{"):

@@ -71,8 +71,8 @@ func (in *input) fileHas(f plan.File, name string) (has, blank bool, _ error) {
 		if footer == nil {
 			return false, true, err
 		}
-		_, missing := parquet.Find(footer.Fields, name)
-		return missing == nil, len(footer.Fields) == 0, nil
+		_, err = parquet.Find(footer.Fields, name)
+		return !parquet.IsMissing(err), len(footer.Fields) == 0, nil
 	}
 	names, err := in.headerOf(f)
 	return !format.Lacks(names, name), len(names) == 0, err

@@ -1,6 +1,7 @@
 package parquet
 
 import (
+	"errors"
 	"strings"
 
 	"github.com/thresh/thresh/internal/format"
@@ -14,22 +15,24 @@ type Place struct {
 }
 
 // Find looks for a column among some fields. A name such as req.url is of a nested one, unless a field has it whole.
-func Find(fields []*Field, name string) (found Place, err error) {
+func Find(fields []*Field, name string) (found Place, _ error) {
 	names := make([]string, len(fields))
 	for i, field := range fields {
 		names[i] = field.Name
 	}
 	for end := len(name); end >= 0; end = strings.LastIndexByte(name[:end], '.') {
-		places, _ := format.MatchColumns(names, []string{name[:end]})
-		if places == nil {
+		places, err := format.MatchColumns(names[:len(fields)], []string{name[:end]})
+		if IsMissing(err) {
 			continue
+		} else if err != nil {
+			return found, err
 		}
 		switch field, rest := fields[places[0]], name[min(end+1, len(name)):]; {
 		case end == len(name):
 			return Place{Field: field}, nil
 		case field.Fields() != nil:
-			if found, err = Find(field.Fields(), rest); err == nil {
-				return found, nil
+			if found, err = Find(field.Fields(), rest); !IsMissing(err) {
+				return found, err
 			}
 			for _, inner := range field.Fields() {
 				names = append(names, field.Name+"."+inner.Name)
@@ -40,3 +43,6 @@ func Find(fields []*Field, name string) (found Place, err error) {
 	}
 	return found, &format.MissingColumnError{Name: name, Among: names}
 }
+
+// IsMissing reports whether an error of [Find] is that no column has the name, rather than that several have it.
+func IsMissing(err error) bool { return errors.As(err, new(*format.MissingColumnError)) }

@@ -159,7 +159,7 @@ func (t *Table) find(footer *Footer, supply *format.Supply, file plan.File, chec
 			continue
 		case missing != nil:
 			return nil, fmt.Errorf("%w%s%s", err, format.Suggest(name, missing.Among, file.Name), map[bool]string{true: format.SuggestUnion}[t.Several])
-		case check != nil:
+		case err == nil && check != nil:
 			err = check(i, found)
 		}
 		if columns = append(columns, found); err != nil {
