@@ -16,10 +16,10 @@ func CoGroup[K, L, R, Out any](
 	fn func(t *Task, key K, left *Values[L], right *Values[R], emit func(Out)) error,
 	options ...Option,
 ) Data[Out] {
-	accepts := flow.Accepts{Partition: true, SortValues: true}
-	leftPairs, rightPairs := input("CoGroup", left, accepts), input("CoGroup", right, accepts)
+	operator, accepts := flow.Operator(), flow.Accepts{Partition: true, SortValues: true}
+	leftPairs, rightPairs := input(operator, left, accepts), input(operator, right, accepts)
 	b := leftPairs.Builder
-	shuffle := flow.NewShuffle[K](b, "CoGroup", unwrapOptions(options), leftPairs.Modifiers(), rightPairs.Modifiers())
+	shuffle := flow.NewShuffle[K](b, operator, unwrapOptions(options), leftPairs.Modifiers(), rightPairs.Modifiers())
 	leftCodec, rightCodec := flow.ValueCodec[L](b), flow.ValueCodec[R](b)
 	flow.WritePairs(shuffle, leftPairs, leftCodec, []byte{fromLeft})
 	flow.WritePairs(shuffle, rightPairs, rightCodec, []byte{fromRight})

@@ -38,6 +38,8 @@ func TestMisuseIsRefusedAtTheUsersLine(t *testing.T) {
 		"FlatMap has no shuffle":                  func(d data) { thresh.FlatMap(d, drop, thresh.TotalOrder()) },
 		"both Partition and TotalOrder":           func(d data) { thresh.Reduce(thresh.Partition(d, first), listed, thresh.TotalOrder()) },
 		"Partition on both inputs":                func(d data) { thresh.CoGroup(thresh.Partition(d, first), thresh.Partition(d, first), join) },
+		"LeftJoin was given Partition on both":    func(d data) { thresh.LeftJoin(thresh.Partition(d, first), thresh.Partition(d, first)) },
+		"Distinct is Using a Side":                func(d data) { thresh.Distinct(d, thresh.Using(thresh.Side[int]{})) },
 		"Union cannot follow Partition":           func(d data) { thresh.Union(d, thresh.Partition(d, first)) },
 		"Combine cannot follow SortValues":        func(d data) { thresh.Combine(thresh.SortValues(d, same), thresh.Sum) },
 		"FlatMap cannot follow Subfolders":        func(d data) { thresh.FlatMap(thresh.Subfolders(d, name), drop) },

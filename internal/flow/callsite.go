@@ -45,3 +45,6 @@ func callSite() site {
 		function, _, _ = strings.Cut(name, "[")
 	}
 }
+
+// Operator names the operator that the user called, for one that others are built on.
+func Operator() string { return callSite().function }

@@ -31,7 +31,7 @@ func merging[A any](totals codec.Codec[A], merge func(A, A) A) *folding[A, A] {
 
 // Combine adds a shuffle that folds each key's values into one of the same type.
 func Combine[K, V any, P Pair[K, V]](in Data[P], combine func(V, V) V, given []Option) Data[P] {
-	s := NewShuffle[K](in.Builder, "Combine", given, in.Modifiers())
+	s := NewShuffle[K](in.Builder, Operator(), given, in.Modifiers())
 	values := ValueCodec[V](in.Builder)
 	return fold[K, V, V, P, P](s, in, merging(values, audited(in.Builder, "the function given to Combine", values, combine)))
 }

@@ -21,7 +21,7 @@ const maxLeaderBytes = 1 << 20
 // Top is the n values of each key for which by returns the most. Each task sends on only its own best, the shuffle
 // sorts those by rank, and the first n of each key are the result.
 func Top[K, V, S any, P Pair[K, V]](in Data[P], n int, by func(V) S, given []Option) Data[P] {
-	b, operator := in.Builder, callSite().function
+	b, operator := in.Builder, Operator()
 	if n < 0 {
 		b.Misuse("%s was asked for %d records", operator, n)
 	}
