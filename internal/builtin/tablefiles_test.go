@@ -71,7 +71,7 @@ func TestCommandsOnNamedFiles(t *testing.T) {
 		"none/_ignored":        "",
 
 		"twice.parquet":   strings.ReplaceAll(parquetText(t, []struct{ Qa, Qb, N int32 }{{1, 2, 3}}), "Qb", "Qa"),
-		"cases.parquet":   parquetText(t, []struct{ In struct{ Id, ID int32 } }{{}}), //nolint:revive,staticcheck // the names differ only in case
+		"cases.parquet":   parquetText(t, []struct{ In struct{ Id, ID int32 } }{{}}), //nolint:revive // the names differ only in case
 		"events.parquet":  events,
 		"spoilt.parquet":  strings.ReplaceAll(events, "\x09\x00\x00\x00", "\x08\x00\x00\x00"),
 		"cut.parquet":     events[:len(events)-9],
