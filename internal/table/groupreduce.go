@@ -135,7 +135,8 @@ func (t *totaller) readCells(group string) bool {
 // spellTotals makes t.strip the group's aggregates.
 func (t *totaller) spellTotals() (err error) {
 	t.strip = t.strip[:0]
-	for i, a := range t.aggregates {
+	for i := range t.aggregates {
+		a := &t.aggregates[i] // copying it would be slow where there are millions of groups
 		isDate := a.Function != Count && t.totals[a.measure].date != ""
 		if t.bareNumbers && !isDate {
 			t.strip = t.appendAggregate(append(t.strip, t.spelling.dialect.Delimiter), i)
