@@ -143,7 +143,7 @@ func TestTableCommands(t *testing.T) {
 		{command: "group --by k --min t", inputs: []string{"k,t\na,2024-05-31\na,7\n"}, err: "one is a number, and one a date"},
 		{command: "group --by k --min t", inputs: []string{"k,t\na,31/05/2024\n"}, err: "nor a date like 2024-05-31"},
 		{command: "group --by k --sum v --decimal-comma", inputs: []string{"k,v\na,1.250\n"}, err: "not a number under --decimal-comma"},
-		{command: "group --by k", inputs: []string{"k,k\n1,2\n"}, err: `2 columns are named "k"; to go by number, use --no-header --skip-rows 1`},
+		{command: "group --by k", inputs: []string{"k,k\n1,2\n"}, err: `2 columns are named "k"; to go by number, use --no-header, and --skip-rows N for the header and every row above it`},
 		{command: "group --by k", inputs: []string{"v, k\n1, \"a,b\"\n"}, err: "a space before its opening quote"},
 		{command: "group --by k", inputs: []string{`{"k":1}`}, err: "use --format jsonl"},
 		{command: "group --no-header --by 1", inputs: []string{"a\tb\n"}, err: "give --format"},

@@ -2,7 +2,6 @@ package format
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -49,7 +48,10 @@ func (t *CSVTable) each(in *Input, reuse bool, use func(*Batch) bool) error {
 		return err
 	}
 	defer rows.Close() //nolint:errcheck // it is checked below, unless use panics
-	supply := t.supply(in, rows)
+	supply, err := t.supply(in, rows)
+	if err != nil {
+		return err
+	}
 	places, err := t.find(rows, supply.Rest())
 	if err != nil {
 		return err
@@ -130,12 +132,13 @@ func (t *CSVTable) emptyNulls(b *Batch) *Batch {
 	return b
 }
 
-func (t *CSVTable) supply(in *Input, rows *Rows) *Supply {
+func (t *CSVTable) supply(in *Input, rows *Rows) (*Supply, error) {
 	supply := NewSupply(t.Columns)
 	if t.Hive {
-		supply.SetHive(in.Range.File.Name, func(text string) string {
-			return t.emptyNulls(&Batch{Columns: [][]string{{text}}}).Columns[0][0]
-		})
+		spell := func(text string) string { return t.emptyNulls(&Batch{Columns: [][]string{{text}}}).Columns[0][0] }
+		if err := supply.SetHive(in.Range.File.Name, spell); err != nil {
+			return nil, err
+		}
 	}
 	if t.Union {
 		names := rows.Columns()
@@ -145,7 +148,7 @@ func (t *CSVTable) supply(in *Input, rows *Rows) *Supply {
 			}
 		}
 	}
-	return supply
+	return supply, nil
 }
 
 // find returns where each of the wanted columns is in the file's rows.
@@ -155,7 +158,7 @@ func (t *CSVTable) find(rows *Rows, wanted []string) ([]int, error) {
 		return nil, nil
 	}
 	places, err := rows.Find(wanted)
-	if errors.As(err, new(*MissingColumnError)) && t.Several {
+	if IsMissing(err) && t.Several {
 		return nil, dataErrorf("%w%s", err, SuggestUnion)
 	} else if err != nil || !t.Exact {
 		return places, err

@@ -99,15 +99,8 @@ func (e *MissingColumnError) Error() string {
 	return fmt.Sprintf("no column %q among %s", e.Name, ListNames(e.Among))
 }
 
-// AmbiguousColumnError is a name that several columns have.
-type AmbiguousColumnError struct {
-	Name  string
-	Count int
-}
-
-func (e *AmbiguousColumnError) Error() string {
-	return fmt.Sprintf("%d columns are named %q", e.Count, e.Name)
-}
+// IsMissing reports whether err says that no column has a name, rather than that several have it.
+func IsMissing(err error) bool { return errors.As(err, new(*MissingColumnError)) }
 
 // Lacks reports whether no column is found by a name.
 func Lacks(names []string, wanted string) bool {
@@ -135,7 +128,7 @@ func MatchColumns(names, wanted []string) ([]int, error) {
 		case len(uses[name]):
 			found[i] = candidates[slices.Index(uses[name], i)]
 		default:
-			return nil, &AmbiguousColumnError{name, len(candidates)}
+			return nil, fmt.Errorf("%d columns are named %q", len(candidates), name)
 		}
 	}
 	return found, nil
@@ -173,7 +166,7 @@ func ListNames(names []string) string {
 func (r *Rows) advice(err error) string {
 	missing, ok := errors.AsType[*MissingColumnError](err)
 	if !ok {
-		return "; to go by number, use --no-header --skip-rows 1"
+		return "; to go by number, use --no-header, and --skip-rows N for the header and every row above it"
 	}
 	switch raw, other, near := r.first.Raw, r.otherDelimiter(), Suggest(missing.Name, missing.Among, r.r.File.Name); {
 	case strings.HasPrefix(raw, "{"):

@@ -55,22 +55,28 @@ func (s *Supply) Set(column int, cell string) { s.cells[column] = []string{cell}
 func (s *Supply) Has(column int) bool { return s.cells[column] != nil }
 
 // SetHive supplies the columns that a file's folders give. spell makes a cell of one that is not empty.
-func (s *Supply) SetHive(file string, spell func(text string) string) {
+func (s *Supply) SetHive(file string, spell func(text string) string) error {
 	for i := range s.wanted {
-		s.SetFromFolder(i, file, spell)
+		if err := s.SetFromFolder(i, file, spell); err != nil {
+			return dataErrorf("%s: %w", file, err)
+		}
 	}
+	return nil
 }
 
-// SetFromFolder is SetHive for one column, and reports whether a folder gives it.
-func (s *Supply) SetFromFolder(column int, file string, spell func(text string) string) bool {
+// SetFromFolder is SetHive for one column. It is no error if no folder gives it.
+func (s *Supply) SetFromFolder(column int, file string, spell func(text string) string) error {
 	names, cells := HiveColumns(file)
-	found, err := MatchColumns(names, s.wanted[column:column+1])
-	if err == nil && cells[found[0]] == "" {
+	switch found, err := MatchColumns(names, s.wanted[column:column+1]); {
+	case IsMissing(err):
+	case err != nil:
+		return fmt.Errorf("among its folders, %w", err)
+	case cells[found[0]] == "":
 		s.Set(column, "")
-	} else if err == nil {
+	default:
 		s.Set(column, spell(cells[found[0]]))
 	}
-	return err == nil
+	return nil
 }
 
 // Rest is the wanted columns that are not supplied.

@@ -26,7 +26,9 @@ type objectReader struct {
 func (o *objectReader) read(in *format.Input, emit func(*format.Batch)) error {
 	supply := format.NewSupply(o.columns)
 	if o.hive {
-		supply.SetHive(in.Range.File.Name, o.nulls.spell)
+		if err := supply.SetHive(in.Range.File.Name, o.nulls.spell); err != nil {
+			return err
+		}
 	}
 	fields := supply.Rest()
 	f, columns := &cellFiller{objectReader: o, withRest: slices.Contains(fields, otherMembers)}, len(fields)

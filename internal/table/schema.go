@@ -72,7 +72,7 @@ func (in *input) fileHas(f plan.File, name string) (has, blank bool, _ error) {
 			return false, true, err
 		}
 		_, err = parquet.Find(footer.Fields, name)
-		return !parquet.IsMissing(err), len(footer.Fields) == 0, nil
+		return !format.IsMissing(err), len(footer.Fields) == 0, nil
 	}
 	names, err := in.headerOf(f)
 	return !format.Lacks(names, name), len(names) == 0, err

@@ -1,7 +1,6 @@
 package parquet
 
 import (
-	"errors"
 	"strings"
 
 	"github.com/thresh/thresh/internal/format"
@@ -22,7 +21,7 @@ func Find(fields []*Field, name string) (found Place, _ error) {
 	}
 	for end := len(name); end >= 0; end = strings.LastIndexByte(name[:end], '.') {
 		places, err := format.MatchColumns(names[:len(fields)], []string{name[:end]})
-		if IsMissing(err) {
+		if format.IsMissing(err) {
 			continue
 		} else if err != nil {
 			return found, err
@@ -31,7 +30,7 @@ func Find(fields []*Field, name string) (found Place, _ error) {
 		case end == len(name):
 			return Place{Field: field}, nil
 		case field.Fields() != nil:
-			if found, err = Find(field.Fields(), rest); !IsMissing(err) {
+			if found, err = Find(field.Fields(), rest); !format.IsMissing(err) {
 				return found, err
 			}
 			for _, inner := range field.Fields() {
@@ -43,6 +42,3 @@ func Find(fields []*Field, name string) (found Place, _ error) {
 	}
 	return found, &format.MissingColumnError{Name: name, Among: names}
 }
-
-// IsMissing reports whether an error of [Find] is that no column has the name, rather than that several have it.
-func IsMissing(err error) bool { return errors.As(err, new(*format.MissingColumnError)) }

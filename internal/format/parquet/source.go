@@ -143,16 +143,16 @@ func (t *Table) followPaths(b *format.Batch, columns []Place) {
 
 // find returns the columns that are to be read from a file, and supplies the others.
 func (t *Table) find(footer *Footer, supply *format.Supply, file plan.File, check func(int, Place) error) (columns []Place, _ error) {
-	if t.Hive {
-		supply.SetHive(file.Name, cell.OfText)
-	}
 	for i, name := range t.Columns {
-		if supply.Has(i) {
-			continue
-		}
 		found, err := Find(footer.Fields, name)
-		switch missing, _ := errors.AsType[*format.MissingColumnError](err); {
-		case missing != nil && t.HiveIfLacking && supply.SetFromFolder(i, file.Name, cell.OfText):
+		missing, _ := errors.AsType[*format.MissingColumnError](err)
+		if t.Hive || missing != nil && t.HiveIfLacking {
+			if err := supply.SetFromFolder(i, file.Name, cell.OfText); err != nil {
+				return nil, err
+			}
+		}
+		switch {
+		case supply.Has(i):
 			continue
 		case missing != nil && t.Union:
 			supply.Set(i, "")
