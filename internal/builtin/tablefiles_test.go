@@ -52,6 +52,10 @@ func TestCommandsOnNamedFiles(t *testing.T) {
 		At time.Time `parquet:"at,timestamp(millisecond)"`
 	}
 	noon := time.Date(2026, 1, 1, 12, 0, 0, 0, time.UTC)
+	type cases struct {
+		Mixed int32 `parquet:"Id"`
+		Upper int32 `parquet:"ID"`
+	}
 	type price struct {
 		Cents int64 `parquet:"n,decimal(2:10)"`
 	}
@@ -74,7 +78,7 @@ func TestCommandsOnNamedFiles(t *testing.T) {
 		"none/_ignored":        "",
 
 		"twice.parquet":   strings.ReplaceAll(parquetText(t, []struct{ Qa, Qb, N int32 }{{1, 2, 3}}), "Qb", "Qa"),
-		"cases.parquet":   parquetText(t, []struct{ In struct{ Id, ID int32 } }{{}}), //nolint:revive // the names differ only in case
+		"cases.parquet":   parquetText(t, []struct{ In cases }{{cases{1, 2}}}),
 		"events.parquet":  events,
 		"spoilt.parquet":  strings.ReplaceAll(events, "\x09\x00\x00\x00", "\x08\x00\x00\x00"),
 		"cut.parquet":     events[:len(events)-9],
@@ -101,7 +105,7 @@ func TestCommandsOnNamedFiles(t *testing.T) {
 		{command: "select --to csv nameless.parquet", want: "\"\"\n1\n"},
 		{command: "select --hive --to jsonl zips", want: `{"Z":"123"}` + "\n"},
 		{command: "select --columns N --to csv twice.parquet", want: "N\n3\n"},
-		{command: "select --columns In.Id --to csv cases.parquet", want: "In.Id\n0\n"},
+		{command: "select --columns In.ID,In.Id --to csv cases.parquet", want: "In.ID,In.Id\n2,1\n"},
 		{command: "select --to csv twice.parquet", err: `twice.parquet: 2 columns are named "Qa"`},
 		{command: "group --by Qa --count --to csv --union-by-name twice.parquet", err: `twice.parquet: 2 columns are named "Qa"`},
 		{command: "select --columns in.id --to csv --union-by-name cases.parquet", err: `cases.parquet: 2 columns are named "id"`},
